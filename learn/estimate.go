@@ -1,0 +1,60 @@
+package learn
+
+import (
+	"math"
+	"slices"
+	"strconv"
+
+	"gonum.org/v1/gonum/stat"
+)
+
+// An Estimate is a measured value with its uncertainty.
+type Estimate struct {
+	Value    float64
+	StdErr   float64   // zero for an exact value
+	Cases    []float64 // where Value is a mean over cases, each case's value
+	Warnings []string  // reasons to doubt the value
+}
+
+// Mean returns the mean over cases with its standard error.
+func Mean(cases []float64) Estimate {
+	switch len(cases) {
+	case 0:
+		return Estimate{Value: math.NaN(), Warnings: []string{"there are no cases to average"}}
+	case 1:
+		return Estimate{Value: cases[0], Cases: cases}
+	}
+	mean, deviation := stat.MeanStdDev(cases, nil)
+	return Estimate{Value: mean, StdErr: deviation / math.Sqrt(float64(len(cases))), Cases: cases}
+}
+
+// Minus returns e − other with the warnings of both. Two estimates with equally many Cases are
+// taken to be of the same cases, and their difference is paired; uncertainty that does not come
+// from the cases, such as that of log Z, is carried along. Others are taken as independent.
+func (e Estimate) Minus(other Estimate) Estimate {
+	out := Estimate{Value: e.Value - other.Value, StdErr: math.Hypot(e.StdErr, other.StdErr)}
+	if len(e.Cases) > 1 && len(e.Cases) == len(other.Cases) {
+		out.Cases = make([]float64, len(e.Cases))
+		for i := range out.Cases {
+			out.Cases[i] = e.Cases[i] - other.Cases[i]
+		}
+		paired := Mean(out.Cases).StdErr
+		out.StdErr = math.Sqrt(paired*paired + e.varianceBeyondCases() + other.varianceBeyondCases())
+	}
+	out.Warnings = slices.Compact(slices.Concat(e.Warnings, other.Warnings))
+	return out
+}
+
+func (e Estimate) varianceBeyondCases() float64 {
+	fromCases := Mean(e.Cases).StdErr
+	return max(0, e.StdErr*e.StdErr-fromCases*fromCases)
+}
+
+// String prints the value to the two leading digits of its standard error, as in "1.124 ± 0.013".
+func (e Estimate) String() string {
+	if !(e.StdErr > 0) || math.IsInf(e.StdErr, 0) {
+		return strconv.FormatFloat(e.Value, 'g', 5, 64)
+	}
+	decimals := max(0, min(6, 1-int(math.Floor(math.Log10(e.StdErr)))))
+	return strconv.FormatFloat(e.Value, 'f', decimals, 64) + " ± " + strconv.FormatFloat(e.StdErr, 'f', decimals, 64)
+}

@@ -1,0 +1,59 @@
+package learn
+
+import (
+	"math"
+	"math/rand/v2"
+
+	"gonum.org/v1/gonum/mat"
+)
+
+// Pairs are cases of an input x and its output y: row i of X belongs to row i of Y.
+type Pairs struct {
+	Name string // the data set, as tables and figures should call it
+	X, Y *mat.Dense
+}
+
+// Len returns the number of cases.
+func (p Pairs) Len() int {
+	if p.X == nil {
+		return 0
+	}
+	n, _ := p.X.Dims()
+	return n
+}
+
+// Rows returns a copy of the given cases, in that order. Like a slice, it panics on an index
+// out of range.
+func (p Pairs) Rows(index ...int) Pairs {
+	return Pairs{Name: p.Name, X: Rows(p.X, index...), Y: Rows(p.Y, index...)}
+}
+
+// Head returns the first n cases, or all of them if there are fewer.
+func (p Pairs) Head(n int) Pairs {
+	index := make([]int, max(0, min(n, p.Len())))
+	for i := range index {
+		index[i] = i
+	}
+	return p.Rows(index...)
+}
+
+// Split shuffles the cases by the seed and returns the given fraction of them, and the rest.
+func (p Pairs) Split(fraction float64, seed uint64) (part, rest Pairs) {
+	order := rand.New(rand.NewPCG(seed, 0)).Perm(p.Len())
+	cut := max(0, min(int(math.Round(fraction*float64(len(order)))), len(order)))
+	return p.Rows(order[:cut]...), p.Rows(order[cut:]...)
+}
+
+// Rows returns a copy of the given rows of m, in that order, or nil if there are none. Like a
+// slice, it panics on an index out of range.
+func Rows(m *mat.Dense, index ...int) *mat.Dense {
+	if m == nil || len(index) == 0 {
+		return nil
+	}
+	_, columns := m.Dims()
+	out := mat.NewDense(len(index), columns, nil)
+	for i, row := range index {
+		out.SetRow(i, m.RawRowView(row))
+	}
+	return out
+}
