@@ -1,0 +1,218 @@
+package data
+
+import (
+	"archive/zip"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+)
+
+const (
+	maxValues = 1 << 28 // in one set: 2 GiB of float64
+	maxFiles  = 300_000 // under one folder; all of ALOI's views and masks are 147,000
+)
+
+func checkValues(cases, each int) error {
+	if each > 0 && cases > maxValues/each {
+		return fmt.Errorf("%d cases of %d values pass the limit of %d values; ask for fewer or smaller ones", cases, each, maxValues)
+	}
+	return nil
+}
+
+// A file lies in a folder or in a zip archive.
+type file struct {
+	name  string // with slashes, from the folder's or the archive's root
+	where string // for messages
+	size  int64
+	open  func() (io.ReadCloser, error)
+}
+
+func (f file) base() string { return path.Base(f.name) }
+func (f file) ext() string  { return strings.ToLower(path.Ext(f.name)) }
+
+// fail names the file. It does not wrap the cause, so a broken link never reads as an absent set.
+func (f file) fail(cause error) error {
+	if errors.Is(cause, io.EOF) || errors.Is(cause, io.ErrUnexpectedEOF) {
+		return fmt.Errorf("data: %s: the file is cut short; fetch or copy it again", f.where)
+	}
+	return fmt.Errorf("data: %s: %v", f.where, cause)
+}
+
+func (f file) bytes(limit int64) ([]byte, error) {
+	if f.size < 0 || f.size > limit {
+		return nil, fmt.Errorf("its %d bytes pass the limit of %d MiB", f.size, limit>>20)
+	}
+	r, err := f.open()
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = r.Close() }()
+	// Reading to the end makes a zip archive check its checksum.
+	content := make([]byte, f.size+1)
+	n, err := io.ReadFull(r, content)
+	switch {
+	case err == nil:
+		return nil, fmt.Errorf("it is longer than its stated %d bytes", f.size)
+	case int64(n) != f.size || (err != io.EOF && err != io.ErrUnexpectedEOF):
+		return nil, err
+	}
+	return content[:n], nil
+}
+
+// A source is every file under a folder, with zip archives opened in place, in name order.
+type source struct {
+	root     string
+	files    []file
+	archives []io.Closer
+	visited  map[string]bool
+}
+
+type absentError struct{ message string }
+
+func (e absentError) Error() string        { return e.message }
+func (e absentError) Is(target error) bool { return target == fs.ErrNotExist }
+
+func absent(format string, args ...any) error {
+	return absentError{"data: " + fmt.Sprintf(format, args...)}
+}
+
+// openSet opens the set's own folder under the data folder.
+func openSet(dir, folder string) (*source, error) {
+	if dir == "" {
+		return nil, absent("no data folder was given to find %s in; pass --data DIR", folder)
+	}
+	return openSource(filepath.Join(dir, folder))
+}
+
+func openSource(root string) (*source, error) {
+	if _, err := os.Stat(root); errors.Is(err, fs.ErrNotExist) {
+		return nil, absent("%s does not exist", root)
+	}
+	s := &source{root: root, visited: map[string]bool{}}
+	if err := s.walk(root, ""); err != nil {
+		s.close()
+		return nil, err
+	}
+	slices.SortStableFunc(s.files, func(a, b file) int { return strings.Compare(a.name, b.name) })
+	return s, nil
+}
+
+func (s *source) close() {
+	for _, archive := range s.archives {
+		_ = archive.Close() // only read
+	}
+}
+
+func (s *source) walk(where, name string) error {
+	f := file{name: name, where: where, open: func() (io.ReadCloser, error) { return os.Open(where) }}
+	if name == "" {
+		f.name = filepath.Base(where)
+	}
+	info, err := os.Stat(where)
+	switch {
+	case err != nil: // a broken link matters only if it is read
+		return s.add(f)
+	case info.IsDir():
+		return s.walkFolder(f, name)
+	case !info.Mode().IsRegular():
+		return nil
+	case f.ext() == ".zip":
+		return s.walkArchive(f)
+	}
+	f.size = info.Size()
+	return s.add(f)
+}
+
+func (s *source) walkFolder(folder file, name string) error {
+	target, err := filepath.EvalSymlinks(folder.where)
+	if err != nil {
+		return folder.fail(err)
+	}
+	if s.visited[target] {
+		return nil
+	}
+	s.visited[target] = true
+	entries, err := os.ReadDir(folder.where)
+	if err != nil {
+		return folder.fail(err)
+	}
+	for _, entry := range entries {
+		if stray(entry.Name()) {
+			continue
+		}
+		if err := s.walk(filepath.Join(folder.where, entry.Name()), path.Join(name, entry.Name())); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (s *source) walkArchive(f file) error {
+	archive, err := zip.OpenReader(f.where)
+	if err != nil {
+		return f.fail(fmt.Errorf("%w; fetch or copy it again", err))
+	}
+	s.archives = append(s.archives, archive)
+	for _, entry := range archive.File {
+		name := path.Clean(strings.ReplaceAll(entry.Name, `\`, "/"))
+		if entry.FileInfo().IsDir() || slices.ContainsFunc(strings.Split(name, "/"), stray) {
+			continue
+		}
+		member := file{path.Join(path.Dir(f.name), name), f.where + ": " + name, int64(entry.UncompressedSize64), entry.Open}
+		if err := s.add(member); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (s *source) add(f file) error {
+	if len(s.files) == maxFiles {
+		return fmt.Errorf("data: %s holds more than %d files; give a smaller folder", s.root, maxFiles)
+	}
+	s.files = append(s.files, f)
+	return nil
+}
+
+// stray reports whether a file or folder is an operating system's litter.
+func stray(name string) bool {
+	return strings.HasPrefix(name, ".") || name == "__MACOSX" || name == "@eaDir"
+}
+
+// pick returns the files that keep accepts. An archive beside its unpacked copy counts once.
+func (s *source) pick(keep func(file) bool) []file {
+	var files []file
+	for _, f := range s.files {
+		if keep(f) && (len(files) == 0 || files[len(files)-1].name != f.name) {
+			files = append(files, f)
+		}
+	}
+	return files
+}
+
+// lacks is the error for a folder without the wanted files: an absent set if the folder is empty,
+// and otherwise a mistake that the user should hear of.
+func (s *source) lacks(what string) error {
+	if len(s.files) == 0 {
+		return absent("%s is empty", s.root)
+	}
+	return fmt.Errorf("data: %s has no %s; unpack any archive other than a zip", s.root, what)
+}
+
+// spread returns at most limit of the items, evenly spaced.
+func spread[T any](items []T, limit int) []T {
+	if len(items) <= limit {
+		return items
+	}
+	kept := make([]T, limit)
+	for i := range kept {
+		kept[i] = items[i*len(items)/limit]
+	}
+	return kept
+}
