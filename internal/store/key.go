@@ -1,0 +1,143 @@
+package store
+
+import (
+	"crypto/sha256"
+	"encoding"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"hash"
+	"reflect"
+	"slices"
+	"unsafe"
+
+	"gonum.org/v1/gonum/mat"
+)
+
+// ErrNoKey marks a value that has no identity outside this process, such as a function.
+var ErrNoKey = errors.New("cannot be part of a cache key")
+
+// maxDepth stops the walk of a value that refers to itself.
+const maxDepth = 64
+
+// Key returns a digest of the values' types and whole contents, unexported fields included.
+// A value with a MarshalBinary method, such as a model, counts as what that returns.
+func Key(values ...any) (string, error) {
+	h := hasher{sha256.New()}
+	if err := h.value(reflect.ValueOf(values), 0); err != nil {
+		return "", err
+	}
+	return hex.EncodeToString(h.Sum(nil)[:16]), nil
+}
+
+type hasher struct{ hash.Hash }
+
+func (h hasher) printf(format string, args ...any) { _, _ = fmt.Fprintf(h, format, args...) }
+
+func (h hasher) value(v reflect.Value, depth int) error {
+	if depth > maxDepth {
+		return fmt.Errorf("a %s that refers to itself %w", v.Type(), ErrNoKey)
+	}
+	switch v.Kind() {
+	case reflect.Pointer, reflect.Interface, reflect.Func, reflect.Chan:
+		if v.IsNil() {
+			h.printf("nil;")
+			return nil
+		}
+	}
+	if v.Kind() == reflect.Pointer {
+		// NewAt gives a pointer whose methods can be called even if it came from an unexported field.
+		if done, err := h.whole(reflect.NewAt(v.Type().Elem(), v.UnsafePointer()).Interface()); done {
+			return err
+		}
+	}
+	switch v.Kind() {
+	case reflect.Func, reflect.Chan, reflect.UnsafePointer:
+		return fmt.Errorf("a %s %w", v.Type(), ErrNoKey)
+	case reflect.Pointer, reflect.Interface:
+		h.printf("%s:", v.Elem().Type())
+		return h.value(v.Elem(), depth+1)
+	case reflect.Struct:
+		for i := range v.NumField() {
+			h.printf("%s=", v.Type().Field(i).Name)
+			if err := h.value(v.Field(i), depth+1); err != nil {
+				return err
+			}
+		}
+	case reflect.Slice, reflect.Array:
+		return h.list(v, depth)
+	case reflect.Map:
+		return h.entries(v, depth)
+	case reflect.String:
+		h.printf("%q;", v.String())
+	case reflect.Bool:
+		h.printf("%t;", v.Bool())
+	default:
+		h.number(v)
+	}
+	return nil
+}
+
+// number avoids %v, which would print what a String method chooses to show.
+func (h hasher) number(v reflect.Value) {
+	switch {
+	case v.CanInt():
+		h.printf("%d;", v.Int())
+	case v.CanUint():
+		h.printf("%d;", v.Uint())
+	case v.CanFloat():
+		h.printf("%x;", v.Float())
+	default:
+		h.printf("%x;", v.Complex())
+	}
+}
+
+func (h hasher) whole(pointer any) (done bool, err error) {
+	switch p := pointer.(type) {
+	case *mat.Dense:
+		rows, columns := p.Dims()
+		h.printf("%dx%d", rows, columns)
+		for i := range rows {
+			h.raw(unsafe.Pointer(unsafe.SliceData(p.RawRowView(i))), 8*columns)
+		}
+		return true, nil
+	case encoding.BinaryMarshaler:
+		content, err := p.MarshalBinary()
+		h.printf("%T[%d]", p, len(content))
+		_, _ = h.Write(content)
+		return true, err
+	}
+	return false, nil
+}
+
+func (h hasher) raw(start unsafe.Pointer, size int) {
+	_, _ = h.Write(unsafe.Slice((*byte)(start), size))
+}
+
+func (h hasher) list(v reflect.Value, depth int) error {
+	h.printf("[%d]", v.Len())
+	if element := v.Type().Elem(); v.Kind() == reflect.Slice && element.Kind() <= reflect.Complex128 {
+		h.raw(v.UnsafePointer(), v.Len()*int(element.Size()))
+		return nil
+	}
+	for i := range v.Len() {
+		if err := h.value(v.Index(i), depth+1); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (h hasher) entries(v reflect.Value, depth int) error {
+	var digests []string
+	for key, value := range v.Seq2() {
+		entry := hasher{sha256.New()}
+		if err := errors.Join(entry.value(key, depth+1), entry.value(value, depth+1)); err != nil {
+			return err
+		}
+		digests = append(digests, string(entry.Sum(nil)))
+	}
+	slices.Sort(digests)
+	h.printf("%x;", digests)
+	return nil
+}
