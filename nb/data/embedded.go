@@ -1,0 +1,91 @@
+package data
+
+import (
+	"embed"
+	"fmt"
+	"strings"
+
+	"github.com/manymodes/manymodes/learn"
+	"github.com/manymodes/manymodes/nb/data/internal/sparse"
+	"gonum.org/v1/gonum/mat"
+)
+
+// Each set has its own variable, so that a program links only those that it uses. The program in
+// internal/derive writes the files; embedded/CREDITS.md gives their terms.
+var (
+	//go:embed embedded/photos
+	photoFiles embed.FS
+	//go:embed embedded/orl.pgm
+	orlFile string
+	//go:embed embedded/fashion-train.bin
+	fashionTrainFile string
+	//go:embed embedded/fashion-test.bin
+	fashionTestFile string
+)
+
+// Photographs returns eight built-in photographs from scikit-image's collection, all CC0 or in the
+// public domain. As with VanHateren, every fourth in name order is held out: astronaut and coffee.
+// The rest are brick, camera, chelsea, grass, gravel and rocket.
+func Photographs() (train, test Photos) {
+	var linear [256]float64
+	for i := range linear {
+		linear[i] = toLinear(float64(i) / 255)
+	}
+	all := Photos{Name: "scikit-image photographs"}
+	for _, title := range strings.Fields("astronaut brick camera chelsea coffee grass gravel rocket") {
+		content, err := photoFiles.ReadFile("embedded/photos/" + title + ".pgm")
+		if err != nil {
+			panic(err)
+		}
+		all.add(title, embeddedPGM(string(content), func(v byte) float64 { return linear[v] }))
+	}
+	return all.holdOut()
+}
+
+// ORL returns the built-in ORL faces, by courtesy of AT&T Laboratories Cambridge: ten pictures of
+// each of 40 subjects, in order of subject, cropped square and reduced to 48×48.
+func ORL() Images {
+	shape := learn.Shape{Height: 48, Width: 48, Channels: 1}
+	values := embeddedPGM(orlFile, func(v byte) float64 { return float64(v) / 255 }).RawMatrix().Data
+	im := Images{Name: "ORL faces", Shape: shape, Pixels: mat.NewDense(len(values)/shape.Size(), shape.Size(), values)}
+	for i := range im.Len() {
+		im.Subjects = append(im.Subjects, i/10)
+	}
+	return im
+}
+
+// EmbeddedFashion returns the built-in part of Zalando's Fashion-MNIST: its first 8,000 training
+// and 2,000 test pictures, 28×28, in ten classes. FashionMNIST reads the whole set.
+func EmbeddedFashion() (train, test Images) {
+	return unpackFashion(fashionTrainFile, 8000), unpackFashion(fashionTestFile, 2000)
+}
+
+func unpackFashion(records string, n int) Images {
+	shape := learn.Shape{Height: 28, Width: 28, Channels: 1}
+	im := Images{
+		Name: "Fashion-MNIST subset", Shape: shape, Pixels: mat.NewDense(n, shape.Size(), nil),
+		Labels: make([]int, n), Classes: fashionClasses(),
+	}
+	for i := range n {
+		im.Labels[i], records = sparse.Next(records, im.Pixels.RawRowView(i))
+	}
+	return im
+}
+
+func fashionClasses() []string {
+	return []string{"T-shirt", "trousers", "pullover", "dress", "coat", "sandal", "shirt", "sneaker", "bag", "ankle boot"}
+}
+
+// embeddedPGM reads one of our own files. Damage to them is a fault of the build, so it panics.
+func embeddedPGM(content string, level func(byte) float64) *mat.Dense {
+	var width, height int
+	if _, err := fmt.Sscanf(content, "P5\n%d %d\n", &width, &height); err != nil {
+		panic(err)
+	}
+	values := make([]float64, width*height)
+	content = content[len(content)-len(values):]
+	for i := range values {
+		values[i] = level(content[i])
+	}
+	return mat.NewDense(height, width, values)
+}
