@@ -1,0 +1,54 @@
+package fig
+
+import (
+	"image/color"
+
+	"gonum.org/v1/plot"
+	"gonum.org/v1/plot/font"
+	"gonum.org/v1/plot/text"
+	"gonum.org/v1/plot/vg"
+	"gonum.org/v1/plot/vg/draw"
+	"gonum.org/v1/plot/vg/vgimg"
+)
+
+// Canvases have one pixel to a point, so every length here is in pixels.
+const (
+	dotsPerInch = 72
+	titleSize   = 14
+	labelSize   = 13
+	tickSize    = 11
+	margin      = 8
+)
+
+var (
+	ink       = color.Gray{Y: 0x22}
+	faint     = color.Gray{Y: 0xe8}
+	reference = color.Gray{Y: 0x55}
+	okabeIto  = []color.NRGBA{
+		{0x00, 0x72, 0xb2, 0xff}, {0xd5, 0x5e, 0x00, 0xff}, {0x00, 0x9e, 0x73, 0xff}, {0xcc, 0x79, 0xa7, 0xff},
+		{0xe6, 0x9f, 0x00, 0xff}, {0x56, 0xb4, 0xe9, 0xff}, {0x00, 0x00, 0x00, 0xff},
+	}
+	glyphs = []draw.GlyphDrawer{draw.CircleGlyph{}, draw.PlusGlyph{}, draw.PyramidGlyph{}, draw.CrossGlyph{}, draw.BoxGlyph{}}
+)
+
+func textStyle(size vg.Length) text.Style {
+	return text.Style{Color: ink, Font: font.Font{Typeface: "Liberation", Variant: "Sans", Size: size}, Handler: plot.DefaultTextHandler}
+}
+
+func aligned(style text.Style, x text.XAlignment, y text.YAlignment) text.Style {
+	style.XAlign, style.YAlign = x, y
+	return style
+}
+
+func newCanvas(width, height int) *vgimg.Canvas {
+	return vgimg.NewWith(vgimg.UseWH(vg.Length(width), vg.Length(height)), vgimg.UseDPI(dotsPerInch), vgimg.UseBackgroundColor(color.White))
+}
+
+// heatColour maps 0 to 1 onto white, through light blue, to dark blue, in 64 steps.
+func heatColour(t float64) color.RGBA {
+	stops := [][3]float64{{255, 255, 255}, {198, 219, 239}, {107, 174, 214}, {33, 113, 181}, {8, 48, 107}}
+	t = float64(int(63*min(max(t, 0), 1))) / 63 * float64(len(stops)-1)
+	i := min(int(t), len(stops)-2)
+	channel := func(c int) uint8 { return uint8(stops[i][c] + (t-float64(i))*(stops[i+1][c]-stops[i][c])) }
+	return color.RGBA{channel(0), channel(1), channel(2), 0xff}
+}

@@ -1,0 +1,55 @@
+package nb
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"sync"
+
+	"github.com/manymodes/manymodes/internal/env"
+	"github.com/manymodes/manymodes/internal/store"
+	"github.com/manymodes/manymodes/learn"
+)
+
+// Tests replace these.
+var (
+	exit             = os.Exit
+	stdout io.Writer = os.Stdout
+	stderr io.Writer = os.Stderr
+)
+
+func say(w io.Writer, line string) { _, _ = fmt.Fprintln(w, line) }
+
+// Check ends the cell with the error's message, unless err is nil.
+func Check(err error) {
+	switch {
+	case err == nil:
+	case errors.Is(err, context.Canceled):
+		say(stderr, fmt.Sprintf("Interrupted (%v). Run the cell again to go on from there.", err))
+		exit(130)
+	default:
+		say(stderr, "Error: "+err.Error())
+		exit(1)
+	}
+}
+
+// Must returns the value of a call that did not fail, and otherwise ends the cell as Check does.
+func Must[T any](value T, err error) T {
+	Check(err)
+	return value
+}
+
+var interruptible = sync.OnceValue(func() context.Context {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
+	context.AfterFunc(ctx, stop) // A second interrupt ends the process at once.
+	return ctx
+})
+
+// Context returns the context for a cell's calls. Under it, long work shows its progress, keeps
+// checkpoints in the cache, and saves and stops when the kernel is interrupted.
+func Context() context.Context {
+	return learn.WithProgress(store.WithDir(interruptible(), env.Cache()), cellDisplay.update)
+}

@@ -1,0 +1,123 @@
+package nb
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"math"
+	"os"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/janpfeifer/gonb/gonbui/protocol"
+
+	"github.com/manymodes/manymodes/internal/env"
+	"github.com/manymodes/manymodes/learn"
+)
+
+// A Result is a number that a notebook has measured.
+type Result struct {
+	ID       string // such as "sfnn/table1/A/sfnn"
+	Data     string // the data set that was really used
+	Estimate learn.Estimate
+	Paper    float64 // the paper's number; zero if it has none
+
+	// Row and Column place the result in Compare's table. Row defaults to the last part of ID.
+	Row, Column string
+}
+
+// Record adds results to the results.json of a headless run. It does nothing elsewhere.
+func Record(results ...Result) {
+	for _, r := range results {
+		entry := env.Result{ID: r.ID, Value: r.Estimate.Value, StdErr: r.Estimate.StdErr, Data: r.Data, Warnings: r.Estimate.Warnings}
+		if r.Paper != 0 {
+			entry.Paper = &r.Paper
+		}
+		Check(record(entry))
+	}
+}
+
+func record(entry env.Result) error {
+	if entry.ID == "" {
+		return errors.New("a result has no ID")
+	}
+	if sum := entry.Value + entry.StdErr; math.IsNaN(sum) || math.IsInf(sum, 0) {
+		return fmt.Errorf("result %s is %v ± %v, and only finite numbers can be recorded", entry.ID, entry.Value, entry.StdErr)
+	}
+	name := os.Getenv(env.ResultsVar)
+	if name == "" {
+		return nil
+	}
+	entry.Warnings = append([]string{}, entry.Warnings...) // [] rather than null
+	file, err := os.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o644)
+	if err != nil {
+		return err
+	}
+	return errors.Join(json.NewEncoder(file).Encode(entry), file.Close())
+}
+
+// Compare records the results, and shows them beside the paper's numbers with the data's name and
+// any warnings. Results that have a Column form a grid, with the paper's numbers in brackets.
+func Compare(title string, results ...Result) {
+	Record(results...)
+	var rows, columns, sets []string
+	cells := map[[2]string]Result{}
+	for _, r := range results {
+		row := cmp.Or(r.Row, path.Base(r.ID))
+		rows, columns, sets = addNew(rows, row), addNew(columns, r.Column), addNew(sets, r.Data)
+		cells[[2]string{row, r.Column}] = r
+	}
+	title = fmt.Sprintf("%s. Data: %s.", strings.TrimSuffix(title, "."), strings.Join(sets, "; "))
+	hasPaper := slices.ContainsFunc(results, func(r Result) bool { return r.Paper != 0 })
+	list := slices.Equal(columns, []string{""})
+	table := NewTable(title, append([]string{""}, columns...)...)
+	switch {
+	case list && hasPaper:
+		table = NewTable(title, "", "ours", "paper")
+	case hasPaper:
+		table.title += " The paper's numbers are in brackets."
+	}
+	for _, row := range rows {
+		line := []any{row}
+		for _, column := range columns {
+			r, found := cells[[2]string{row, column}]
+			switch ours := table.text(r.Estimate); {
+			case !found:
+				line = append(line, "")
+			case r.Paper == 0:
+				line = append(line, ours)
+			case list:
+				line = append(line, ours, r.Paper)
+			default:
+				line = append(line, fmt.Sprintf("%s (%s)", ours, cellText(r.Paper)))
+			}
+		}
+		table.Row(line...)
+	}
+	Show(table)
+}
+
+func addNew(list []string, item string) []string {
+	if slices.Contains(list, item) {
+		return list
+	}
+	return append(list, item)
+}
+
+// Claim shows and records whether a claim holds on the named data. The evidence is the number that
+// the verdict rests on, such as the difference between two models.
+func Claim(id, data, claim string, holds bool, evidence learn.Estimate) {
+	Check(record(env.Result{ID: id, Value: evidence.Value, StdErr: evidence.StdErr, Data: data,
+		Warnings: evidence.Warnings, Claim: claim, Holds: &holds}))
+	verdict := "✗ Does not hold"
+	if holds {
+		verdict = "✓ Holds"
+	}
+	rest := fmt.Sprintf(" on %s: %s (%s).", data, strings.TrimSuffix(claim, "."), evidence)
+	for _, warning := range evidence.Warnings {
+		rest += " ⚠ " + warning
+	}
+	showText(verdict+rest, bundle{protocol.MIMETextHTML: "<p><b>" + verdict + "</b>" + escapeHTML(rest) + "</p>"})
+}

@@ -1,0 +1,128 @@
+package nb
+
+import (
+	"encoding/base64"
+	"errors"
+	"fmt"
+	"html"
+	"image"
+	"io/fs"
+	"os"
+	"strings"
+
+	"github.com/janpfeifer/gonb/gonbui"
+	"github.com/janpfeifer/gonb/gonbui/protocol"
+	"gonum.org/v1/gonum/mat"
+	"gonum.org/v1/plot"
+	"gonum.org/v1/plot/vg/draw"
+	"gonum.org/v1/plot/vg/vgimg"
+
+	"github.com/manymodes/manymodes/learn"
+	"github.com/manymodes/manymodes/nb/fig"
+)
+
+// bundle is one display, in each form that a front end may choose from.
+type bundle = map[protocol.MIMEType]any
+
+// send delivers a display, or replaces the one with that id. It is nil outside a notebook.
+var send = kernelSender()
+
+func kernelSender() func(id string, content bundle) {
+	if !gonbui.IsNotebook {
+		return nil
+	}
+	return func(id string, content bundle) {
+		gonbui.SendData(&protocol.DisplayData{Data: content, DisplayID: id})
+		gonbui.Sync() // GoNB drops what is still in the pipe when the cell's process ends.
+	}
+}
+
+// Show displays each item in turn: a fig.Figure, a gonum plot, an image, a Table, a matrix or an
+// estimate with its warnings. Anything else is shown as plain text, never as HTML or Markdown.
+//
+// Outside a notebook text is printed, and each picture is written to the next free figure-N.png
+// in the working folder.
+func Show(items ...any) {
+	for _, item := range items {
+		switch item := item.(type) {
+		case fig.Figure:
+			showFigure(item)
+		case image.Image:
+			showFigure(still{item})
+		case *plot.Plot:
+			canvas := vgimg.New(420, 300)
+			item.Draw(draw.New(canvas))
+			showFigure(still{canvas.Image()})
+		case *Table:
+			showText(item.String(), bundle{protocol.MIMETextHTML: item.html()})
+		case mat.Matrix:
+			showText(fmt.Sprintf("%.4g", mat.Formatted(item, mat.Excerpt(8), mat.Squeeze())), bundle{})
+		case learn.Estimate:
+			showText(strings.Join(append([]string{item.String()}, item.Warnings...), "\nWarning: "), bundle{})
+		default:
+			showText(fmt.Sprint(item), bundle{})
+		}
+	}
+}
+
+// Markdown formats as fmt.Sprintf does, and displays the result as Markdown with $maths$. Only the
+// format is markup: arguments that are strings are escaped, so a file's or a column's name stays as
+// it is written.
+func Markdown(format string, args ...any) {
+	escaped := make([]any, len(args))
+	for i, arg := range args {
+		if escaped[i] = arg; send != nil {
+			if text, ok := arg.(string); ok {
+				escaped[i] = markdownEscaper.Replace(text)
+			}
+		}
+	}
+	text := fmt.Sprintf(format, escaped...)
+	showText(fmt.Sprintf(format, args...), bundle{protocol.MIMETextMarkdown: text})
+}
+
+var markdownEscaper = strings.NewReplacer(`\`, `\\`, "`", "\\`", "*", `\*`, "_", `\_`, "[", `\[`, "]", `\]`,
+	"#", `\#`, "|", `\|`, "~", `\~`, "<", "&lt;", ">", "&gt;", "&", "&amp;", "$", "<span>&#36;</span>")
+
+// escapeHTML also keeps MathJax from reading two dollar signs as a formula.
+func escapeHTML(text string) string {
+	return strings.ReplaceAll(html.EscapeString(text), "$", "<span>$</span>")
+}
+
+func showText(plain string, rich bundle) {
+	if send == nil {
+		say(stdout, plain)
+		return
+	}
+	rich[protocol.MIMETextPlain] = plain
+	send("", rich)
+}
+
+type still struct{ picture image.Image }
+
+func (s still) Image() (image.Image, error) { return s.picture, nil }
+
+func showFigure(f fig.Figure) {
+	picture := Must(fig.PNG(f))
+	if send != nil {
+		send("", bundle{protocol.MIMEImagePNG: picture})
+		return
+	}
+	for n := 1; ; n++ {
+		name := fmt.Sprintf("figure-%d.png", n)
+		file, err := os.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o644)
+		if errors.Is(err, fs.ErrExist) {
+			continue
+		}
+		Check(err)
+		_, err = file.Write(picture)
+		Check(errors.Join(err, file.Close()))
+		say(stdout, "wrote "+name)
+		return
+	}
+}
+
+func imageTag(picture []byte, alt, style string) string {
+	return fmt.Sprintf(`<img alt="%s" style="%s" src="data:image/png;base64,%s">`,
+		html.EscapeString(alt), style, base64.StdEncoding.EncodeToString(picture))
+}

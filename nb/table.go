@@ -1,0 +1,95 @@
+package nb
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"text/tabwriter"
+
+	"github.com/manymodes/manymodes/learn"
+)
+
+// A Table is rows of text and numbers. An estimate's warnings become footnotes.
+type Table struct {
+	title string
+	rows  [][]string // the header first
+	notes []string
+}
+
+// NewTable returns a table with these column headings and no rows.
+func NewTable(title string, headings ...string) *Table {
+	return &Table{title: title, rows: [][]string{headings}}
+}
+
+// Row adds a row. Floats are shown to four significant digits.
+func (t *Table) Row(cells ...any) *Table {
+	row := make([]string, len(cells))
+	for i, cell := range cells {
+		row[i] = t.text(cell)
+	}
+	t.rows = append(t.rows, row)
+	return t
+}
+
+func (t *Table) text(cell any) string {
+	text := cellText(cell)
+	if e, ok := cell.(learn.Estimate); ok {
+		for _, warning := range e.Warnings {
+			if !slices.Contains(t.notes, warning) {
+				t.notes = append(t.notes, warning)
+			}
+			text += fmt.Sprintf(" ⚠%d", 1+slices.Index(t.notes, warning))
+		}
+	}
+	return text
+}
+
+func cellText(cell any) string {
+	v, ok := cell.(float64)
+	switch {
+	case !ok:
+		return fmt.Sprint(cell)
+	case max(v, -v) >= 1e4 && max(v, -v) < 1e9:
+		return strconv.FormatFloat(v, 'f', 0, 64)
+	}
+	return strconv.FormatFloat(v, 'g', 4, 64)
+}
+
+// String returns the table as aligned text.
+func (t *Table) String() string {
+	var out strings.Builder
+	if t.title != "" {
+		say(&out, t.title)
+	}
+	aligned := tabwriter.NewWriter(&out, 0, 0, 2, ' ', 0)
+	for _, row := range t.rows {
+		say(aligned, strings.Join(row, "\t"))
+	}
+	_ = aligned.Flush() // A Builder takes every write.
+	for i, note := range t.notes {
+		fmt.Fprintf(&out, "⚠%d %s\n", i+1, note)
+	}
+	return strings.TrimSuffix(out.String(), "\n")
+}
+
+func (t *Table) html() string {
+	var out strings.Builder
+	fmt.Fprintf(&out, `<p><b>%s</b></p><table style="margin-left:0">`, escapeHTML(t.title))
+	for i, row := range t.rows {
+		tag := "td"
+		if i == 0 {
+			tag = "th"
+		}
+		out.WriteString("<tr>")
+		for _, cell := range row {
+			fmt.Fprintf(&out, `<%s style="text-align:left">%s</%[1]s>`, tag, escapeHTML(cell))
+		}
+		out.WriteString("</tr>")
+	}
+	out.WriteString("</table>")
+	for i, note := range t.notes {
+		fmt.Fprintf(&out, "<p>⚠%d %s</p>\n", i+1, escapeHTML(note))
+	}
+	return out.String()
+}
