@@ -1,0 +1,136 @@
+"""The part of `manymodes run` that needs Jupyter's own libraries.
+
+driver.py execute SOURCE TARGET FOLDER SECONDS   runs a notebook in FOLDER, printing a JSON line a cell
+driver.py html NOTEBOOK...                       writes each notebook's web page beside it
+"""
+
+from __future__ import annotations
+
+import asyncio
+import contextlib
+import json
+import os
+import re
+import signal
+import sys
+import time
+from pathlib import Path
+from typing import Any
+
+import nbformat
+from nbclient import NotebookClient
+from nbclient.exceptions import CellExecutionError, DeadKernelError
+
+KERNELSPEC = {"name": "manymodes", "display_name": "Go (manymodes)", "language": "go"}
+
+# GoNB answers "ok" when a cell's program fails. All it does is add this message to stderr.
+EXIT_MESSAGE = re.compile(r"(?:\^C\n)?(exit status \d+|signal: [^\n]+)\n")
+
+# GoNB kills a program 5 s after interrupting it.
+SECONDS_TO_STOP = 8
+
+
+def exit_message(cell: Any) -> str:
+    """Return how the cell's program failed, or nothing if it did not."""
+    for output in cell.outputs:
+        if output.get("name") == "stderr" and (match := EXIT_MESSAGE.fullmatch(output.text)):
+            return match[1]
+    return ""
+
+
+def complaints(cell: Any) -> str:
+    """Return the cell's stderr and its error messages."""
+    stderr = "".join(output.text for output in cell.outputs if output.get("name") == "stderr")
+    return stderr + "\n".join(line for output in cell.outputs for line in output.get("traceback", []))
+
+
+def join_streams(cell: Any) -> None:
+    """Join neighbouring pieces of one stream, whose boundaries differ from run to run."""
+    joined: list[Any] = []
+    for output in cell.outputs:
+        if output.output_type == "stream" and joined and joined[-1].get("name") == output.name:
+            joined[-1].text += output.text
+        else:
+            joined.append(output)
+    cell.outputs = joined
+
+
+async def run_cell(client: Any, index: int, count: int, limit: float, stop: asyncio.Event) -> str:
+    """Run one cell, and return why it failed, or nothing."""
+    cell = client.nb.cells[index]
+    running = asyncio.ensure_future(client.async_execute_cell(cell, index, execution_count=count))
+    stopping = asyncio.ensure_future(stop.wait())
+    await asyncio.wait([running, stopping], timeout=limit or None, return_when=asyncio.FIRST_COMPLETED)
+    stopping.cancel()
+    if not running.done():
+        await client.km.interrupt_kernel()  # Training saves its progress when interrupted.
+        with contextlib.suppress(Exception):
+            await asyncio.wait_for(running, SECONDS_TO_STOP)
+        return "interrupted" if stop.is_set() else f"timed out after {limit:g} s (see --timeout)"
+    try:
+        running.result()
+    except CellExecutionError:
+        return "did not compile"
+    except DeadKernelError:
+        return "the kernel died"
+    return "" if "raises-exception" in cell.metadata.get("tags", []) else exit_message(cell)
+
+
+async def run_cells(notebook: Any, folder: str, limit: float) -> None:
+    """Run code cells until one fails."""
+    client: Any = NotebookClient(notebook, kernel_name=KERNELSPEC["name"], timeout=None, record_timing=False)
+    client.iopub_timeout, client.raise_on_iopub_timeout = 60, True
+    client.reset_execution_trackers()
+    async with client.async_setup_kernel(cwd=folder, stdout=sys.stderr):
+        group = client.km.provisioner.pgid
+        stop = asyncio.Event()
+        for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+            asyncio.get_running_loop().add_signal_handler(number, stop.set)
+        count = 0
+        for index, cell in enumerate(notebook.cells):
+            if cell.cell_type != "code" or not cell.source.strip():
+                continue
+            count += 1
+            start = time.monotonic()
+            failure = "interrupted" if stop.is_set() else await run_cell(client, index, count, limit, stop)
+            report = {"cell": index + 1, "count": count, "source": cell.source, "seconds": time.monotonic() - start}
+            print(json.dumps({**report, "failure": failure, "detail": complaints(cell) if failure else ""}), flush=True)
+            if failure:
+                break
+    # A kernel that died leaves its cell's program running.
+    with contextlib.suppress(OSError):
+        if group:
+            os.killpg(group, signal.SIGKILL)
+
+
+def execute(source: str, target: str, folder: str, limit: str) -> None:
+    """Run a notebook, and write it however the run ends."""
+    notebook = nbformat.read(source, as_version=4)
+    notebook.metadata["kernelspec"] = KERNELSPEC
+    code = [cell for cell in notebook.cells if cell.cell_type == "code"]
+    for cell in code:
+        cell.outputs, cell.execution_count = [], None
+        cell.metadata.pop("execution", None)
+    try:
+        asyncio.run(run_cells(notebook, folder, float(limit)))
+    finally:
+        for cell in code:
+            join_streams(cell)
+        nbformat.write(notebook, target)
+
+
+def html(*notebooks: str) -> None:
+    """Write each notebook as a web page."""
+    from nbconvert import HTMLExporter  # Slow to import, and not needed to execute.
+
+    exporter = HTMLExporter()
+    for notebook in notebooks:
+        page, _ = exporter.from_filename(notebook)
+        Path(notebook).with_suffix(".html").write_text(page, encoding="utf-8")
+
+
+if __name__ == "__main__":
+    if sys.argv[1] == "execute":
+        execute(*sys.argv[2:])
+    else:
+        html(*sys.argv[2:])

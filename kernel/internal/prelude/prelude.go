@@ -1,0 +1,43 @@
+// Package prelude lists the packages that a cell may use without importing them.
+package prelude
+
+// Module is this module's path.
+const Module = "github.com/manymodes/manymodes"
+
+// GoVar names the variable that holds the path of the real go command, for the shim.
+const GoVar = "MANYMODES_GO"
+
+// Packages maps each name to the package that it means in a cell. Other names are left to
+// goimports, which searches the module cache and so is slower and may guess.
+var Packages = map[string]string{
+	"learn":    Module + "/learn",
+	"compute":  Module + "/compute",
+	"nb":       Module + "/nb",
+	"fig":      Module + "/nb/fig",
+	"data":     Module + "/nb/data",
+	"sfnn":     Module + "/sfnn",
+	"baseline": Module + "/sfnn/baseline",
+	"dem":      Module + "/dem",
+	"mcmc":     Module + "/dem/mcmc",
+
+	"mat":     "gonum.org/v1/gonum/mat",
+	"floats":  "gonum.org/v1/gonum/floats",
+	"stat":    "gonum.org/v1/gonum/stat",
+	"distuv":  "gonum.org/v1/gonum/stat/distuv",
+	"distmv":  "gonum.org/v1/gonum/stat/distmv",
+	"plot":    "gonum.org/v1/plot",
+	"plotter": "gonum.org/v1/plot/plotter",
+	"vg":      "gonum.org/v1/plot/vg",
+
+	"graph":   "github.com/gomlx/gomlx/pkg/core/graph",
+	"dtypes":  "github.com/gomlx/gomlx/pkg/core/dtypes",
+	"shapes":  "github.com/gomlx/gomlx/pkg/core/shapes",
+	"tensors": "github.com/gomlx/gomlx/pkg/core/tensors",
+	"gonbui":  "github.com/janpfeifer/gonb/gonbui",
+
+	"bytes": "bytes", "cmp": "cmp", "color": "image/color", "context": "context", "errors": "errors",
+	"filepath": "path/filepath", "flag": "flag", "fmt": "fmt", "image": "image", "io": "io",
+	"log": "log", "maps": "maps", "math": "math", "os": "os", "rand": "math/rand/v2",
+	"slices": "slices", "sort": "sort", "strconv": "strconv", "strings": "strings", "sync": "sync",
+	"time": "time",
+}

@@ -1,0 +1,218 @@
+package setup
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/manymodes/manymodes/internal/env"
+	"github.com/manymodes/manymodes/kernel/internal/step"
+	"github.com/manymodes/manymodes/kernel/internal/xlacpu"
+)
+
+const (
+	backendVar    = "GOMLX_BACKEND"
+	noDownloadVar = "GOMLX_NO_AUTO_INSTALL"
+	pluginPathVar = "PJRT_PLUGIN_LIBRARY_PATH"
+	requireXLAVar = "MANYMODES_REQUIRE_XLA"
+)
+
+// Backend is what cells compute on.
+type Backend struct {
+	Name   string // xla:cpu, xla:cuda or go
+	Plugin string // the PJRT plugin, for XLA
+	Notice string // why it is go, if the user did not ask for that
+	config string // the value of GOMLX_BACKEND
+}
+
+func (b Backend) environment() []string {
+	vars := []string{backendVar + "=" + b.config, noDownloadVar + "=1"}
+	if b.Plugin != "" {
+		vars = append(vars, pluginPathVar+"="+filepath.Dir(b.Plugin))
+	}
+	return vars
+}
+
+// A request is GOMLX_BACKEND taken apart.
+type request struct {
+	config  string
+	devices []string // the kinds of plugin that will do, best first; none for the go backend
+	plugin  string   // a plugin named by its path
+	options string   // with its leading comma
+}
+
+func parseRequest(config string) (request, error) {
+	r := request{config: config}
+	name, rest, _ := strings.Cut(config, ":")
+	device, options, hasOptions := strings.Cut(rest, ",")
+	if hasOptions {
+		r.options = "," + options
+	}
+	switch {
+	case name == "go":
+	case config != "" && name != "xla":
+		return r, fmt.Errorf("%s=%s names no backend: use xla:cpu, xla:cuda or go, or unset it", backendVar, config)
+	case device == "":
+		r.devices = []string{"cuda", "cpu"}
+	case filepath.IsAbs(device):
+		r.plugin, r.devices = device, []string{"cpu"}
+		if strings.Contains(filepath.Base(device), "cuda") {
+			r.devices = []string{"cuda"}
+		}
+	default:
+		r.devices = []string{device}
+	}
+	return r, nil
+}
+
+// pluginFolders is go-xla's search path, which it does not export.
+func pluginFolders() []string {
+	if list, set := os.LookupEnv(pluginPathVar); set {
+		return filepath.SplitList(list)
+	}
+	var folders []string
+	home, _ := os.UserHomeDir()
+	for _, base := range []string{home + "/.local/lib", home + "/Library/Application Support", "/usr/local/lib"} {
+		folders = append(folders, base+"/go-xla", base+"/go-xla/nvidia", base+"/gomlx/pjrt")
+	}
+	return append(append(folders, filepath.SplitList(os.Getenv("LD_LIBRARY_PATH"))...), "/usr/local/lib", "/usr/lib")
+}
+
+// candidates lists the plugins that are already there, best first, without loading any.
+func (in *Install) candidates(r request) []Backend {
+	if r.plugin != "" {
+		return []Backend{{Name: "xla:" + r.devices[0], Plugin: r.plugin, config: r.config}}
+	}
+	var found []Backend
+	for _, device := range r.devices {
+		for _, folder := range append(pluginFolders(), env.Plugins()) {
+			for _, pattern := range []string{"pjrt_c_api_%s_plugin.so", "pjrt_c_api_%s_plugin.dylib", "pjrt_plugin_%s.so", "pjrt-plugin-%s.so"} {
+				path, _ := filepath.Abs(filepath.Join(folder, fmt.Sprintf(pattern, device)))
+				candidate := Backend{Name: "xla:" + device, Plugin: path, config: "xla:" + device + r.options}
+				stale := path == in.builder().Plugin() && !in.builder().Current()
+				if _, err := os.Stat(path); err == nil && folder != "" && !stale && !slices.Contains(found, candidate) {
+					found = append(found, candidate)
+				}
+			}
+		}
+	}
+	return found
+}
+
+func (in *Install) builder() xlacpu.Builder {
+	return xlacpu.Builder{Dir: env.Plugins(), RuntimeDir: filepath.Join(in.home, "xla-runtime"), Version: in.versions[goXLAModule]}
+}
+
+func (in *Install) probe(ctx context.Context, vars []string, limit time.Duration, args ...string) error {
+	ctx, cancel := context.WithTimeout(ctx, limit)
+	defer cancel()
+	return step.Run(step.Command(ctx, vars, in.toolDir("probe")+"/probe", args...))
+}
+
+// prove runs a graph on b, unless trust is set and this very file has passed before.
+func (in *Install) prove(ctx context.Context, b Backend, trust bool) error {
+	info, err := os.Stat(b.Plugin)
+	if err != nil {
+		return err
+	}
+	record := filepath.Join(in.home, "proofs", step.Key(b.Plugin, b.config, fmt.Sprint(info.Size(), info.ModTime().UnixNano()), in.toolDir("probe")))
+	// A GPU can be there on one day and gone the next, as with a container or a shared home.
+	if _, err := os.Stat(record); err == nil && trust && (b.Name != "xla:cuda" || hasGPU()) {
+		return nil
+	}
+	if err := in.probe(ctx, b.environment(), 2*time.Minute); err != nil {
+		_ = os.Remove(record)
+		return fmt.Errorf("%s does not work: %w", b.Plugin, err)
+	}
+	_ = step.WriteFile(record, []byte(b.Plugin+"\n")) // Without the record, the next start is only slower.
+	return nil
+}
+
+func hasGPU() bool {
+	devices, _ := filepath.Glob("/dev/nvidia[0-9]*")
+	_, underWSL := os.Stat("/dev/dxg")
+	return len(devices) > 0 || underWSL == nil
+}
+
+// choose settles on the first plugin that works, and returns why those before it did not.
+func (in *Install) choose(ctx context.Context, r request, trust bool) (failures []error) {
+	for _, candidate := range in.candidates(r) {
+		err := in.prove(ctx, candidate, trust)
+		if err == nil {
+			in.Backend = candidate
+			break
+		}
+		failures = append(failures, err)
+	}
+	return failures
+}
+
+// ensureBackend tries a plugin that is there, GoMLX's download, a plugin built here, then go.
+func (in *Install) ensureBackend(ctx context.Context, retry bool) error {
+	r, err := parseRequest(os.Getenv(backendVar))
+	if err != nil {
+		return err
+	}
+	if r.devices == nil {
+		in.Backend = Backend{Name: "go", config: r.config}
+		return nil
+	}
+	failures := in.choose(ctx, r, true)
+	if in.Backend.Name != "" {
+		for _, failure := range failures {
+			first, _, _ := strings.Cut(failure.Error(), " does not work")
+			in.say("Passing over %s, which does not work here: `manymodes doctor` says why.", first)
+		}
+		return nil
+	}
+	mustBeXLA := r.config != "" || os.Getenv(requireXLAVar) != ""
+	// A failed search takes minutes, so lab and run repeat it only when something has changed.
+	_, noDownload := os.LookupEnv(noDownloadVar)
+	record := filepath.Join(in.home, "proofs", "no-xla-"+step.Key(fmt.Sprint(noDownload, step.CondaTools(), step.Installed("g++"), in.builder())))
+	reasons, err := os.ReadFile(record)
+	if err != nil || retry || mustBeXLA {
+		if r.plugin == "" {
+			failures = in.obtainXLA(ctx, r, noDownload)
+		}
+		if in.Backend.Name != "" || ctx.Err() != nil {
+			return ctx.Err()
+		}
+		reasons = []byte(errors.Join(failures...).Error())
+	}
+	if mustBeXLA {
+		return fmt.Errorf("XLA is asked for, by %s or %s, but no %s plugin works:\n%s", backendVar, requireXLAVar, strings.Join(r.devices, " or "), reasons)
+	}
+	in.Backend = Backend{Name: "go", config: "go", Notice: fmt.Sprintf(
+		"NOTICE: XLA is not available, so cells run on GoMLX's go backend, 10 to 20 times slower.\n%s\n"+
+			"Mend one of these, then run `manymodes setup`.", reasons)}
+	return step.WriteFile(record, reasons)
+}
+
+func (in *Install) obtainXLA(ctx context.Context, r request, noDownload bool) []error {
+	var failures []error
+	if noDownload {
+		failures = append(failures, fmt.Errorf("- GoMLX's download: %s is set", noDownloadVar))
+	} else if err := step.Show(in.progress, "Downloading XLA with GoMLX", func() error { return in.probe(ctx, nil, 30*time.Minute, "download") }); err != nil {
+		failures = append(failures, fmt.Errorf("- GoMLX's download: %w", err))
+	}
+	broken := in.choose(ctx, r, true)
+	if in.Backend.Name == "" && slices.Contains(r.devices, "cpu") && ctx.Err() == nil {
+		goXLA, err := step.Output(in.goCommand(ctx, in.Module, "list", "-f", "{{.Dir}}", goXLAModule+"/pkg/pjrt"))
+		if err == nil {
+			err = in.builder().Build(ctx, in.progress, goXLA)
+		}
+		if err != nil {
+			failures = append(failures, fmt.Errorf("- A plugin from conda-forge: %w", err))
+		}
+		broken = in.choose(ctx, r, true)
+	}
+	for _, err := range broken {
+		failures = append(failures, fmt.Errorf("- %w", err))
+	}
+	return append(failures, fmt.Errorf("- A plugin of your own: name its folder in %s", pluginPathVar))
+}

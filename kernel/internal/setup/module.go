@@ -1,0 +1,72 @@
+package setup
+
+import (
+	"context"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"golang.org/x/mod/modfile"
+
+	"github.com/manymodes/manymodes/kernel/internal/prelude"
+	"github.com/manymodes/manymodes/kernel/internal/step"
+)
+
+// locateModule prefers the checkout that holds the working folder, so that edits to the library
+// reach cells at once. Anywhere else, cells import a copy of the module that is in the binary.
+func (in *Install) locateModule() (err error) {
+	in.Module, in.Checkout = findCheckout()
+	files := in.source
+	if in.Checkout {
+		files = os.DirFS(in.Module)
+		in.moduleKey, err = step.KeyOfFiles(files, "go.mod", "go.sum")
+	} else {
+		in.moduleKey, err = step.KeyOfFiles(files, ".")
+		in.Module = filepath.Join(in.home, "modules", in.moduleKey)
+	}
+	if err != nil {
+		return err
+	}
+	if in.shimKey, err = step.KeyOfFiles(files, "kernel/internal/shim", "kernel/internal/prelude"); err != nil {
+		return err
+	}
+	if in.probeKey, err = step.KeyOfFiles(files, "kernel/internal/probe"); err != nil {
+		return err
+	}
+	content, err := fs.ReadFile(files, "go.mod")
+	if err != nil {
+		return err
+	}
+	parsed, err := modfile.Parse("go.mod", content, nil)
+	if err != nil {
+		return err
+	}
+	in.versions = map[string]string{"go": parsed.Go.Version}
+	for _, required := range parsed.Require {
+		in.versions[required.Mod.Path] = required.Mod.Version
+	}
+	return nil
+}
+
+func findCheckout() (dir string, found bool) {
+	dir, err := os.Getwd()
+	for err == nil {
+		if content, err := os.ReadFile(filepath.Join(dir, "go.mod")); err == nil && modfile.ModulePath(content) == prelude.Module {
+			return dir, true
+		}
+		if filepath.Dir(dir) == dir {
+			break
+		}
+		dir = filepath.Dir(dir)
+	}
+	return "", false
+}
+
+func (in *Install) ensureModule(ctx context.Context) error {
+	if in.Checkout {
+		return nil
+	}
+	return step.Ensure(ctx, in.progress, "Unpacking the library", in.Module, in.moduleKey, func() error {
+		return os.CopyFS(in.Module, in.source)
+	})
+}

@@ -1,0 +1,146 @@
+package setup
+
+import (
+	"context"
+	_ "embed"
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strings"
+
+	"github.com/manymodes/manymodes/kernel/internal/prelude"
+	"github.com/manymodes/manymodes/kernel/internal/step"
+)
+
+// goimports and gopls are pinned in a module of their own, to keep them out of users' builds.
+var (
+	//go:embed tools.mod
+	toolsMod []byte
+	//go:embed tools.sum
+	toolsSum []byte
+)
+
+const (
+	gonbModule  = "github.com/janpfeifer/gonb"
+	gomlxModule = "github.com/gomlx/gomlx"
+	goXLAModule = "github.com/gomlx/go-xla"
+)
+
+// Linking is most of a cell's delay, and Go's own linker takes half the time of the system's.
+const (
+	plainLink = "-s -w"
+	quickLink = plainLink + " -linkmode=internal"
+)
+
+// A tool is a program that set-up builds into a folder of its own.
+type tool struct {
+	name, title string
+	key         string
+	build       func(ctx context.Context, dir string) error
+}
+
+func (in *Install) tools() []tool {
+	pinned := step.Key(string(toolsMod), string(toolsSum))
+	return []tool{
+		{"gonb", "Building GoNB", in.versions[gonbModule], func(ctx context.Context, dir string) error {
+			return step.Run(in.goCommand(ctx, in.Module, "build", "-o", dir+"/gonb", gonbModule))
+		}},
+		{"goimports", "Building goimports", pinned, func(ctx context.Context, dir string) error {
+			return in.buildPinned(ctx, dir+"/goimports-real", "golang.org/x/tools/cmd/goimports")
+		}},
+		{"gopls", "Building gopls, for completion", pinned, func(ctx context.Context, dir string) error {
+			return in.buildPinned(ctx, dir+"/gopls", "golang.org/x/tools/gopls")
+		}},
+		{"shim", "Building the import helper", in.shimKey, func(ctx context.Context, dir string) error {
+			if err := step.Run(in.goCommand(ctx, in.Module, "build", "-o", dir+"/go", "./kernel/internal/shim")); err != nil {
+				return err
+			}
+			return os.Symlink("go", dir+"/goimports")
+		}},
+		{"probe", "Compiling GoMLX", step.Key(in.probeKey, in.versions[gomlxModule], in.versions[goXLAModule]), in.buildProbe},
+	}
+}
+
+func (in *Install) dirOf(t tool) string {
+	return filepath.Join(in.home, "tools", t.name+"-"+step.Key(t.key, in.goEnv.GOVERSION))
+}
+
+func (in *Install) toolDir(name string) string {
+	tools := in.tools()
+	return in.dirOf(tools[slices.IndexFunc(tools, func(t tool) bool { return t.name == name })])
+}
+
+func (in *Install) ensureTool(ctx context.Context, t tool) error {
+	dir := in.dirOf(t)
+	return step.Ensure(ctx, in.progress, t.title, dir, t.key, func() error { return t.build(ctx, dir) })
+}
+
+func (in *Install) buildPinned(ctx context.Context, binary, pkg string) error {
+	src := filepath.Join(filepath.Dir(binary), "src")
+	if err := errors.Join(step.WriteFile(src+"/go.mod", toolsMod), step.WriteFile(src+"/go.sum", toolsSum)); err != nil {
+		return err
+	}
+	return step.Run(in.goCommand(ctx, src, "build", "-o", binary, pkg))
+}
+
+// buildProbe also settles how cells are linked: the quick way if that gives a working program.
+func (in *Install) buildProbe(ctx context.Context, dir string) (err error) {
+	linkers := []string{plainLink}
+	if runtime.GOOS == "linux" && runtime.GOARCH == "amd64" {
+		linkers = []string{quickLink, plainLink}
+	}
+	for _, linker := range linkers {
+		err = step.Run(in.goCommand(ctx, in.Module, "build", "-ldflags="+linker, "-o", dir+"/probe", "./kernel/internal/probe"))
+		if err == nil {
+			err = step.Run(step.Command(ctx, []string{backendVar + "=go"}, dir+"/probe"))
+		}
+		if err == nil {
+			return step.WriteFile(dir+"/ldflags", []byte(linker))
+		}
+	}
+	return err
+}
+
+// warmDir is named after all that decides whether Go's build cache can serve a cell.
+func (in *Install) warmDir() string {
+	key := step.Key(in.Module, in.moduleKey, in.goEnv.GOVERSION, in.goEnv.GOCACHE, in.goEnv.GOMODCACHE, in.goEnv.GOFLAGS, in.warmProgram())
+	return filepath.Join(in.home, "warm", key)
+}
+
+func (in *Install) warmProgram() string {
+	var program strings.Builder
+	program.WriteString("package main\n")
+	for _, pkg := range slices.Sorted(maps.Values(prelude.Packages)) {
+		fmt.Fprintf(&program, "import _ %q\n", pkg)
+	}
+	return program.String() + "func main() {}\n"
+}
+
+// warm fetches and compiles all that a cell may import, in a workspace like the one GoNB makes,
+// so that the first cell is quick and no cell needs the network.
+func (in *Install) warm(ctx context.Context) error {
+	dir := in.warmDir()
+	return step.Ensure(ctx, in.progress, "Compiling the library", dir, "warm", func() error {
+		err := errors.Join(
+			step.Run(in.goCommand(ctx, in.Module, "mod", "download")),
+			step.WriteFile(dir+"/main.go", []byte(in.warmProgram())),
+			step.WriteFile(dir+"/go.mod", fmt.Appendf(nil, "module warm\ngo %s\n", in.versions["go"])),
+			step.WriteFile(dir+"/go.work", fmt.Appendf(nil, "go %s\nuse .\nuse %q\n", in.versions["go"], in.Module)))
+		if err != nil {
+			return err
+		}
+		build := in.goCommand(ctx, dir, "build", "-o", os.DevNull)
+		build.Env = append(build.Env, "GOWORK="+dir+"/go.work")
+		err = step.Run(build)
+		if err != nil && in.Checkout && ctx.Err() == nil {
+			// Work in progress in one package need not stop cells that use the others.
+			in.say("\nWarning: part of the checkout does not compile, so some cells may fail: %v", err)
+			return nil
+		}
+		return err
+	})
+}

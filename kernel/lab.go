@@ -1,0 +1,216 @@
+package kernel
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"crypto/rand"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"net"
+	"os"
+	"path/filepath"
+	"strconv"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/manymodes/manymodes/internal/env"
+	"github.com/manymodes/manymodes/kernel/internal/setup"
+	"github.com/manymodes/manymodes/kernel/internal/step"
+)
+
+const (
+	firstNotebook = "00-start-here" + extension
+	defaultLabDir = "manymodes-notebooks"
+)
+
+type labOptions struct {
+	settings
+	ip        string
+	port      int
+	exactPort bool
+	noBrowser bool
+}
+
+func (a app) labCommand() *cobra.Command {
+	var o labOptions
+	cmd := &cobra.Command{
+		Use:   "lab [DIR]",
+		Short: "Open the course in JupyterLab",
+		Long: `Set up what is missing, copy the course into DIR, and open JupyterLab there, on loopback with a token.
+Files that are already in DIR are never overwritten. DIR is by default the checkout's notebooks
+folder, or ./` + defaultLabDir + ` outside a checkout.`,
+		Args: cobra.MaximumNArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			o.exactPort = cmd.Flags().Changed("port")
+			return a.lab(cmd.Context(), append(args, "")[0], o)
+		},
+	}
+	o.addFlags(cmd)
+	cmd.Flags().IntVar(&o.port, "port", 8888, "port to listen on; left unsaid, the next free one is taken")
+	cmd.Flags().StringVar(&o.ip, "ip", "127.0.0.1", "`address` to listen on; whoever reaches it with the token can run code as you")
+	cmd.Flags().BoolVar(&o.noBrowser, "no-browser", false, "only print the address")
+	return cmd
+}
+
+func (a app) lab(ctx context.Context, dir string, o labOptions) error {
+	if o.port < 1 || o.port > 65535 {
+		return fmt.Errorf("--port %d: use a number from 1 to 65535", o.port)
+	}
+	if net.ParseIP(o.ip) == nil && o.ip != "localhost" {
+		return fmt.Errorf("--ip %q is not an address, such as 127.0.0.1", o.ip)
+	}
+	install, err := setup.Inspect(ctx, a.source, a.stderr)
+	if err != nil {
+		return err
+	}
+	if dir == "" && install.Checkout {
+		dir = filepath.Join(install.Module, courseDir)
+	}
+	if dir, err = filepath.Abs(cmp.Or(dir, defaultLabDir)); err != nil {
+		return err
+	}
+	if isFile(dir) {
+		return fmt.Errorf("%s is a file: give lab the folder to work in", dir)
+	}
+	// A damaged notebook must not stop the lab, which is where it can be mended.
+	course, _ := a.chooseNotebooks(install, nil)
+	own, _ := a.chooseNotebooks(install, []string{dir})
+	vars, err := o.variables(append(own, course...))
+	if err != nil {
+		return err
+	}
+	if err := a.copyCourse(install, dir); err != nil {
+		return err
+	}
+	if err := install.Ensure(ctx, setup.Options{Completion: true}); err != nil {
+		return err
+	}
+	w, err := newWorkspace(install)
+	if err != nil {
+		return err
+	}
+	defer w.remove()
+	if err := w.WriteKernelspec(w.dir, true, vars); err != nil {
+		return err
+	}
+	return a.serve(ctx, w, dir, o)
+}
+
+// copyCourse adds to dir those files of the course that it lacks.
+func (a app) copyCourse(install *setup.Install, dir string) error {
+	if err := os.MkdirAll(dir, 0o755); err != nil {
+		return err
+	}
+	course := a.courseFiles(install)
+	copied, kept := 0, 0
+	err := fs.WalkDir(course, ".", func(name string, entry fs.DirEntry, err error) error {
+		switch {
+		case name == ".":
+			return nil
+		case err != nil:
+			return err
+		case entry.Name()[0] == '.' && entry.IsDir():
+			return fs.SkipDir
+		case entry.Name()[0] == '.' || !entry.Type().IsRegular():
+			return nil
+		}
+		content, err := fs.ReadFile(course, name)
+		if err != nil {
+			return err
+		}
+		target := filepath.Join(dir, name)
+		if _, err := os.Lstat(target); errors.Is(err, fs.ErrNotExist) {
+			copied++
+			return step.WriteFile(target, content)
+		}
+		if there, _ := os.ReadFile(target); !bytes.Equal(there, content) {
+			kept++
+		}
+		return nil
+	})
+	if copied > 0 {
+		a.warn("Copied %d of the course's files into %s", copied, dir)
+	}
+	if kept > 0 {
+		a.warn("Kept your own version of %d of the course's files; rename one to get the original back", kept)
+	}
+	return err
+}
+
+func (o labOptions) jupyterArguments(dir string) []string {
+	args := []string{"-m", "jupyterlab",
+		"--ServerApp.root_dir=" + dir, "--ServerApp.ip=" + o.ip, "--ServerApp.port=" + strconv.Itoa(o.port),
+		"--MappingKernelManager.default_kernel_name=" + setup.KernelName,
+		// The lab makes no calls to the internet.
+		"--LabApp.check_for_updates_class=jupyterlab.NeverCheckForUpdate", "--LabApp.news_url=None", "--LabApp.extension_manager=readonly",
+	}
+	if isFile(filepath.Join(dir, firstNotebook)) {
+		args = append(args, "--LabApp.default_url=/lab/tree/"+firstNotebook)
+	}
+	if o.exactPort {
+		args = append(args, "--ServerApp.port_retries=0")
+	}
+	if o.noBrowser {
+		args = append(args, "--no-browser")
+	}
+	if os.Geteuid() == 0 {
+		args = append(args, "--allow-root")
+	}
+	return args
+}
+
+// serve runs JupyterLab until it is shut down or ctx ends.
+func (a app) serve(ctx context.Context, w workspace, dir string, o labOptions) error {
+	log, err := os.Create(w.file("lab.log"))
+	if err != nil {
+		return err
+	}
+	defer log.Close() //nolint:errcheck // Only the child writes to it.
+	token := cmp.Or(os.Getenv("JUPYTER_TOKEN"), rand.Text())
+	server := w.python(ctx, o.jupyterArguments(dir)...)
+	server.Env = append(server.Env, "JUPYTER_TOKEN="+token)
+	server.Dir, server.Stdout, server.Stderr = w.dir, log, log
+	if err := server.Start(); err != nil {
+		return err
+	}
+	finished := make(chan error, 1)
+	go func() { finished <- server.Wait() }()
+	poll := time.NewTicker(100 * time.Millisecond)
+	defer poll.Stop()
+	for {
+		select {
+		case <-poll.C:
+			if address, ok := listeningAt(w, o.ip); ok {
+				poll.Stop()
+				a.say("JupyterLab is serving %s at %s scale on %s. Open\n\n    http://%s/?token=%s\n", dir, o.scale, w.Backend.Name, address, token)
+				a.say("Models are kept in %s, and the log is %s. Stop with Ctrl-C.", env.Cache(), log.Name())
+			}
+		case err := <-finished:
+			if err == nil || ctx.Err() != nil {
+				return nil
+			}
+			content, _ := os.ReadFile(log.Name())
+			return fmt.Errorf("JupyterLab stopped (%w):\n%s", err, step.Tail(string(content), 6))
+		}
+	}
+}
+
+// listeningAt reads the file that the server writes once it has settled on a port.
+func listeningAt(w workspace, ip string) (address string, ok bool) {
+	files, _ := fs.Glob(os.DirFS(w.dir), "runtime/jpserver-*.json")
+	if len(files) == 0 {
+		return "", false
+	}
+	var server struct{ Port int }
+	if content, err := os.ReadFile(w.file(files[0])); err != nil || json.Unmarshal(content, &server) != nil {
+		return "", false
+	}
+	if net.ParseIP(ip).IsUnspecified() {
+		ip = "127.0.0.1"
+	}
+	return net.JoinHostPort(ip, strconv.Itoa(server.Port)), true
+}
