@@ -14,7 +14,7 @@ type Images struct {
 	Shape    learn.Shape
 	Pixels   *mat.Dense // one picture a row, in [0, 1]
 	Masks    *mat.Dense // one grey picture a row: 1 on the object, 0 off it
-	Labels   []int      // each picture's index in Classes, or −1 if it has none
+	Labels   []int      // each picture's index in Classes
 	Classes  []string
 	Subjects []int // the person or object in each picture, counted from 0
 	Views    []int // the pose or camera position of each picture, counted from 0

@@ -9,6 +9,7 @@ import (
 	"os"
 	"path"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 )
@@ -189,7 +190,8 @@ func stray(name string) bool {
 func (s *source) pick(keep func(file) bool) []file {
 	var files []file
 	for _, f := range s.files {
-		if keep(f) && (len(files) == 0 || files[len(files)-1].name != f.name) {
+		last := len(files) - 1
+		if keep(f) && (last < 0 || files[last].name != f.name || files[last].size != f.size) {
 			files = append(files, f)
 		}
 	}
@@ -215,4 +217,31 @@ func spread[T any](items []T, limit int) []T {
 		kept[i] = items[i*len(items)/limit]
 	}
 	return kept
+}
+
+// title names a user's set after its folder, without the rest of the path.
+func (s *source) title() string {
+	if whole, err := filepath.Abs(s.root); err == nil {
+		return filepath.Base(whole)
+	}
+	return filepath.Base(s.root)
+}
+
+// match returns the files whose name matches the pattern in any letter case, with its groups.
+func (s *source) match(pattern string) (files []file, groups [][]string) {
+	re := regexp.MustCompile(`(?:^|/)(?:` + pattern + `)$`)
+	files = s.pick(func(f file) bool { return re.MatchString(strings.ToLower(f.name)) })
+	for _, f := range files {
+		groups = append(groups, re.FindStringSubmatch(strings.ToLower(f.name))[1:])
+	}
+	return files, groups
+}
+
+// one returns the first file that matches the pattern; what describes it.
+func (s *source) one(pattern, what string) (file, error) {
+	files, _ := s.match(pattern)
+	if len(files) == 0 {
+		return file{}, s.lacks(what)
+	}
+	return files[0], nil
 }
