@@ -47,7 +47,7 @@ Environment:
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return fmt.Errorf("%w; see `%s --help`", err, cmd.CommandPath())
 	})
-	root.AddCommand(a.labCommand(), a.runCommand(), a.setupCommand())
+	root.AddCommand(a.labCommand(), a.runCommand(), a.setupCommand(), a.doctorCommand())
 	root.SetArgs(append([]string{}, args...)) // Given nil, cobra would read os.Args.
 	root.SetOut(a.stdout)
 	root.SetErr(a.stderr)
@@ -76,7 +76,7 @@ func (a app) setupCommand() *cobra.Command {
 				return err
 			}
 			if jupyterDir != "" {
-				if err := install.WriteKernelspec(jupyterDir, true, nil); err != nil {
+				if err := install.Register(jupyterDir); err != nil {
 					return err
 				}
 			}

@@ -1,7 +1,8 @@
-"""The part of `manymodes run` that needs Jupyter's own libraries.
+"""The part of the command that needs Jupyter's own libraries.
 
 driver.py execute SOURCE TARGET FOLDER SECONDS   runs a notebook in FOLDER, printing a JSON line a cell
 driver.py html NOTEBOOK...                       writes each notebook's web page beside it
+driver.py trust NOTEBOOK...                      lets JupyterLab run the scripts in saved outputs
 """
 
 from __future__ import annotations
@@ -20,6 +21,7 @@ from typing import Any
 import nbformat
 from nbclient import NotebookClient
 from nbclient.exceptions import CellExecutionError, DeadKernelError
+from nbformat.sign import NotebookNotary
 
 KERNELSPEC = {"name": "manymodes", "display_name": "Go (manymodes)", "language": "go"}
 
@@ -129,8 +131,14 @@ def html(*notebooks: str) -> None:
         Path(notebook).with_suffix(".html").write_text(page, encoding="utf-8")
 
 
+def trust(*notebooks: str) -> None:
+    """Sign the notebooks as they are now. Any later change from outside the lab voids the signature."""
+    notary = NotebookNotary()
+    for notebook in notebooks:
+        notary.sign(nbformat.read(notebook, as_version=4))
+    notary.store.close()
+
+
 if __name__ == "__main__":
-    if sys.argv[1] == "execute":
-        execute(*sys.argv[2:])
-    else:
-        html(*sys.argv[2:])
+    commands: dict[str, Any] = {"execute": execute, "html": html, "trust": trust}
+    commands[sys.argv[1]](*sys.argv[2:])

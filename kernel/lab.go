@@ -1,12 +1,10 @@
 package kernel
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"crypto/rand"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"io/fs"
 	"net"
@@ -97,48 +95,8 @@ func (a app) lab(ctx context.Context, dir string, o labOptions) error {
 	if err := w.WriteKernelspec(w.dir, true, vars); err != nil {
 		return err
 	}
+	a.trustCourse(ctx, w, dir)
 	return a.serve(ctx, w, dir, o)
-}
-
-// copyCourse adds to dir those files of the course that it lacks.
-func (a app) copyCourse(install *setup.Install, dir string) error {
-	if err := os.MkdirAll(dir, 0o755); err != nil {
-		return err
-	}
-	course := a.courseFiles(install)
-	copied, kept := 0, 0
-	err := fs.WalkDir(course, ".", func(name string, entry fs.DirEntry, err error) error {
-		switch {
-		case name == ".":
-			return nil
-		case err != nil:
-			return err
-		case entry.Name()[0] == '.' && entry.IsDir():
-			return fs.SkipDir
-		case entry.Name()[0] == '.' || !entry.Type().IsRegular():
-			return nil
-		}
-		content, err := fs.ReadFile(course, name)
-		if err != nil {
-			return err
-		}
-		target := filepath.Join(dir, name)
-		if _, err := os.Lstat(target); errors.Is(err, fs.ErrNotExist) {
-			copied++
-			return step.WriteFile(target, content)
-		}
-		if there, _ := os.ReadFile(target); !bytes.Equal(there, content) {
-			kept++
-		}
-		return nil
-	})
-	if copied > 0 {
-		a.warn("Copied %d of the course's files into %s", copied, dir)
-	}
-	if kept > 0 {
-		a.warn("Kept your own version of %d of the course's files; rename one to get the original back", kept)
-	}
-	return err
 }
 
 func (o labOptions) jupyterArguments(dir string) []string {

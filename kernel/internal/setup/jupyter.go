@@ -71,7 +71,7 @@ func (in *Install) ensureJupyter(ctx context.Context) error {
 	if in.Python, _ = in.findJupyter(ctx); in.Python != "" || ctx.Err() != nil {
 		return ctx.Err()
 	}
-	installers := slices.Concat(step.CondaTools(), step.Installed("uv", "python3"))
+	installers := jupyterInstallers()
 	if len(installers) == 0 {
 		return errors.New("JupyterLab is missing, and nothing here can install it: " + jupyterAdvice)
 	}
@@ -90,6 +90,10 @@ func (in *Install) ensureJupyter(ctx context.Context) error {
 		failures = append(failures, err)
 	}
 	return fmt.Errorf("JupyterLab could not be installed. Check the network, or %s.\n%w", jupyterAdvice, errors.Join(failures...))
+}
+
+func jupyterInstallers() []string {
+	return append(step.CondaTools(), step.Installed("uv", "python3")...)
 }
 
 func installerName(installer string) string {

@@ -15,6 +15,18 @@ import (
 // KernelName is the name by which notebooks ask for the kernel.
 const KernelName = "manymodes"
 
+// Register describes the kernel for a Jupyter that manymodes does not start. Such a kernelspec may
+// be used on other hardware, as in an image, so cells prefer a CUDA plugin wherever one works.
+func (in *Install) Register(dataDir string) error {
+	var vars []string
+	gpu := in.candidates(request{devices: []string{"cuda"}})
+	if os.Getenv(backendVar) == "" && in.Backend.Plugin != "" && len(gpu) > 0 {
+		folders := []string{filepath.Dir(gpu[0].Plugin), filepath.Dir(in.Backend.Plugin)}
+		vars = []string{backendVar + "=xla", pluginPathVar + "=" + strings.Join(folders, ":")}
+	}
+	return in.WriteKernelspec(dataDir, true, vars)
+}
+
 // WriteKernelspec describes the kernel in dataDir, a Jupyter data folder. vars, each NAME=value,
 // reach every cell. Without completion, gopls is not started, which saves a core for a while.
 func (in *Install) WriteKernelspec(dataDir string, completion bool, vars []string) error {

@@ -38,30 +38,29 @@ const (
 
 // A tool is a program that set-up builds into a folder of its own.
 type tool struct {
-	name, title string
-	key         string
-	build       func(ctx context.Context, dir string) error
+	name, binary, title, key string
+	build                    func(ctx context.Context, dir string) error
 }
 
 func (in *Install) tools() []tool {
 	pinned := step.Key(string(toolsMod), string(toolsSum))
 	return []tool{
-		{"gonb", "Building GoNB", in.versions[gonbModule], func(ctx context.Context, dir string) error {
+		{"gonb", "gonb", "Building GoNB", in.versions[gonbModule], func(ctx context.Context, dir string) error {
 			return step.Run(in.goCommand(ctx, in.Module, "build", "-o", dir+"/gonb", gonbModule))
 		}},
-		{"goimports", "Building goimports", pinned, func(ctx context.Context, dir string) error {
+		{"goimports", "goimports-real", "Building goimports", pinned, func(ctx context.Context, dir string) error {
 			return in.buildPinned(ctx, dir+"/goimports-real", "golang.org/x/tools/cmd/goimports")
 		}},
-		{"gopls", "Building gopls, for completion", pinned, func(ctx context.Context, dir string) error {
+		{"gopls", "gopls", "Building gopls, for completion", pinned, func(ctx context.Context, dir string) error {
 			return in.buildPinned(ctx, dir+"/gopls", "golang.org/x/tools/gopls")
 		}},
-		{"shim", "Building the import helper", in.shimKey, func(ctx context.Context, dir string) error {
+		{"shim", "go", "Building the import helper", in.shimKey, func(ctx context.Context, dir string) error {
 			if err := step.Run(in.goCommand(ctx, in.Module, "build", "-o", dir+"/go", "./kernel/internal/shim")); err != nil {
 				return err
 			}
 			return os.Symlink("go", dir+"/goimports")
 		}},
-		{"probe", "Compiling GoMLX", step.Key(in.probeKey, in.versions[gomlxModule], in.versions[goXLAModule]), in.buildProbe},
+		{"probe", "probe", "Compiling GoMLX", step.Key(in.probeKey, in.versions[gomlxModule], in.versions[goXLAModule]), in.buildProbe},
 	}
 }
 
@@ -69,13 +68,23 @@ func (in *Install) dirOf(t tool) string {
 	return filepath.Join(in.home, "tools", t.name+"-"+step.Key(t.key, in.goEnv.GOVERSION))
 }
 
-func (in *Install) toolDir(name string) string {
+func (in *Install) tool(name string) tool {
 	tools := in.tools()
-	return in.dirOf(tools[slices.IndexFunc(tools, func(t tool) bool { return t.name == name })])
+	return tools[slices.IndexFunc(tools, func(t tool) bool { return t.name == name })]
+}
+
+func (in *Install) toolDir(name string) string { return in.dirOf(in.tool(name)) }
+
+func (in *Install) built(t tool) bool {
+	_, err := os.Stat(filepath.Join(in.dirOf(t), t.binary))
+	return err == nil && step.Done(in.dirOf(t), t.key)
 }
 
 func (in *Install) ensureTool(ctx context.Context, t tool) error {
 	dir := in.dirOf(t)
+	if step.Done(dir, t.key) && !in.built(t) {
+		_ = os.RemoveAll(dir) // A cleaner has removed the program and left the stamp.
+	}
 	return step.Ensure(ctx, in.progress, t.title, dir, t.key, func() error { return t.build(ctx, dir) })
 }
 

@@ -64,9 +64,9 @@ func CondaTools() []string {
 	return append(tools, Installed(os.Getenv("MAMBA_EXE"), os.Getenv("CONDA_EXE"))...)
 }
 
-// CondaCreate makes a new environment from conda-forge, and keeps it off the user's own list.
+// CondaCreate makes a new environment from conda-forge.
 func CondaCreate(ctx context.Context, tool, dir string, packages ...string) error {
 	args := []string{"create", "--yes", "--quiet", "--prefix", dir, "--override-channels", "--channel", "conda-forge"}
-	unlisted := []string{"CONDA_REGISTER_ENVS=false", "MAMBA_REGISTER_ENVS=false"}
+	unlisted := []string{"CONDA_REGISTER_ENVS=false"} // Only conda can keep it off the user's list.
 	return Run(Command(ctx, unlisted, tool, append(args, packages...)...))
 }
