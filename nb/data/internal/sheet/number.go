@@ -57,7 +57,10 @@ func reading(cell, decimal, thousands string) float64 {
 	if strings.Contains(whole, " ") {
 		thousands = " "
 	}
-	if strings.Contains(whole, thousands) {
+	if last := strings.LastIndex(whole, thousands); last >= 0 {
+		if len(whole)-last != len(",000") { // the common case, settled without allocating
+			return math.NaN()
+		}
 		groups := strings.Split(strings.TrimLeft(whole, "+-"), thousands)
 		for i, group := range groups {
 			if strings.Trim(group, "0123456789") != "" || len(group) > 3 || (i > 0 && len(group) < 3) || (i == 0 && (group == "" || group[0] == '0')) {
