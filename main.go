@@ -14,7 +14,7 @@ import (
 
 // source is the library and the course, so that an installed binary needs no checkout.
 //
-//go:embed go.mod go.sum compute internal kernel learn nb
+//go:embed go.mod go.sum compute dem internal kernel learn nb sfnn
 var source embed.FS
 
 func main() {

@@ -16,6 +16,7 @@ import (
 type diagnosis struct {
 	OK      bool          `json:"ok"`
 	Backend string        `json:"backend"`
+	Plugin  string        `json:"plugin,omitempty"`
 	Home    string        `json:"home"`
 	Checks  []setup.Check `json:"checks"`
 }
@@ -56,7 +57,7 @@ func (a app) diagnose(ctx context.Context) diagnosis {
 		return d
 	}
 	d.Checks = install.Diagnose(ctx)
-	d.Backend = install.Backend.Name
+	d.Backend, d.Plugin = install.Backend.Name, install.Backend.Plugin
 	d.OK = !slices.ContainsFunc(d.Checks, func(c setup.Check) bool { return !c.OK })
 	return d
 }

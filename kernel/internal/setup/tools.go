@@ -133,7 +133,8 @@ func (in *Install) warmProgram() string {
 // so that the first cell is quick and no cell needs the network.
 func (in *Install) warm(ctx context.Context) error {
 	dir := in.warmDir()
-	return step.Ensure(ctx, in.progress, "Compiling the library", dir, "warm", func() error {
+	var buildErr error
+	err := step.Ensure(ctx, in.progress, "Compiling the library", dir, "warm", func() error {
 		err := errors.Join(
 			step.Run(in.goCommand(ctx, in.Module, "mod", "download")),
 			step.WriteFile(dir+"/main.go", []byte(in.warmProgram())),
@@ -144,12 +145,13 @@ func (in *Install) warm(ctx context.Context) error {
 		}
 		build := in.goCommand(ctx, dir, "build", "-o", os.DevNull)
 		build.Env = append(build.Env, "GOWORK="+dir+"/go.work")
-		err = step.Run(build)
-		if err != nil && in.Checkout && ctx.Err() == nil {
-			// Work in progress in one package need not stop cells that use the others.
-			in.say("\nWarning: part of the checkout does not compile, so some cells may fail: %v", err)
-			return nil
-		}
-		return err
+		buildErr = step.Run(build)
+		return buildErr
 	})
+	if buildErr != nil && in.Checkout && ctx.Err() == nil {
+		// Work in progress in one package need not stop cells that use the others.
+		in.say("Warning: part of the checkout does not compile, so some cells may fail: %v", err)
+		return nil
+	}
+	return err
 }

@@ -1,0 +1,59 @@
+package kernel
+
+import (
+	"os"
+	"strings"
+	"testing"
+)
+
+func TestRecordsMerge(t *testing.T) {
+	emptyFolder(t, map[string][]byte{"records": []byte(`{"id": "b", "value": 1}
+{"id": "a", "value": 2, "data": "/srv/sets/faces", "warnings": ["/srv/sets/x is cut"]}
+{"id": "b", "value": 3, "paper": 0}
+{"id": "c", "val`)})
+	r := report{Backend: "go", Scale: "smoke"}
+	if err := r.addRecords("records", newScrubber("/srv/sets", "$DATA")); err == nil {
+		t.Error("the cut line went unreported")
+	}
+	r.addNotebook(notebookReport{Name: "n"})
+	r.addNotebook(notebookReport{Name: "n", OK: true, Seconds: 1.5})
+	if err := r.save(resultsFile); err != nil {
+		t.Fatal(err)
+	}
+	saved, _ := os.ReadFile(resultsFile)
+	const want = `{"backend":"go","scale":"smoke","notebooks":[{"name":"n","ok":true,"seconds":1.5}],"results":[` +
+		`{"id":"b","value":3,"stderr":0,"paper":0,"data":"","warnings":[]},` +
+		`{"id":"a","value":2,"stderr":0,"data":"$DATA/faces","warnings":["$DATA/xiscut"]}]}`
+	if got := strings.Join(strings.Fields(string(saved)), ""); got != want {
+		t.Errorf("got  %s\nwant %s", got, want)
+	}
+
+	same, other := report{Backend: "go", Scale: "smoke"}, report{Backend: "go", Scale: "quick"}
+	if err := same.load(resultsFile); err != nil || len(same.Results) != 2 {
+		t.Errorf("merging found %d results: %v", len(same.Results), err)
+	}
+	if err := other.load(resultsFile); err == nil {
+		t.Error("results of two scales were merged")
+	}
+}
+
+func TestScrub(t *testing.T) {
+	s := newScrubber("/root", "~", "/root/lab", ".", "/", "never", "", "never")
+	for text, want := range map[string]string{
+		"/root/lab/a.csv and /root/b":   "./a.csv and ~/b",
+		"/root /root /root":             "~ ~ ~",
+		"saved in /root/lab.":           "saved in ..",
+		"<td>/root/laboratory</td>":     "<td>~/laboratory</td>",
+		"/rooted /root.old /x/root/y":   "/rooted /root.old /x/root/y",
+		"base64,iVBO/root/AA+/root/Q==": "base64,iVBO/root/AA+/root/Q==",
+	} {
+		if got := s.scrub(text); got != want {
+			t.Errorf("%q became %q, want %q", text, got, want)
+		}
+	}
+	got, err := s.scrubNotebook([]byte(`{"cells": [{"source": "/root/a", "outputs": [{"text": ["/root/b"], "data": {"image/png": "/root/c"}}]}], "n": 1.50}`))
+	const want = `{"cells":[{"outputs":[{"data":{"image/png":"/root/c"},"text":["~/b"]}],"source":"/root/a"}],"n":1.50}`
+	if err != nil || strings.Join(strings.Fields(string(got)), "") != want {
+		t.Errorf("got %s, %v", got, err)
+	}
+}
