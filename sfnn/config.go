@@ -1,0 +1,114 @@
+package sfnn
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/manymodes/manymodes/internal/check"
+	"github.com/manymodes/manymodes/learn"
+)
+
+// Output is the family of p(y|h, x). Each output is independent of the others, given h and x.
+type Output int
+
+const (
+	// Gaussian outputs have a learned variance each.
+	Gaussian Output = iota
+	// StudentT outputs have a learned scale each, and tails that forgive outliers.
+	StudentT
+	// Bernoulli outputs model values of 0 and 1.
+	Bernoulli
+)
+
+// Config holds a net's shape and how to train it. The zero value is a small net that suits data
+// with a few columns.
+type Config struct {
+	// Hidden is the width of each hidden layer, from the input up. Stochastic is how many of each
+	// layer's units are binary and random: none in a deterministic layer, all in a stochastic one,
+	// some in a hybrid. With both nil they are 32, 32, 32, 32 and 0, 8, 8, 0.
+	Hidden, Stochastic []int
+
+	Output  Output
+	Degrees float64 // of freedom of StudentT outputs; default 4
+
+	// SigmoidMean squashes the output's mean into (0, 1), as line 7 of Algorithm 1 does. Section 2
+	// of the paper leaves it linear, which is the default.
+	SigmoidMean bool
+	// Skip adds x to the output's mean, so that the net models y − x. It is not in the paper.
+	Skip    bool
+	Scaling learn.Scaling
+
+	Estimator   Estimator
+	Samples     int     // M, the hidden states drawn for each case; default 30
+	Temperature float64 // of the Gumbel estimator; default 0.5
+	Recognition int     // width of WakeSleep's recognition network; default 64
+
+	Steps     int             // updates; default 5,000
+	Batch     int             // cases in an update; default 100
+	Optimizer learn.Optimizer // the default rate is 0.01
+	Seed      uint64
+
+	// InitialDeviation, if set, draws every weight from N(0, InitialDeviation²) as the paper does.
+	// By default each layer's weights are scaled to its number of inputs.
+	InitialDeviation float64
+
+	// Validation, if given, is scored 20 times during training, and the best parameters are kept.
+	Validation learn.Pairs
+	// Snapshots is how many times to keep the model during training, for [Model.Snapshots].
+	Snapshots int
+}
+
+const defaultRate = 0.01
+
+// withDefaults checks the settings and fills in those left zero.
+func (c Config) withDefaults() (Config, error) {
+	if c.Hidden == nil {
+		c.Hidden = []int{32, 32, 32, 32}
+		if c.Stochastic == nil {
+			c.Stochastic = []int{0, 8, 8, 0}
+		}
+	}
+	c.Hidden, c.Stochastic = slices.Clone(c.Hidden), slices.Clone(c.Stochastic)
+	err := errors.Join(
+		check.Setting("Degrees", &c.Degrees, 4), check.Setting("Samples", &c.Samples, 30),
+		check.Setting("Temperature", &c.Temperature, 0.5), check.Setting("Recognition", &c.Recognition, 64),
+		check.Setting("Steps", &c.Steps, 5000), check.Setting("Batch", &c.Batch, 100),
+		check.Setting("InitialDeviation", &c.InitialDeviation, 0), check.Setting("Snapshots", &c.Snapshots, 0),
+		checkLayers(c.Hidden, c.Stochastic), c.Estimator.check(c.Samples))
+	switch {
+	case err != nil:
+	case c.Output < Gaussian || c.Output > Bernoulli:
+		err = fmt.Errorf("unknown Output %d: use sfnn.Gaussian, sfnn.StudentT or sfnn.Bernoulli", c.Output)
+	case c.Skip && (c.SigmoidMean || c.Output == Bernoulli):
+		err = errors.New("a mean that is a probability cannot have x added to it: turn Skip off")
+	case c.Estimator == WakeSleep && slices.Max(c.Stochastic) == 0:
+		err = errors.New("WakeSleep has no stochastic unit to recognise: add some, or use another Estimator")
+	}
+	return c, err
+}
+
+func checkLayers(hidden, stochastic []int) error {
+	if len(hidden) == 0 {
+		return errors.New("the net has no hidden layer: give Hidden at least one width")
+	}
+	if len(stochastic) != len(hidden) {
+		return fmt.Errorf("there are %d layers in Hidden and %d in Stochastic: give each layer its number of stochastic units, 0 for none", len(hidden), len(stochastic))
+	}
+	for l, width := range hidden {
+		if width < 1 || stochastic[l] < 0 || stochastic[l] > width {
+			return fmt.Errorf("layer %d has %d stochastic units of %d: make Hidden[%[1]d] positive, and Stochastic[%[1]d] from 0 to that", l, stochastic[l], width)
+		}
+	}
+	return nil
+}
+
+// maxActivations bounds a step's largest tensor, at 2 GB.
+const maxActivations = 1 << 29
+
+func checkMemory(cases, samples, width int) error {
+	if float64(cases)*float64(samples)*float64(width) > maxActivations {
+		return fmt.Errorf("%d cases × %d samples × %d units will not fit in memory: use fewer cases at once, or fewer Samples", cases, samples, width)
+	}
+	return nil
+}
