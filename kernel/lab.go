@@ -23,6 +23,11 @@ import (
 const (
 	firstNotebook = "00-start-here" + extension
 	defaultLabDir = "manymodes-notebooks"
+
+	// Left alone, JupyterLab asks about its news over the first notebook and looks for updates. It
+	// also shows the kernel as "Unknown" until a cell has run, since it ignores the one status
+	// message that GoNB sends at the start.
+	pageConfig = `{"disabledExtensions": {"@jupyterlab/apputils-extension:announcements": true}, "untracked_message_types": ["debug_request"]}`
 )
 
 type labOptions struct {
@@ -95,6 +100,9 @@ func (a app) lab(ctx context.Context, dir string, o labOptions) error {
 	if err := w.WriteKernelspec(w.dir, true, vars); err != nil {
 		return err
 	}
+	if err := step.WriteFile(w.file("labconfig/page_config.json"), []byte(pageConfig)); err != nil {
+		return err
+	}
 	a.trustCourse(ctx, w, dir)
 	return a.serve(ctx, w, dir, o)
 }
@@ -103,8 +111,7 @@ func (o labOptions) jupyterArguments(dir string) []string {
 	args := []string{"-m", "jupyterlab",
 		"--ServerApp.root_dir=" + dir, "--ServerApp.ip=" + o.ip, "--ServerApp.port=" + strconv.Itoa(o.port),
 		"--MappingKernelManager.default_kernel_name=" + setup.KernelName,
-		// The lab makes no calls to the internet.
-		"--LabApp.check_for_updates_class=jupyterlab.NeverCheckForUpdate", "--LabApp.news_url=None", "--LabApp.extension_manager=readonly",
+		"--LabApp.extension_manager=readonly", // The usual one calls PyPI.
 	}
 	if isFile(filepath.Join(dir, firstNotebook)) {
 		args = append(args, "--LabApp.default_url=/lab/tree/"+firstNotebook)
@@ -131,7 +138,7 @@ func (a app) serve(ctx context.Context, w workspace, dir string, o labOptions) e
 	token := cmp.Or(os.Getenv("JUPYTER_TOKEN"), rand.Text())
 	server := w.python(ctx, o.jupyterArguments(dir)...)
 	server.Env = append(server.Env, "JUPYTER_TOKEN="+token)
-	server.Dir, server.Stdout, server.Stderr = w.dir, log, log
+	server.Dir, server.Stdout, server.Stderr = dir, log, log
 	if err := server.Start(); err != nil {
 		return err
 	}
@@ -145,7 +152,7 @@ func (a app) serve(ctx context.Context, w workspace, dir string, o labOptions) e
 			if address, ok := listeningAt(w, o.ip); ok {
 				poll.Stop()
 				a.say("JupyterLab is serving %s at %s scale on %s. Open\n\n    http://%s/?token=%s\n", dir, o.scale, w.Backend.Name, address, token)
-				a.say("Models are kept in %s, and the log is %s. Stop with Ctrl-C.", env.Cache(), log.Name())
+				a.say("Models are kept in %s, and the log is %s.\nStop with Ctrl-C.", env.Cache(), log.Name())
 			}
 		case err := <-finished:
 			if err == nil || ctx.Err() != nil {

@@ -46,8 +46,11 @@ func (in *Install) Diagnose(ctx context.Context) []Check {
 	for _, t := range in.tools() {
 		add(t.name, in.built(t), in.dirOf(t), "not built", runSetup)
 	}
-	unpacked := in.Checkout || step.Done(in.Module, in.moduleKey)
-	add("library", unpacked && step.Done(in.warmDir(), "warm"), in.Module, "not compiled", runSetup)
+	library := in.Module
+	if !step.Done(in.warmDir(), "warm") {
+		library += " (to be compiled at the next start)"
+	}
+	add("library", in.Checkout || step.Done(in.Module, in.moduleKey), library, "not unpacked", runSetup)
 
 	err = writable(env.Cache())
 	add("cache", err == nil, env.Cache(), fmt.Sprint(err), "set "+env.CacheVar+" to a folder that you can write to")

@@ -70,6 +70,7 @@ func (in *Install) JupyterEnvironment(dataDir string) []string {
 	vars := []string{
 		"JUPYTER_PATH=" + strings.TrimSuffix(dataDir+":"+os.Getenv("JUPYTER_PATH"), ":"),
 		"JUPYTER_CONFIG_DIR=" + filepath.Join(state, "config"),
+		"JUPYTER_CONFIG_PATH=" + dataDir,
 		"JUPYTER_DATA_DIR=" + filepath.Join(state, "data"),
 		"JUPYTER_RUNTIME_DIR=" + filepath.Join(dataDir, "runtime"),
 		"JUPYTERLAB_SETTINGS_DIR=" + filepath.Join(state, "settings"),
