@@ -44,6 +44,7 @@ RUN export HOME=/opt/manymodes MAMBA_ROOT_PREFIX=/tmp/conda MANYMODES_REQUIRE_XL
  && manymodes setup --register /opt/manymodes/jupyter/share/jupyter \
  && rm -rf /tmp/conda /opt/manymodes/.cache
 
+COPY kernel/page_config.json /opt/manymodes/jupyter/etc/jupyter/labconfig/
 COPY docker/start /usr/local/bin/start
 ENV HOME=/home/lab MANYMODES_CACHE=/home/lab/work/.models
 WORKDIR /home/lab/work

@@ -18,7 +18,11 @@ import (
 // Main runs the command with the given arguments and returns its exit status.
 // source holds the module, for use outside a checkout.
 func Main(source fs.FS, args []string) int {
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+	stoppers := []os.Signal{os.Interrupt, syscall.SIGTERM}
+	if !signal.Ignored(syscall.SIGHUP) { // Listening for it would undo nohup.
+		stoppers = append(stoppers, syscall.SIGHUP)
+	}
+	ctx, stop := signal.NotifyContext(context.Background(), stoppers...)
 	defer stop()
 	return app{source, os.Stdout, os.Stderr}.main(ctx, args)
 }

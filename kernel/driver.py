@@ -87,7 +87,8 @@ async def run_cells(notebook: Any, folder: str, limit: float) -> None:
         group = client.km.provisioner.pgid
         stop = asyncio.Event()
         for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
-            asyncio.get_running_loop().add_signal_handler(number, stop.set)
+            if signal.getsignal(number) != signal.SIG_IGN:  # As it is under nohup.
+                asyncio.get_running_loop().add_signal_handler(number, stop.set)
         count = 0
         for index, cell in enumerate(notebook.cells):
             if cell.cell_type != "code" or not cell.source.strip():

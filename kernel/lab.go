@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"crypto/rand"
+	_ "embed"
 	"encoding/json"
 	"fmt"
 	"io/fs"
@@ -23,12 +24,14 @@ import (
 const (
 	firstNotebook = "00-start-here" + extension
 	defaultLabDir = "manymodes-notebooks"
-
-	// Left alone, JupyterLab asks about its news over the first notebook and looks for updates. It
-	// also shows the kernel as "Unknown" until a cell has run, since it ignores the one status
-	// message that GoNB sends at the start.
-	pageConfig = `{"disabledExtensions": {"@jupyterlab/apputils-extension:announcements": true}, "untracked_message_types": ["debug_request"]}`
 )
+
+// Left alone, JupyterLab asks about its news over the first notebook and looks for updates. It also
+// shows the kernel as "Unknown" until a cell has run, since it ignores the one status message that
+// GoNB sends at the start.
+//
+//go:embed page_config.json
+var pageConfig []byte
 
 type labOptions struct {
 	settings
@@ -100,7 +103,7 @@ func (a app) lab(ctx context.Context, dir string, o labOptions) error {
 	if err := w.WriteKernelspec(w.dir, true, vars); err != nil {
 		return err
 	}
-	if err := step.WriteFile(w.file("labconfig/page_config.json"), []byte(pageConfig)); err != nil {
+	if err := step.WriteFile(w.file("labconfig/page_config.json"), pageConfig); err != nil {
 		return err
 	}
 	a.trustCourse(ctx, w, dir)
