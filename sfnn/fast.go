@@ -12,15 +12,55 @@ import (
 // depend on the draw are then multiplied once a case, not once a sample.
 func splitAffine(below activations, w, b *Node) *Node {
 	if below.stochastic == nil || below.deterministic == nil {
-		return ops.Affine(below.joined(), w, b)
+		return affine(below.joined(), w, b)
 	}
 	s := ops.Dim(below.stochastic, -1)
-	shared := ops.Affine(below.deterministic, Slice(w, AxisRangeToEnd(s)), b)
-	return Add(ops.Times(below.stochastic, Slice(w, AxisRangeFromStart(s))), shared)
+	shared := affine(below.deterministic, Slice(w, AxisRangeToEnd(s)), b)
+	return Add(ops.Times(below.stochastic, Slice(w, AxisRangeFromStart(s))), perSample(shared, ops.Dim(below.stochastic, 1)))
 }
 
+// XLA's reductions on a CPU are scalar loops, and its matrix products are not. So the long sums,
+// also those in the gradients of broadcasts, are written as products with ones.
+
+func affine(x, w, b *Node) *Node {
+	product := ops.Times(x, w)
+	return Add(product, repeat(ops.Row(b, x), product.Shape().Dimensions, func(adjoint *Node) *Node {
+		rows := Reshape(adjoint, -1, ops.Dim(w, 1))
+		return DotGeneral(ones(x, ops.Dim(rows, 0)), []int{0}, nil, rows, []int{0}, nil)
+	}))
+}
+
+// perSample repeats [cases, 1, units] for each sample.
+func perSample(x *Node, samples int) *Node {
+	if ops.Dim(x, 1) == samples {
+		return x
+	}
+	return repeat(x, []int{ops.Dim(x, 0), samples, ops.Dim(x, 2)}, func(adjoint *Node) *Node {
+		return DotGeneral(ones(x, ops.Dim(x, 0), samples), []int{1}, []int{0}, adjoint, []int{1}, []int{0})
+	})
+}
+
+// repeat broadcasts x to dims, with sum as the way to add up its gradient.
+func repeat(x *Node, dims []int, sum func(adjoint *Node) *Node) *Node {
+	var adjoint *Node
+	source := IdentityWithCustomGradient(x, func(x, _ *Node) *Node { return ReshapeWithShape(sum(adjoint), x.Shape()) })
+	return IdentityWithCustomGradient(BroadcastToDims(source, dims...), func(_, v *Node) *Node { adjoint = v; return v })
+}
+
+func ones(like *Node, dims ...int) *Node { return Ones(like.Graph(), ops.Like(like, dims...)) }
+
 // sumUnits sums over the last axis.
-func sumUnits(x *Node) *Node { return ReduceSum(x, -1) }
+func sumUnits(x *Node) *Node {
+	dims := x.Shape().Dimensions
+	rows := Reshape(x, -1, ops.Dim(x, -1))
+	sums := DotGeneral(StopGradient(rows), []int{1}, nil, ones(x, ops.Dim(x, -1)), []int{0}, nil)
+	return Reshape(withValue(ReduceSum(rows, -1), sums), dims[:len(dims)-1]...)
+}
+
+// withValue returns quick, which equals plain, with plain's gradient.
+func withValue(plain, quick *Node) *Node {
+	return ops.WithGradient(quick, plain, func(v *Node) *Node { return v })
+}
 
 // gram scores samples without making their [cases, samples, outputs] means. With a linear Gaussian
 // output, precisions P and r = y − b,
@@ -43,7 +83,7 @@ func (n network) newGram(y *Node) *gram {
 	w, b := n.layer(len(n.Hidden))
 	variance := n.variance()
 	whiten := ops.Row(Reciprocal(Sqrt(variance)), y)
-	centre := ops.Affine(MulScalar(Ones(y.Graph(), ops.Like(y, 1, ops.Dim(w, 0))), 0.5), w, b)
+	centre := ops.Affine(MulScalar(ones(y, 1, ops.Dim(w, 0)), 0.5), w, b)
 	r, w := Mul(Sub(y, centre), whiten), Mul(w, whiten)
 	constant := Add(sumUnits(Square(r)), ReduceAllSum(AddScalar(Log(variance), ops.Log2Pi)))
 	return &gram{
@@ -55,5 +95,5 @@ func (n network) newGram(y *Node) *gram {
 
 func (g *gram) logLikelihood(top *Node) *Node {
 	h := AddScalar(top, -0.5)
-	return Add(g.constant, sumUnits(Mul(h, Add(g.linear, ops.Times(h, g.quadratic)))))
+	return Add(g.constant, sumUnits(Mul(h, Add(perSample(g.linear, ops.Dim(h, 1)), ops.Times(h, g.quadratic)))))
 }

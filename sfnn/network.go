@@ -112,7 +112,7 @@ func (n network) stem(x *Node) (l int, below *Node) {
 	below = InsertAxes(x, 1)
 	for ; l < len(n.Hidden) && n.Stochastic[l] == 0; l++ {
 		w, b := n.layer(l)
-		below = Sigmoid(ops.Affine(below, w, b))
+		below = Sigmoid(affine(below, w, b))
 	}
 	return l, below
 }
@@ -146,11 +146,6 @@ func (n network) logits(l int, below activations, from, to int) *Node {
 	return ops.Affine(below.joined(), w, b)
 }
 
-// perSample repeats [cases, 1, units] for each sample.
-func perSample(x *Node, samples int) *Node {
-	return BroadcastToDims(x, ops.Dim(x, 0), samples, ops.Dim(x, 2))
-}
-
 // fromPrior draws h ~ p(h|x): lines 3 and 6.
 func fromPrior(rng *ops.Rand, samples int) chooser {
 	return func(_ int, logits *Node) *Node { return rng.Bernoulli(perSample(Sigmoid(logits), samples)) }
@@ -165,7 +160,7 @@ func (n network) given(states *Node) chooser {
 // With logit a, log p(h) = h·a − log(1 + eᵃ).
 func logBernoulli(states, logits []*Node) (total *Node) {
 	for i, h := range states {
-		total = plus(total, Sub(sumUnits(Mul(h, logits[i])), sumUnits(ops.Log1pExp(logits[i]))))
+		total = plus(total, Sub(sumUnits(Mul(h, perSample(logits[i], ops.Dim(h, 1)))), sumUnits(ops.Log1pExp(logits[i]))))
 	}
 	return total
 }

@@ -15,7 +15,7 @@ func (n network) variance() *Node { return n.Scaler.Variance(n.params[n.noiseInd
 
 func (n network) outputLogits(top *Node) *Node {
 	w, b := n.layer(len(n.Hidden))
-	return ops.Affine(top, w, b)
+	return affine(top, w, b)
 }
 
 // mean returns μ(h, x), as [cases, samples, outputs].
