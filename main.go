@@ -14,7 +14,7 @@ import (
 
 // source is the library and the course, so that an installed binary needs no checkout.
 //
-//go:embed go.mod go.sum compute dem internal kernel learn nb sfnn
+//go:embed go.mod go.sum compute dem internal kernel learn nb notebooks sfnn
 var source embed.FS
 
 func main() {
