@@ -1,0 +1,169 @@
+package baseline
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+
+	. "github.com/gomlx/gomlx/pkg/core/graph"
+	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/mat"
+	"gonum.org/v1/gonum/optimize"
+	"gonum.org/v1/gonum/stat"
+
+	"github.com/manymodes/manymodes/dem"
+	"github.com/manymodes/manymodes/internal/array"
+	"github.com/manymodes/manymodes/internal/check"
+	"github.com/manymodes/manymodes/internal/device"
+	"github.com/manymodes/manymodes/internal/labels"
+	"github.com/manymodes/manymodes/internal/ops"
+	"github.com/manymodes/manymodes/learn"
+)
+
+// An SVM is a linear classifier: the class of x is the highest of x·Weights + Biases.
+type SVM struct {
+	Weights *mat.Dense // a column for each class
+	Biases  []float64
+	Penalty float64 // the one that was chosen
+}
+
+// SVMConfig holds the settings of [FitSVM]. The zero value works.
+type SVMConfig struct {
+	// Penalties are the values of λ to choose from by validation: 1, 0.1, 0.01 and 0.001 if nil.
+	// With no validation cases there must be at most one, and the default is 0.01.
+	Penalties []float64
+}
+
+const svmIterations = 200
+
+// FitSVM trains one machine a class against the rest, on standardised features, by L-BFGS. Each
+// minimises the mean squared hinge loss plus λ‖w‖²/2. Rows labelled −1 are left out.
+func FitSVM(ctx context.Context, cfg SVMConfig, data dem.Labelled) (best *SVM, err error) {
+	defer device.Catch(&err)
+	if err := check.Matrix("X", data.X, check.AnyWidth); err != nil {
+		return nil, err
+	}
+	classes := device.Must(labels.Classes("Labels", data.X, data.Labels))
+	penalties := device.Must(cfg.penalties(data.ValidationX != nil))
+	x, y := labels.Known(data.X, data.Labels)
+	mean, deviation := standardise(x)
+	cases := device.Put(array.FromMatrix(x), labels.OneHot(y, classes))
+	defer device.Free(cases...)
+	program := device.Compile(ctx, hingeGraph)
+	defer program.Close()
+
+	dim, bestAccuracy := len(mean), -1.0
+	w := make([]float64, (dim+1)*classes) // The last row is the biases. Each λ starts from the last one's answer.
+	for _, penalty := range penalties {
+		w = minimise(ctx, w, func(w []float64) []array.Array {
+			sent := device.Put(array.Array{Dims: []int{dim + 1, classes}, Values: w}, array.Full(penalty))
+			out := program.Run(slices.Concat(sent, cases)...)
+			defer device.Free(slices.Concat(sent, out)...)
+			return device.Get(out...)
+		})
+		svm := &SVM{Weights: mat.NewDense(dim, classes, slices.Clone(w[:dim*classes])), Biases: slices.Clone(w[dim*classes:]), Penalty: penalty}
+		for j := range dim {
+			floats.Scale(1/deviation[j], svm.Weights.RawRowView(j))
+			floats.AddScaled(svm.Biases, -mean[j], svm.Weights.RawRowView(j))
+		}
+		if data.ValidationX == nil {
+			return svm, nil
+		}
+		if accuracy := device.Must(svm.Accuracy(data.ValidationX, data.ValidationLabels)).Value; accuracy > bestAccuracy {
+			best, bestAccuracy = svm, accuracy
+		}
+	}
+	return best, nil
+}
+
+func (c SVMConfig) penalties(canChoose bool) ([]float64, error) {
+	switch {
+	case slices.ContainsFunc(c.Penalties, func(p float64) bool { return !(p > 0) || math.IsInf(p, 0) }):
+		return nil, fmt.Errorf("the Penalties are %v: make each positive", c.Penalties)
+	case len(c.Penalties) > 1 && !canChoose:
+		return nil, errors.New("choosing among Penalties needs validation cases: set ValidationX, or give one penalty")
+	case len(c.Penalties) > 0:
+		return c.Penalties, nil
+	case canChoose:
+		return []float64{1, 0.1, 0.01, 0.001}, nil
+	}
+	return []float64{0.01}, nil
+}
+
+// standardise scales the columns of x in place.
+func standardise(x *mat.Dense) (mean, deviation []float64) {
+	for j := range x.RawMatrix().Cols {
+		m, d := stat.MeanStdDev(mat.Col(nil, j, x), nil)
+		if d <= 1e-9*math.Abs(m) {
+			d = 1
+		}
+		mean, deviation = append(mean, m), append(deviation, d)
+	}
+	for i := range x.RawMatrix().Rows {
+		floats.Sub(x.RawRowView(i), mean)
+		floats.Div(x.RawRowView(i), deviation)
+	}
+	return mean, deviation
+}
+
+// hingeGraph builds the loss and its gradient from (weights over biases, λ, cases, one-hot labels).
+func hingeGraph(in []*Node) []*Node {
+	dim := ops.Dim(in[2], 1)
+	w, b := Slice(in[0], AxisRange(0, dim)), Slice(in[0], AxisRange(dim))
+	signs := AddScalar(MulScalar(in[3], 2), -1)
+	slack := MaxScalar(OneMinus(Mul(signs, Add(ops.Times(in[2], w), b))), 0)
+	loss := Add(ReduceAllMean(ReduceSum(Square(slack), 1)), Mul(in[1], MulScalar(ReduceAllSum(Square(w)), 0.5)))
+	return []*Node{loss, Gradient(loss, in[0])[0]}
+}
+
+// minimise runs L-BFGS on a function that returns its value and gradient together.
+func minimise(ctx context.Context, start []float64, f func([]float64) []array.Array) []float64 {
+	var at []float64
+	var last []array.Array
+	var failure error
+	evaluate := func(w []float64) {
+		defer device.Catch(&failure) // gonum calls this on a goroutine of its own.
+		if !slices.Equal(w, at) {
+			last = []array.Array{array.Full(math.NaN()), array.Zeros(len(w))}
+			at, last = slices.Clone(w), f(w)
+		}
+	}
+	problem := optimize.Problem{
+		Func:   func(w []float64) float64 { evaluate(w); return last[0].Values[0] },
+		Grad:   func(gradient, w []float64) { evaluate(w); copy(gradient, last[1].Values) },
+		Status: func() (optimize.Status, error) { return optimize.NotTerminated, errors.Join(failure, ctx.Err()) },
+	}
+	// A line search that fails has reached float32's precision, and the result holds the best point.
+	result, err := optimize.Minimize(problem, start, &optimize.Settings{MajorIterations: svmIterations, GradientThreshold: 1e-4}, new(optimize.LBFGS))
+	if stopped := errors.Join(failure, ctx.Err()); stopped != nil || result == nil {
+		panic(errors.Join(stopped, err))
+	}
+	return result.X
+}
+
+// Scores returns x·Weights + Biases, with a row for each case and a column for each class.
+func (s *SVM) Scores(x *mat.Dense) (*mat.Dense, error) {
+	if err := check.Shape("Weights", s.Weights, len(s.Biases)); err != nil {
+		return nil, err
+	}
+	if err := check.Matrix("x", x, s.Weights.RawMatrix().Rows); err != nil {
+		return nil, err
+	}
+	var scores mat.Dense
+	scores.Mul(x, s.Weights)
+	for i := range scores.RawMatrix().Rows {
+		floats.Add(scores.RawRowView(i), s.Biases)
+	}
+	return &scores, nil
+}
+
+// Accuracy returns the share of cases whose highest score is their label's.
+func (s *SVM) Accuracy(x *mat.Dense, truth []int) (learn.Estimate, error) {
+	scores, err := s.Scores(x)
+	if err != nil {
+		return learn.Estimate{}, err
+	}
+	return labels.Accuracy(scores, truth)
+}

@@ -1,0 +1,77 @@
+package dem
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+)
+
+const layerDigits = "123456789"
+
+// A step of a plan.
+type planStep struct {
+	name   string
+	layers []int // trained, counted from 1, ascending
+	depth  int   // of the model during the stage
+}
+
+// parseStage reads "M2", "M12" or, for layers past the ninth, "M9,10" or "M10,".
+func parseStage(name string) (layers []int, err error) {
+	list, ok := strings.CutPrefix(name, "M")
+	fields := strings.Split(list, "")
+	if strings.Contains(list, ",") {
+		fields = strings.Split(strings.TrimSuffix(list, ","), ",")
+	}
+	for _, field := range fields {
+		var layer int
+		_, err := fmt.Sscan(field, &layer)
+		ok = ok && err == nil && fmt.Sprint(layer) == field && layer > 0 && (len(layers) == 0 || layer > slices.Max(layers))
+		layers = append(layers, layer)
+	}
+	if !ok || len(layers) == 0 {
+		return nil, fmt.Errorf("%q is not a stage: write M and then its layers in order, as in \"M1-M2-M12\"", name)
+	}
+	return layers, nil
+}
+
+// stageName names the stage that trains layers from to to.
+func stageName(from, to int) string {
+	if to <= len(layerDigits) {
+		return "M" + layerDigits[from-1:to]
+	}
+	name := "M"
+	for layer := from; layer <= to; layer++ {
+		name += fmt.Sprint(layer, ",")
+	}
+	return name
+}
+
+// parsePlan reads a plan for a model that has some layers already, and may grow to most.
+func parsePlan(plan string, have, most int) ([]planStep, error) {
+	names := strings.Split(plan, "-")
+	if plan == "" {
+		names = []string{stageName(1, max(have, 1))}
+		for layer := max(have, 1) + 1; layer <= most; layer++ {
+			names = append(names, stageName(layer, layer), stageName(1, layer))
+		}
+	}
+	var steps []planStep
+	for _, name := range names {
+		name = strings.ToUpper(strings.TrimSpace(name))
+		layers, err := parseStage(name)
+		if err != nil {
+			return nil, fmt.Errorf("in the plan %q, %w", plan, err)
+		}
+		for _, layer := range layers {
+			if layer > most {
+				return nil, fmt.Errorf("stage %s trains layer %d, but the model has only %d: add to Hidden (only SPoT and Sigmoid stack)", name, layer, most)
+			}
+			if layer > have+1 {
+				return nil, fmt.Errorf("stage %s trains layer %d before layer %d exists: put M%d first", name, layer, have+1, have+1)
+			}
+			have = max(have, layer)
+		}
+		steps = append(steps, planStep{name, layers, have})
+	}
+	return steps, nil
+}
