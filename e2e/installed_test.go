@@ -37,6 +37,11 @@ func TestInstalledBinaryNeedsNoCheckout(t *testing.T) {
 	in := needSetUp(t)
 	t.Parallel()
 	bin, clone := t.TempDir(), cloneOfThisTree(t)
+	const first = "00-a-short-lesson"
+	writeNotebook(t, clone+"/notebooks", first, `%%
+d := data.SetA.Draw(50, 1)
+y := nb.Must(nb.Fit(sfnn.Fit, sfnn.Config{Steps: 5}, d).Sample(nb.Context(), d.X, 1))
+nb.Show(fig.New("", "x", "y").Points("", fig.Col(d.X, 0), fig.Col(y, 0)), data.ORL().Name)`)
 	finish(t, inFolder(clone, exec.Command("go", "install", "."), "GOBIN="+bin, "GOPROXY=off"), 0)
 	must(t, os.RemoveAll(clone))
 	in.binary = filepath.Join(bin, "manymodes")
@@ -49,7 +54,6 @@ func TestInstalledBinaryNeedsNoCheckout(t *testing.T) {
 	}
 	vars := []string{env.HomeVar + "=" + home, "PJRT_PLUGIN_LIBRARY_PATH=" + filepath.Dir(in.Plugin)}
 
-	const first = "00-start-here"
 	finish(t, inFolder(anywhere, in.command(t, "run", first, "--scale", "smoke", "--out", "out"), vars...), 0)
 	if r := readResults(t, anywhere+"/out"); r.Backend != in.Backend || !r.Notebooks[0].OK {
 		t.Errorf("%+v", r)

@@ -83,6 +83,7 @@ func TestEveryKindOfFailureIsReported(t *testing.T) {
 	dir, out := t.TempDir(), t.TempDir()
 	failures := map[string]struct{ cell, want string }{
 		"compile": {"%%\nnonesuch()", "did not compile"},
+		"unused":  {"func f() *sfnn.Model { return 1 }", "did not compile"},
 		"panic":   {"%%\npanic(\"boom\")", "exit status 2"},
 		"exit":    {"%%\nfmt.Fprint(os.Stderr, \"no newline\")\nos.Exit(3)", "exit status 3"},
 		"kill":    {"%%\nsyscall.Kill(os.Getpid(), syscall.SIGKILL)", "signal: killed"},

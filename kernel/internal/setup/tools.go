@@ -36,6 +36,9 @@ const (
 	quickLink = plainLink + " -linkmode=internal"
 )
 
+// GoNB can leave its gopls running when it is shut down, so gopls is told to end once it is alone.
+const goplsScript = "#!/bin/sh\nexec gopls-real -listen.timeout=30s \"$@\"\n"
+
 // A tool is a program that set-up builds into a folder of its own.
 type tool struct {
 	name, binary, title, key string
@@ -51,8 +54,11 @@ func (in *Install) tools() []tool {
 		{"goimports", "goimports-real", "Building goimports", pinned, func(ctx context.Context, dir string) error {
 			return in.buildPinned(ctx, dir+"/goimports-real", "golang.org/x/tools/cmd/goimports")
 		}},
-		{"gopls", "gopls", "Building gopls, for completion", pinned, func(ctx context.Context, dir string) error {
-			return in.buildPinned(ctx, dir+"/gopls", "golang.org/x/tools/gopls")
+		{"gopls", "gopls-real", "Building gopls, for completion", pinned + goplsScript, func(ctx context.Context, dir string) error {
+			if err := in.buildPinned(ctx, dir+"/gopls-real", "golang.org/x/tools/gopls"); err != nil {
+				return err
+			}
+			return os.WriteFile(dir+"/gopls", []byte(goplsScript), 0o755)
 		}},
 		{"shim", "go", "Building the import helper", in.shimKey, func(ctx context.Context, dir string) error {
 			if err := step.Run(in.goCommand(ctx, in.Module, "build", "-o", dir+"/go", "./kernel/internal/shim")); err != nil {

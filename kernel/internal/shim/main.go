@@ -4,6 +4,7 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
 	"os"
 	"os/exec"
@@ -53,9 +54,10 @@ func runGo(args []string) error {
 		return fetchMissing(goTool, "main.go")
 	case slices.Equal(args, []string{"get", "-t"}) && inCellFolder():
 		return fetchMissing(goTool, "main_test.go")
-	case len(args) > 0 && args[0] == "build" && os.Getenv("GOGC") == "":
+	case len(args) > 2 && args[0] == "build" && args[1] == "-o" && inCellFolder():
 		// The go command and the linker live for a moment, much of it spent collecting garbage.
-		_ = os.Setenv("GOGC", "800")
+		_ = os.Setenv("GOGC", cmp.Or(os.Getenv("GOGC"), "800"))
+		return buildCell(goTool, args)
 	}
 	return become(goTool, args...)
 }
