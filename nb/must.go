@@ -7,6 +7,7 @@ import (
 	"io"
 	"os"
 	"os/signal"
+	"strings"
 	"sync"
 
 	"github.com/manymodes/manymodes/internal/env"
@@ -28,7 +29,8 @@ func Check(err error) {
 	switch {
 	case err == nil:
 	case errors.Is(err, context.Canceled):
-		say(stderr, fmt.Sprintf("Interrupted (%v). Run the cell again to go on from there.", err))
+		where := strings.ReplaceAll(": "+err.Error(), ": "+context.Canceled.Error(), "")
+		say(stderr, "Interrupted"+where+". Run the cell again to go on from there.")
 		exit(130)
 	default:
 		say(stderr, "Error: "+err.Error())

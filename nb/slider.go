@@ -30,7 +30,7 @@ func Slider[T any](label string, values []T, frame func(value T) fig.Figure) {
 		return
 	}
 	var page strings.Builder
-	fmt.Fprintf(&page, `<div class="manymodes-slider"><input type="range" aria-label="%s" min="0" max="%d" value="%d" style="width:320px" oninput="%s">`,
+	fmt.Fprintf(&page, `<div class="manymodes-slider"><input type="range" data-lm-suppress-shortcuts="true" aria-label="%s" min="0" max="%d" value="%d" style="width:320px" oninput="%s">`,
 		html.EscapeString(label), len(values)-1, start, slide)
 	for i, value := range values {
 		display := "none"

@@ -64,9 +64,7 @@ func (n network) enumerate(x, y *Node) (prior, likelihood *Node) {
 }
 
 // ExactGradient returns the gradient of the mean of log p(y|x) over the cases, by enumeration.
-//
-// Its entries are each layer's weights (row by row) and then its biases, from the input to the
-// output, and last the parameters of the output noise. All are in standard units.
+// Its entries follow [Model.Parameters], each matrix row by row.
 func (m *Model) ExactGradient(ctx context.Context, data learn.Pairs) (gradient []float64, err error) {
 	defer device.Catch(&err)
 	cases, states, err := m.enumerable(data)

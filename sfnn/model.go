@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/gomlx/gomlx/pkg/core/graph"
+	"gonum.org/v1/gonum/mat"
 
 	"github.com/manymodes/manymodes/internal/array"
 	"github.com/manymodes/manymodes/internal/device"
@@ -32,6 +33,21 @@ func (m *Model) Step() int { return m.history.Step }
 
 // Seconds returns the time that training took.
 func (m *Model) Seconds() float64 { return m.history.Seconds }
+
+// Parameters returns a copy of each layer's weights [below, units] and biases [1, units], from the
+// input to the output, and last the logarithm of each output's variance above its floor. They act
+// on standardised data, and a layer's stochastic units are its first.
+func (m *Model) Parameters() []*mat.Dense {
+	if m.ready() != nil {
+		return nil
+	}
+	var matrices []*mat.Dense
+	for _, p := range m.params[:m.arch.noiseIndex()+1] {
+		width := p.Dims[len(p.Dims)-1]
+		matrices = append(matrices, mat.NewDense(len(p.Values)/width, width, slices.Clone(p.Values)))
+	}
+	return matrices
+}
 
 // Snapshots returns the model as it was at the start and at [Config.Snapshots] later steps.
 func (m *Model) Snapshots() []*Model {

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	. "github.com/gomlx/gomlx/pkg/core/graph"
+	"gonum.org/v1/gonum/floats"
 
 	"github.com/manymodes/manymodes/internal/array"
 	"github.com/manymodes/manymodes/internal/ops"
@@ -44,15 +45,21 @@ func (a *architecture) allUnits() int { return a.units(len(a.Hidden)) }
 func (a *architecture) noiseIndex() int { return 2 * (len(a.Hidden) + 1) }
 
 // hiddenGain makes up for the sigmoid's slope of ¼, so that signals neither fade nor saturate.
-const hiddenGain, outputGain = 4, 1
+const hiddenGain = 4
 
-// initial draws the starting parameters. The noise starts at the variance of y, as in the paper.
+// headStart is how far below y's own the noise's log variance starts, over all outputs together.
+// At y's own, as in the paper, one broad Gaussian explains the data and modes that lie far apart
+// may never be found.
+const headStart = 3
+
+// initial draws the starting parameters.
 func (a *architecture) initial(rng *rand.Rand, y array.Array, deviation float64) []array.Array {
 	widths := append(slices.Clone(a.Hidden), a.Scaler.Outputs())
 	params := regress.InputLayer(rng, a.Scaler.Inputs(), widths[0])
 	for l := 1; l < len(a.Hidden); l++ {
 		params = append(params, regress.Layer(rng, widths[l-1], widths[l], hiddenGain, 0.5)...)
 	}
+	outputGain := 1 / math.Sqrt(float64(a.Scaler.Outputs())) // Larger random weights would stay in pictures as grain.
 	params = append(params, regress.Layer(rng, a.Hidden[len(a.Hidden)-1], a.Scaler.Outputs(), outputGain, 0.5)...)
 	for i := 0; deviation > 0 && i < len(params); i += 2 {
 		params[i], params[i+1] = array.Normal(rng, deviation, params[i].Dims...), array.Zeros(params[i+1].Dims...)
@@ -64,7 +71,9 @@ func (a *architecture) initial(rng *rand.Rand, y array.Array, deviation float64)
 			params[len(params)-1].Values[j] += math.Log(p / (1 - p))
 		}
 	}
-	return slices.Concat(params, []array.Array{regress.StartingNoise(y)}, a.initialRecognition(rng))
+	noise := regress.StartingNoise(y)
+	floats.AddConst(-headStart/float64(len(noise.Values)), noise.Values)
+	return slices.Concat(params, []array.Array{noise}, a.initialRecognition(rng))
 }
 
 // network is an architecture with its parameters in a graph. Activations are [cases, samples,

@@ -51,6 +51,9 @@ func Open(config string) (d *Device, err error) {
 	if name == xla.BackendName {
 		return openXLA(plugin)
 	}
+	if name == simplego.BackendName && plugin == "" {
+		config = name + ":ops_sequential" // Run side by side, its operations can deadlock on its pool of workers.
+	}
 	backend, err := backends.NewWithConfig(config)
 	if err != nil {
 		return nil, err

@@ -118,6 +118,13 @@ func fitAnalyser(r *mat.Dense, cfg MFAConfig, pooled, floor []float64, rng *rand
 			own := (mat.Dot(r.ColView(j), r.ColView(j)) - mat.Dot(a.loadings.ColView(j), cross.ColView(j))) / float64(cases)
 			a.noise[j] = max((1-cfg.Pooling)*own+cfg.Pooling*pooled[j], floor[j]*floor[j])
 		}
+		// Rescale so that the factors have unit covariance (parameter expansion). With thousands of
+		// outputs, plain EM would take as many steps to get the loadings' size right.
+		second.Scale(1/float64(cases), &second)
+		var root mat.Cholesky
+		if root.Factorize(mat.NewSymDense(cfg.Factors, second.RawMatrix().Data)) {
+			a.loadings.Mul(root.RawU(), mat.DenseCopyOf(a.loadings))
+		}
 	}
 	return a
 }
