@@ -73,7 +73,7 @@ func (l *live) update(p learn.Progress) {
 	l.shown = time.Now()
 	status := l.status(p)
 	if send == nil {
-		say(stderr, status)
+		say(os.Stderr, status)
 		return
 	}
 	if len(p.Curves) > 0 && len(p.Curves[0].Steps) > 1 && (done || time.Since(l.drawn) > redrawEvery) {

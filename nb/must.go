@@ -15,12 +15,7 @@ import (
 	"github.com/manymodes/manymodes/learn"
 )
 
-// Tests replace these.
-var (
-	exit             = os.Exit
-	stdout io.Writer = os.Stdout
-	stderr io.Writer = os.Stderr
-)
+var exit = os.Exit // Tests replace it.
 
 func say(w io.Writer, line string) { _, _ = fmt.Fprintln(w, line) }
 
@@ -30,10 +25,10 @@ func Check(err error) {
 	case err == nil:
 	case errors.Is(err, context.Canceled):
 		where := strings.ReplaceAll(": "+err.Error(), ": "+context.Canceled.Error(), "")
-		say(stderr, "Interrupted"+where+". Run the cell again to go on from there.")
+		say(os.Stderr, "Interrupted"+where+". Run the cell again to go on from there.")
 		exit(130)
 	default:
-		say(stderr, "Error: "+err.Error())
+		say(os.Stderr, "Error: "+err.Error())
 		exit(1)
 	}
 }

@@ -91,7 +91,7 @@ func escapeHTML(text string) string {
 
 func showText(plain string, rich bundle) {
 	if send == nil {
-		say(stdout, plain)
+		say(os.Stdout, plain)
 		return
 	}
 	rich[protocol.MIMETextPlain] = plain
@@ -117,7 +117,7 @@ func showFigure(f fig.Figure) {
 		Check(err)
 		_, err = file.Write(picture)
 		Check(errors.Join(err, file.Close()))
-		say(stdout, "wrote "+name)
+		say(os.Stdout, "wrote "+name)
 		return
 	}
 }

@@ -65,6 +65,7 @@ func (r *runner) run() error {
 		r.advance.Close()
 		r.score.Close()
 	}()
+	r.offerProbe()
 	r.burst, r.began, r.saved = 1, time.Now(), time.Now()
 	for r.Step < r.job.Steps {
 		mark := min(r.next(curvePoints), r.next(r.job.Snapshots), r.next(r.job.Scores))

@@ -1,0 +1,81 @@
+package bench
+
+import (
+	"context"
+	"math/rand/v2"
+	"slices"
+	"testing"
+
+	. "github.com/gomlx/gomlx/pkg/core/graph"
+	"gonum.org/v1/gonum/mat"
+
+	"github.com/manymodes/manymodes/internal/array"
+	"github.com/manymodes/manymodes/internal/device"
+	"github.com/manymodes/manymodes/internal/train"
+	"github.com/manymodes/manymodes/learn"
+	"github.com/manymodes/manymodes/sfnn"
+)
+
+// One operation is one call of the workload of the same name in peers/jax_peer.py.
+func BenchmarkWorkload(b *testing.B) {
+	b.Run("sfnn-step", func(b *testing.B) { timeUpdates(b, peerNet(128, 32, 50), noise(100, 2304), 1) })
+	b.Run("sfnn-eval", sfnnEval)
+	b.Run("sfnn-small", func(b *testing.B) { timeUpdates(b, peerNet(32, 8, 30), noise(100, 1), 100) })
+	b.Run("dem-update", demUpdate)
+	b.Run("ais", ais)
+	b.Run("matmul", matmul)
+}
+
+func normal(seed uint64, rows, columns int) *mat.Dense {
+	return array.Normal(rand.New(rand.NewPCG(seed, 0)), 1, rows, columns).Matrix()
+}
+
+func noise(cases, width int) learn.Pairs {
+	return learn.Pairs{X: normal(1, cases, width), Y: normal(2, cases, width)}
+}
+
+func peerNet(width, stochastic, samples int) sfnn.Config {
+	return sfnn.Config{Hidden: slices.Repeat([]int{width}, 4), Stochastic: []int{0, stochastic, stochastic, 0},
+		Samples: samples, Batch: 100, Steps: 1, InitialDeviation: 0.1,
+		Optimizer: learn.Optimizer{Method: learn.SGD, Schedule: learn.Constant, Rate: 1e-4, Momentum: 0.9}}
+}
+
+// timeUpdates times count updates in one call of the very program that sfnn.Fit compiles.
+func timeUpdates(b *testing.B, cfg sfnn.Config, data learn.Pairs, count int) {
+	device.Must(sfnn.Fit(train.WithProbe(b.Context(), func(advance func(count int)) {
+		advance(count)
+		for b.Loop() {
+			advance(count)
+		}
+	}), cfg, data))
+}
+
+// sfnnEval goes through the public method, so it includes checking the data and sending the weights.
+func sfnnEval(b *testing.B) {
+	ctx, data := b.Context(), noise(20, 2304)
+	model := device.Must(sfnn.Fit(ctx, peerNet(128, 32, 1), data))
+	evaluate := func(ctx context.Context) { device.Must(model.LogLikelihood(ctx, data, sfnn.Inference{Samples: 1000})) }
+	evaluate(ctx)
+	for b.Loop() {
+		evaluate(ctx)
+	}
+}
+
+func matmul(b *testing.B) {
+	program := device.Compile(b.Context(), func(in []*Node) []*Node {
+		product := MatMul(in[0], in[1])
+		return []*Node{product, Slice(product, AxisElem(0), AxisElem(0))}
+	})
+	defer program.Close()
+	inputs := device.Put(array.FromMatrix(normal(1, 1024, 1024)), array.FromMatrix(normal(2, 1024, 1024)))
+	defer device.Free(inputs...)
+	multiply := func() {
+		out := program.Run(inputs...)
+		device.Get(out[1]) // This waits for the device.
+		device.Free(out...)
+	}
+	multiply()
+	for b.Loop() {
+		multiply()
+	}
+}
