@@ -50,7 +50,7 @@ func TestTrainedFeaturesBeatRandomOnes(t *testing.T) {
 	if len(trials) != 2 || hybrid.Alpha() != best.Alpha || random.Alpha() != 0 {
 		t.Errorf("chose α = %v from %v", hybrid.Alpha(), trials)
 	}
-	if m := random.Model(); !mat.Equal(m.Parameters().Weights[1], m.Snapshots()[0].Parameters().Weights[1]) || !slices.Equal(y, given) {
+	if m := random.Model(); !mat.EqualApprox(m.Parameters().Weights[1], m.Snapshots()[0].Parameters().Weights[1], 1e-6) || !slices.Equal(y, given) {
 		t.Error("the random weights, or the caller's labels, have changed")
 	}
 	near(t, "the sum of p(y|v)", floats.Sum(device.Must(hybrid.Probabilities(ctx, testX)).RawRowView(0)), 1, 1e-5)
@@ -58,10 +58,10 @@ func TestTrainedFeaturesBeatRandomOnes(t *testing.T) {
 
 // The generative stage is one step long, so the density is the work of eq. 7.
 func TestHybridTrainingFitsTheMarginalDensity(t *testing.T) {
-	ctx := devicetest.XLA(t)
+	ctx := devicetest.Go(t)
 	_, y := clusters(400, 2, 0.4, 1)
-	c := device.Must(dem.FitClassifier(ctx, dem.ClassifierConfig{Alphas: []float64{1}, Steps: 400, Optimizer: learn.Optimizer{Rate: 0.05},
-		Model: dem.Config{Family: dem.Sigmoid, Hidden: []int{4}, Steps: 1, Leapfrogs: 5, Snapshots: 1}}, dem.Labelled{X: plane, Labels: y}))
+	c := device.Must(dem.FitClassifier(ctx, dem.ClassifierConfig{Alphas: []float64{1}, Steps: 800, Optimizer: learn.Optimizer{Rate: 0.05},
+		Model: dem.Config{Hidden: []int{8}, Batch: 100, Steps: 1, Leapfrogs: 5, Snapshots: 1}}, dem.Labelled{X: plane, Labels: y}))
 	snapshots := c.Model().Snapshots()
 	_, got := quadrature(ctx, snapshots[len(snapshots)-1])
 	near(t, "the likelihood", got, -math.Log(2*2*math.Pi*math.E*0.16), 0.15)

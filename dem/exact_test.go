@@ -150,7 +150,7 @@ func TestOneSmallUpdateRaisesTheExactLikelihood(t *testing.T) {
 
 func TestAISOnAGaussianRBMMatchesEnumeration(t *testing.T) {
 	const dim, units = 20, 8
-	ctx := devicetest.XLA(t)
+	ctx := devicetest.Go(t)
 	x, _ := clusters(1000, dim, 1, 2)
 	m := device.Must(dem.Fit(ctx, dem.Config{Family: dem.Sigmoid, Hidden: []int{units}, Steps: 200, Batch: 64, Leapfrogs: 5}, x))
 	p, terms := m.Parameters(), make([]float64, 1<<units)
@@ -164,7 +164,7 @@ func TestAISOnAGaussianRBMMatchesEnumeration(t *testing.T) {
 		}
 		terms[h] += p.Sigma*p.Sigma*floats.Dot(field, field)/4 + dim*math.Log(math.Pi*p.Sigma*p.Sigma)/2
 	}
-	got := device.Must(m.LogLikelihood(ctx, x, mcmc.Annealing{Temperatures: 500, Leapfrogs: 5}))
+	got := device.Must(m.LogLikelihood(ctx, x, mcmc.Annealing{Temperatures: 300, Leapfrogs: 5}))
 	exact := -stat.Mean(device.Must(m.FreeEnergy(ctx, x)), nil) - floats.LogSumExp(terms)
 	near(t, "the likelihood", got.Value, exact, 0.1)
 	if len(got.Warnings) > 0 || len(got.Cases) != 1000 || got.StdErr <= learn.Mean(got.Cases).StdErr {

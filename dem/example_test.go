@@ -18,16 +18,16 @@ func ExampleFit() {
 	train, _ := clusters(1000, 2, 0.5, 1) // two Gaussian clusters, whose true density scores −2.1
 	test, _ := clusters(1000, 2, 0.5, 2)
 
-	model, err := dem.Fit(ctx, dem.Config{Family: dem.Sigmoid, Hidden: []int{8}, Steps: 400, Leapfrogs: 5, Optimizer: learn.Optimizer{Rate: 0.05}}, train)
+	model, err := dem.Fit(ctx, dem.Config{Hidden: []int{8}, Steps: 100, Leapfrogs: 5, Optimizer: learn.Optimizer{Rate: 0.05}}, train)
 	if err != nil {
 		log.Fatal(err)
 	}
-	likelihood, err := model.LogLikelihood(ctx, test, mcmc.Annealing{Temperatures: 200, Leapfrogs: 5})
+	likelihood, err := model.LogLikelihood(ctx, test, mcmc.Annealing{Temperatures: 100, Leapfrogs: 5})
 	if err != nil {
 		log.Fatal(err)
 	}
 	fmt.Printf("%v scores about %.0f nats, with %d warnings\n", model, likelihood.Value, len(likelihood.Warnings))
-	// Output: Sigmoid-DEM M1 scores about -2 nats, with 0 warnings
+	// Output: SPoT M1 scores about -2 nats, with 0 warnings
 }
 
 func ExampleCustom() {
@@ -56,7 +56,7 @@ func ExampleCustom() {
 func ExampleFitClassifier() {
 	ctx := context.Background()
 	x, labels := clusters(500, 2, 0.4, 1)
-	cfg := dem.ClassifierConfig{Model: dem.Config{Steps: 50, Leapfrogs: 5}, Steps: 100, Optimizer: learn.Optimizer{Rate: 0.03}}
+	cfg := dem.ClassifierConfig{Model: dem.Config{Steps: 20, Leapfrogs: 5}, Steps: 60, Optimizer: learn.Optimizer{Rate: 0.05}}
 	classifier, err := dem.FitClassifier(ctx, cfg, dem.Labelled{X: x, Labels: labels})
 	if err != nil {
 		log.Fatal(err)

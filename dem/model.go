@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/gomlx/gomlx/pkg/core/graph"
+	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/manymodes/manymodes/internal/array"
@@ -110,7 +111,8 @@ func (m *Model) Parameters() Parameters {
 	if m.empty() {
 		return Parameters{}
 	}
-	p := Parameters{Sigma: math.Exp(m.kept[energy.LogVariance].Values[0] / 2), B: slices.Clone(m.kept[energy.VisibleBias].Values)}
+	p := Parameters{Sigma: math.Exp(m.kept[energy.LogVariance].Values[0] / 2), B: slices.Clone(m.kept[energy.Centre].Values)}
+	floats.Scale(2/(p.Sigma*p.Sigma), p.B)
 	own := m.params()[energy.FirstOwn:]
 	layer := func(weights array.Array, biases []float64) {
 		p.Weights, p.Biases = append(p.Weights, mat.DenseCopyOf(weights.Matrix().T())), append(p.Biases, slices.Clone(biases))

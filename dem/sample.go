@@ -16,23 +16,24 @@ import (
 	"github.com/manymodes/manymodes/learn"
 )
 
-// Target returns the model's density for package mcmc, with its closed-form gradient.
+// Target returns the model's density for package mcmc, with its closed-form gradient. The layout
+// of its Params is the model's own affair: see Parameters for the weights.
 func (m *Model) Target() mcmc.Target {
 	if m.empty() {
 		return mcmc.Target{}
 	}
-	dims := m.net.Dims()
+	field, arrays := m.net.Field(), m.net.MirrorArrays(m.params())
 	onMatrices := func(build hmc.Func) hmc.Func {
 		return func(v *graph.Node, matrices []*graph.Node) *graph.Node {
-			params := make([]*graph.Node, len(dims))
+			params := make([]*graph.Node, len(arrays))
 			for i := range params {
-				params[i] = graph.Reshape(matrices[i], dims[i]...)
+				params[i] = graph.Reshape(matrices[i], arrays[i].Dims...)
 			}
 			return build(v, params)
 		}
 	}
-	t := mcmc.Target{Name: m.String(), Dim: m.net.Dim, Energy: onMatrices(m.net.Energy), Gradient: onMatrices(m.net.Gradient)}
-	for _, p := range m.params() {
+	t := mcmc.Target{Name: m.String(), Dim: m.net.Dim, Energy: onMatrices(field.Energy), Gradient: onMatrices(field.Gradient)}
+	for _, p := range arrays {
 		t.Params = append(t.Params, p.Clone().Matrix())
 	}
 	return t

@@ -94,6 +94,29 @@ func TestFrozenStepKeepsItsAcceptanceAndDoesNotResonate(t *testing.T) {
 	near(t, "the deviation at the resonant step", stat.StdDev(c.Samples.RawMatrix().Data, nil), 1, 0.04)
 }
 
+func TestRescalingKeepsTheDensityAndCrossesScales(t *testing.T) {
+	// A Student-t with ν = 4 in 50 dimensions, for which ‖v‖²/50 is F(50, 4) with median 1.175.
+	student := mcmc.Target{Dim: 50, Energy: func(v *Node, _ []*Node) *Node {
+		return MulScalar(Log1p(DivScalar(ReduceSum(Square(v), 1), 4)), 27)
+	}}
+	ctx := devicetest.Go(t)
+	run := func(rescalings int) (median, memory float64) {
+		c := device.Must(mcmc.Sample(ctx, student, mcmc.HMC{Warmup: 60, Draws: 60, Leapfrogs: 3, Rescalings: rescalings}))
+		sizes := make([]float64, 6000)
+		for i := range sizes {
+			sizes[i] = math.Log(floats.Norm(c.Samples.RawRowView(i), 2))
+		}
+		memory = stat.Correlation(sizes[:5500], sizes[500:], nil) // over five transitions
+		slices.Sort(sizes)
+		return math.Exp(2*sizes[3000]) / 50, memory
+	}
+	median, with := run(3)
+	near(t, "the median", median, 1.175, 0.07)
+	if _, without := run(0); with > 0.2 || without < 0.6 {
+		t.Errorf("the autocorrelation of log ‖v‖ is %v with rescaling and %v without", with, without)
+	}
+}
+
 func TestEffectiveSampleSizeOfAnAutoregression(t *testing.T) {
 	// One short step is nearly an autoregression, with correlation 1 − E[ε²]/2, and E[ε²] = 1.125 × 0.5².
 	c := device.Must(mcmc.Sample(devicetest.XLA(t), gaussian(1), mcmc.HMC{Leapfrogs: 1, StepSize: 0.5, FixedStep: true, Draws: 1000, Warmup: 50}))

@@ -37,7 +37,7 @@ func TestClosedFormGradientsMatchThePlainOnes(t *testing.T) {
 		for _, n := range nets {
 			n.Dim = 3
 			program := device.Compile(ctx, func(in []*Node) []*Node {
-				return []*Node{n.Gradient(in[0], in[1:]), hmc.Differentiate(n.Energy)(in[0], in[1:])}
+				return []*Node{n.Field().Gradient(in[0], n.Mirror(in[1:])), hmc.Differentiate(n.Energy)(in[0], in[1:])}
 			})
 			for seed := range uint64(20) {
 				if out := program.Call(draw(n, seed)...); !floats.EqualApprox(out[0].Values, out[1].Values, 1e-9) {

@@ -23,11 +23,14 @@ const (
 
 // Net is a model's architecture. Its parameters are a flat list:
 //
-//	log σ², b                        always
+//	log σ², μ                        always
 //	W₁, c₁, …, W_L, c_L, log α       SPoT; Sigmoid has no α
 //	C, √−P, c, W, c′                 MCRBM; CRBM has no W and c′
 //	the user's                       Custom
 //	U₁, …, U_L, d                    after those, if there are Classes
+//
+// The paper's b is kept as μ = σ²b/2, the centre of the quadratic. Heavy tails drive σ up, and a
+// b that stayed put would dig a deep well at σ²b/2, too far away for any chain to find and fill.
 type Net struct {
 	Family  Family
 	Dim     int
@@ -40,7 +43,7 @@ type Net struct {
 // Places in the list of parameters.
 const (
 	LogVariance = iota
-	VisibleBias
+	Centre
 	FirstOwn // the first of the family's own
 )
 
@@ -57,7 +60,7 @@ func (n Net) Depth() int {
 
 // Energy is eq. 4, F(v) = vᵀv/σ² + H(v) − bᵀv. With classes it is eq. 6 with y summed out.
 func (n Net) Energy(v *Node, p []*Node) *Node {
-	quadratic := ReduceSum(Mul(v, Sub(Mul(v, Exp(Neg(p[LogVariance]))), ops.Row(p[VisibleBias], v))), 1)
+	quadratic := Mul(ReduceSum(Mul(v, Sub(v, ops.Row(MulScalar(p[Centre], 2), v))), 1), Exp(Neg(p[LogVariance])))
 	f := Add(quadratic, n.h(v, p))
 	if n.Classes > 0 {
 		f = Sub(f, ops.LogSumExp(n.Logits(v, p), 1))

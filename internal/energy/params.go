@@ -66,14 +66,10 @@ func (n Net) Free(layers []int) (places []int) {
 	return places
 }
 
-// Visible returns log σ² and b for the Gaussian with that mean and deviation. The paper's vᵀv/σ²
+// Visible returns log σ² and μ for the Gaussian with that mean and deviation. The paper's vᵀv/σ²
 // is a Gaussian of variance σ²/2.
 func Visible(mean []float64, deviation float64) []array.Array {
-	b := array.Zeros(len(mean))
-	for i, m := range mean {
-		b.Values[i] = m / (deviation * deviation)
-	}
-	return []array.Array{array.Full(math.Log(2 * deviation * deviation)), b}
+	return []array.Array{array.Full(math.Log(2 * deviation * deviation)), array.Vector(mean)}
 }
 
 // FirstLayer returns the starting values of a one-layer net's own parameters, for data of the

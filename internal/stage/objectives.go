@@ -9,15 +9,21 @@ import (
 	"github.com/manymodes/manymodes/internal/ops"
 )
 
-// runaway, in nats a dimension, is an energy gap that no sound run reaches.
-const runaway = 300
+// A run has diverged, though its numbers may stay finite, when it passes one of these.
+const (
+	maxGap    = 300 // nats a dimension between the chains and the data
+	maxSpread = 1e6 // the chains' mean square over the data's
+)
 
 // Likelihood is the objective whose gradient is eq. 3: the mean energy of the model's samples
 // less that of the data, data[0].
 func Likelihood(net energy.Net, batch int) Objective {
 	return func(params, data []*Node, chains *Node, rng *ops.Rand) (*Node, *Node) {
-		gap := energyGap(net, params, chains, rng.Batch(batch, data[0])[0])
-		return gap, failUnless(LessThan(Abs(gap), Scalar(gap.Graph(), gap.DType(), runaway*float64(net.Dim+10))), gap)
+		cases := rng.Batch(batch, data[0])[0]
+		gap := energyGap(net, params, chains, cases)
+		near := LessThan(Abs(gap), Scalar(gap.Graph(), gap.DType(), maxGap*float64(net.Dim+10)))
+		held := LessThan(ReduceAllMean(Square(chains)), MulScalar(OnePlus(ReduceAllMean(Square(cases))), maxSpread))
+		return gap, failUnless(LogicalAnd(near, held), gap)
 	}
 }
 

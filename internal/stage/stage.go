@@ -60,8 +60,8 @@ func (s Stage) update(params []*Node, chains, logStep *Node, slots, fast, data [
 		for i, f := range fast {
 			pushed[s.Free[i]] = Add(params[s.Free[i]], f)
 		}
-		field := s.Net.Field()
-		to, info := s.Step(field, pushed, field.At(chains, pushed), logStep, rng)
+		field, seen := s.Net.Field(), s.Net.Mirror(pushed)
+		to, info := s.Step(field, seen, field.At(chains, seen), logStep, rng)
 		chains, logStep = to.V, hmc.Track(logStep, ReduceAllMean(info.Acceptance), s.Rejection)
 		samples = StopGradient(chains)
 	}
