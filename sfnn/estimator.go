@@ -52,7 +52,7 @@ func (e Estimator) check(samples int) error {
 // the same samples. Both are means over the cases.
 func (n network) objective(e Estimator, x, y *Node, samples int, rng *ops.Rand) (surrogate, estimate *Node) {
 	if n.allUnits() == 0 {
-		exact := ReduceAllMean(n.logLikelihood(n.target(y, nil), n.forward(x, nil).top))
+		exact := ReduceAllMean(n.logLikelihood(n.target(y, nil), n.forward(x, nil)))
 		return exact, exact
 	}
 	if e == WakeSleep {
@@ -66,8 +66,8 @@ func (n network) objective(e Estimator, x, y *Node, samples int, rng *ops.Rand) 
 		choose = relaxed(rng, samples, n.Temperature)
 	}
 	p := n.forward(x, choose)
-	likelihood := n.logLikelihood(n.target(y, nil), p.top) // log p(y|h⁽ᵐ⁾), [cases, M]
-	bound := logMeanExp(likelihood)                        // eq. 3
+	likelihood := n.logLikelihood(n.target(y, nil), p) // log p(y|h⁽ᵐ⁾), [cases, M]
+	bound := logMeanExp(likelihood)                    // eq. 3
 	switch e {
 	case EM:
 		// Eq. 7, over M: w⁽ᵐ⁾/M = p(y|h⁽ᵐ⁾) / Σ p(y|h⁽ᵐ⁾). The weights are at θ_old, so constant.

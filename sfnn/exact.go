@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	. "github.com/gomlx/gomlx/pkg/core/graph"
 	"gonum.org/v1/gonum/floats"
@@ -40,7 +41,7 @@ func (m *Model) Enumerate(ctx context.Context, data learn.Pairs) (e Enumeration,
 		prior, likelihood := n.enumerate(in[0], in[1])
 		return []*Node{prior, likelihood}
 	})
-	out := device.MapRows(ctx, program, block, m.params, cases...)
+	out := m.mapRows(ctx, program, block, nil, cases...)
 	floats.AddConst(-m.arch.Scaler.LogVolume(), out[1].Values)
 	return Enumeration{out[0].Matrix(), out[1].Matrix()}, nil
 }
@@ -60,7 +61,7 @@ func (m *Model) enumerable(data learn.Pairs) (cases []array.Array, states int, e
 func (n network) enumerate(x, y *Node) (prior, likelihood *Node) {
 	index := Iota(x.Graph(), ops.Like(x, ops.Dim(x, 0), 1<<n.allUnits()), 1)
 	p := n.forward(x, n.given(binaryDigits(index, n.allUnits())))
-	return p.logPrior(), n.logLikelihood(n.target(y, nil), p.top)
+	return p.logPrior(), n.logLikelihood(n.target(y, nil), p)
 }
 
 // ExactGradient returns the gradient of the mean of log p(y|x) over the cases, by enumeration.
@@ -77,7 +78,7 @@ func (m *Model) ExactGradient(ctx context.Context, data learn.Pairs) (gradient [
 	return m.programs.Get(ctx, "exact gradient", func(in []*Node) []*Node {
 		n, in := m.bind(in)
 		return []*Node{n.flatGradient(ReduceAllMean(ops.LogSumExp(Add(n.enumerate(in[0], in[1])), -1)))}
-	}).Call(m.with(cases...)...)[0].Values, nil
+	}).Call(slices.Concat(m.params, cases)...)[0].Values, nil
 }
 
 // GradientDraws says which estimates of the gradient to draw.
@@ -109,7 +110,7 @@ func (m *Model) Gradients(ctx context.Context, data learn.Pairs, how GradientDra
 		surrogate, _ := n.objective(how.Estimator, in[0], in[1], how.Samples, ops.NewRand(in[2], in[4]))
 		return []*Node{InsertAxes(n.flatGradient(surrogate), 0)}
 	})
-	return device.MapRows(ctx, program, 1, m.with(cases[0], cases[1], ops.Seed(how.Seed)), array.Zeros(how.Draws))[0].Matrix(), nil
+	return m.mapRows(ctx, program, 1, append(cases, ops.Seed(how.Seed)), array.Zeros(how.Draws))[0].Matrix(), nil
 }
 
 // flatGradient lays the gradients of the generative net's parameters end to end.

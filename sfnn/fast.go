@@ -67,7 +67,8 @@ func withValue(plain, quick *Node) *Node {
 //
 //	−½ ‖r − hW‖²_P = −½ rPrᵀ + h(WPrᵀ) − ½ h(WPWᵀ)hᵀ.
 //
-// h and r are measured from h = ½, which keeps the three terms small: float32 would cancel.
+// It is used with 2h − 1 in place of h, and W and b to match, which keeps the three terms small:
+// float32 would cancel.
 type gram struct {
 	constant  *Node // [cases, 1]
 	linear    *Node // [cases, 1, units]
@@ -84,7 +85,7 @@ func (n network) newGram(y *Node) *gram {
 	variance := n.variance()
 	whiten := ops.Row(Reciprocal(Sqrt(variance)), y)
 	centre := ops.Affine(MulScalar(ones(y, 1, ops.Dim(w, 0)), 0.5), w, b)
-	r, w := Mul(Sub(y, centre), whiten), Mul(w, whiten)
+	r, w := Mul(Sub(y, centre), whiten), Mul(w, MulScalar(whiten, 0.5))
 	constant := Add(sumUnits(Square(r)), ReduceAllSum(AddScalar(Log(variance), ops.Log2Pi)))
 	return &gram{
 		constant:  InsertAxes(MulScalar(constant, -0.5), 1),
@@ -93,7 +94,10 @@ func (n network) newGram(y *Node) *gram {
 	}
 }
 
-func (g *gram) logLikelihood(top *Node) *Node {
-	h := AddScalar(top, -0.5)
+func (g *gram) logLikelihood(p pass) *Node {
+	h := AddScalar(MulScalar(p.top, 2), -1)
+	if p.topLogits != nil {
+		h = Tanh(MulScalar(p.topLogits, 0.5)) // 2σ(a) − 1, in one pass over memory
+	}
 	return Add(g.constant, sumUnits(Mul(h, Add(perSample(g.linear, ops.Dim(h, 1)), ops.Times(h, g.quadratic)))))
 }

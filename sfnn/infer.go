@@ -109,7 +109,8 @@ func (m *Model) infer(ctx context.Context, data learn.Pairs, how Inference, post
 	if masked {
 		width = max(width, a.Scaler.Outputs()/4)
 	}
-	return device.MapRows(ctx, program, max(1, blockValues/(plan.chunk*width)), m.with(ops.Seed(how.Seed), array.Full(float64(count))), cases...), nil
+	fixed := []array.Array{ops.Seed(how.Seed), array.Full(float64(count))}
+	return m.mapRows(ctx, program, max(1, blockValues/(plan.chunk*width)), fixed, cases...), nil
 }
 
 // standardCases returns x and y in standard units, and the mask if there is one.

@@ -1,6 +1,7 @@
 package sfnn
 
 import (
+	"context"
 	"errors"
 	"math/rand/v2"
 	"slices"
@@ -23,6 +24,7 @@ type Model struct {
 	history   regress.History
 	snapshots []train.Snapshot
 	programs  *device.Programs // shared with the snapshots, since parameters are inputs
+	resident  device.Resident
 }
 
 // Curves returns the training log-likelihood, and then the validation one if there was any.
@@ -65,8 +67,10 @@ func (m *Model) ready() error {
 	return nil
 }
 
-// with returns the parameters followed by more inputs; bind parts them again in the graph.
-func (m *Model) with(more ...array.Array) []array.Array { return slices.Concat(m.params, more) }
+// mapRows is device.MapRows with the parameters before the fixed inputs; bind parts them again.
+func (m *Model) mapRows(ctx context.Context, p *device.Program, block int, fixed []array.Array, cases ...array.Array) []array.Array {
+	return device.MapRowsAfter(ctx, p, block, m.resident.Tensors(ctx, m.params), fixed, cases...)
+}
 
 func (m *Model) bind(inputs []*graph.Node) (network, []*graph.Node) {
 	return network{m.arch, inputs[:len(m.params)]}, inputs[len(m.params):]

@@ -106,7 +106,8 @@ type chooser func(l int, logits *Node) *Node
 
 // A pass is one sweep from x to the last hidden layer.
 type pass struct {
-	top            *Node
+	top            *Node   // the last hidden layer
+	topLogits      *Node   // its logits, if all of its units are deterministic
 	states, logits []*Node // of each layer that has stochastic units
 }
 
@@ -137,7 +138,10 @@ func (n network) climb(first int, input *Node, choose chooser) (p pass) {
 			p.states, p.logits = append(p.states, here.stochastic), append(p.logits, logits)
 		}
 		if s := n.Stochastic[l]; s < n.Hidden[l] {
-			here.deterministic = Sigmoid(n.logits(l, below, s, n.Hidden[l]))
+			logits := n.logits(l, below, s, n.Hidden[l])
+			if here.deterministic = Sigmoid(logits); s == 0 && l == len(n.Hidden)-1 {
+				p.topLogits = logits
+			}
 		}
 		below = here
 	}

@@ -41,11 +41,11 @@ func (n network) target(y, known *Node) target {
 }
 
 // logLikelihood returns log p(y|h, x), as [cases, samples]: line 7 of Algorithm 1.
-func (n network) logLikelihood(t target, top *Node) *Node {
+func (n network) logLikelihood(t target, p pass) *Node {
 	if t.gram != nil {
-		return t.gram.logLikelihood(top)
+		return t.gram.logLikelihood(p)
 	}
-	each := n.logDensities(InsertAxes(t.y, 1), top)
+	each := n.logDensities(InsertAxes(t.y, 1), p.top)
 	if t.known != nil { // A missing output integrates to 1.
 		each = Mul(each, InsertAxes(t.known, 1))
 	}

@@ -79,7 +79,7 @@ func (n network) wakeSleep(x, y *Node, samples int, rng *ops.Rand) (surrogate, e
 	// Wake: h ~ q, weighted by p(y, h|x)/q. The net climbs eq. 9, and q moves to the same samples.
 	q := n.proposal(n.encode(x, y))
 	p := n.climb(first, below, q.steer(fromPrior(rng, samples)))
-	joint, proposed := Add(n.logLikelihood(n.target(y, nil), p.top), p.logPrior()), q.logProbability()
+	joint, proposed := Add(n.logLikelihood(n.target(y, nil), p), p.logPrior()), q.logProbability()
 	logWeights := StopGradient(Sub(joint, proposed))
 	wake := ReduceSum(Mul(ops.Normalize(logWeights, -1), Add(joint, proposed)), -1)
 

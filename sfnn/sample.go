@@ -68,5 +68,5 @@ func (m *Model) generate(ctx context.Context, name string, x, units *mat.Dense, 
 		n, in := m.bind(in)
 		return []*Node{build(n, in[1], in[2], ops.NewRand(in[0], in[len(in)-1]))}
 	})
-	return m.arch.Scaler.Restore(device.MapRows(ctx, program, sampleBlock, m.with(ops.Seed(seed)), cases...)[0], x), nil
+	return m.arch.Scaler.Restore(m.mapRows(ctx, program, sampleBlock, []array.Array{ops.Seed(seed)}, cases...)[0], x), nil
 }

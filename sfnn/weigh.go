@@ -93,7 +93,7 @@ func (n network) visit(plan weighing, first int, below *Node, t target, code, in
 		choose = q.steer(choose)
 	}
 	p := n.climb(first, below, choose)
-	logWeights := n.logLikelihood(t, p.top)
+	logWeights := n.logLikelihood(t, p)
 	if plan.exact {
 		logWeights = plus(logWeights, p.logPrior())
 	} else if q != nil {

@@ -83,6 +83,19 @@ func (ps *Programs) Get(ctx context.Context, name string, build Func) *Program {
 	return p.(*Program)
 }
 
+// Resident keeps a model's parameters on each device between calls. They are freed with the
+// model, by the collector. The zero value works.
+type Resident struct{ byDevice sync.Map }
+
+// Tensors returns the arrays on the context's device. They must be the same at every call.
+func (r *Resident) Tensors(ctx context.Context, arrays []array.Array) []Tensor {
+	held, ok := r.byDevice.Load(From(ctx))
+	if !ok {
+		held, _ = r.byDevice.LoadOrStore(From(ctx), Put(arrays...))
+	}
+	return held.([]Tensor)
+}
+
 // ShapeOf returns the shape that a has on the device.
 func ShapeOf(a array.Array) shapes.Shape {
 	if a.Double {

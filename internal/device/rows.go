@@ -14,6 +14,11 @@ import (
 // as a scalar (for ops.NewRand). Each output has a row for each case. A block has at most
 // maxBlock rows; it is padded to maxBlock or a power of two, so that few shapes are ever compiled.
 func MapRows(ctx context.Context, p *Program, maxBlock int, fixed []array.Array, cases ...array.Array) []array.Array {
+	return MapRowsAfter(ctx, p, maxBlock, nil, fixed, cases...)
+}
+
+// MapRowsAfter is MapRows for a program whose first inputs are already on the device.
+func MapRowsAfter(ctx context.Context, p *Program, maxBlock int, resident []Tensor, fixed []array.Array, cases ...array.Array) []array.Array {
 	held := Put(fixed...)
 	defer Free(held...)
 	total := cases[0].Dims[0]
@@ -28,7 +33,7 @@ func MapRows(ctx context.Context, p *Program, maxBlock int, fixed []array.Array,
 			block[i] = Block(a, start, size)
 		}
 		sent := Put(append(block, array.Full(float64(start/size)))...)
-		results := p.Run(slices.Concat(held, sent)...)
+		results := p.Run(slices.Concat(resident, held, sent)...)
 		for i, r := range Get(results...) {
 			width := len(r.Values) / size
 			if start == 0 {

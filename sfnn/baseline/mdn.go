@@ -3,6 +3,7 @@ package baseline
 import (
 	"context"
 	"errors"
+	"math"
 	"math/rand/v2"
 	"slices"
 
@@ -84,7 +85,8 @@ func FitMDN(ctx context.Context, cfg MDNConfig, data learn.Pairs) (*MDN, error) 
 	return m, nil
 }
 
-// initialMDN starts each component's mean at a training case, so that the components begin apart.
+// initialMDN spreads narrow components over the training cases, evenly in the order of the first
+// output. Broad ones would all drift to the middle, and leave modes without a component.
 func initialMDN(cfg MDNConfig, x, y array.Array) []array.Array {
 	rng := rand.New(rand.NewPCG(cfg.Seed, 0))
 	k, d := cfg.Components, y.Dims[1]
@@ -93,12 +95,15 @@ func initialMDN(cfg MDNConfig, x, y array.Array) []array.Array {
 		spreads, pull = k, 0.1 // A whole picture is too far from every other to be a start.
 	}
 	params, top := regress.MLP(rng, x.Dims[1], cfg.Hidden)
-	means := regress.Layer(rng, top, k*d, 0.1, 0)
+	small := 0.1 / math.Sqrt(float64(d))
+	means, order := regress.Layer(rng, top, k*d, small, 0), make([]int, y.Dims[0])
+	floats.Argsort(mat.Col(nil, 0, y.Matrix()), order)
 	for c := range k {
-		floats.ScaleTo(means[1].Values[c*d:(c+1)*d], pull, y.Matrix().RawRowView(rng.IntN(y.Dims[0])))
+		floats.ScaleTo(means[1].Values[c*d:(c+1)*d], pull, y.Matrix().RawRowView(order[(2*c+1)*len(order)/(2*k)]))
 	}
-	return slices.Concat(params, regress.Layer(rng, top, k, 0.1, 0), means, regress.Layer(rng, top, spreads, 0.1, 0),
-		[]array.Array{regress.StartingNoise(y)})
+	noise := regress.StartingNoise(y)
+	floats.AddConst(-2*math.Log(float64(k))/float64(d), noise.Values) // Each has a kth of the volume.
+	return slices.Concat(params, regress.Layer(rng, top, k, 0.1, 0), means, regress.Layer(rng, top, spreads, 0.1, 0), []array.Array{noise})
 }
 
 // mixture is p(y|x): log weights [cases, components], means and variances [cases, components, outputs].
