@@ -28,7 +28,7 @@ func Denoise(ctx context.Context, prior Prior, picture *mat.Dense, noise float64
 	// Along each axis the noise has this precision, and the Gaussian's posterior this deviation.
 	precision, deviation := make([]float64, b.dim), make([]float64, b.dim)
 	for k := range b.dim {
-		precision[k] = math.Pow(b.lengths[k]/noise, 2)
+		precision[k] = b.lengths[k] * b.lengths[k] / (noise * noise)
 		deviation[k] = 1 / math.Sqrt(1+precision[k])
 	}
 	var chains *posterior

@@ -13,6 +13,7 @@ import (
 const (
 	maxGap    = 300 // nats a dimension between the chains and the data
 	maxSpread = 1e6 // the chains' mean square over the data's
+	maxJump   = 5   // of log σ² in one update
 )
 
 // Likelihood is the objective whose gradient is eq. 3: the mean energy of the model's samples

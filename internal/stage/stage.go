@@ -68,6 +68,8 @@ func (s Stage) update(params []*Node, chains, logStep *Node, slots, fast, data [
 	value, metric := s.Objective(params, data, samples, rng)
 	gradients := Gradient(value, pick(params, s.Free)...)
 	moved, slots := s.Optimizer.Ascend(pick(params, s.Free), slots, gradients, step)
+	jump := Abs(Sub(moved[energy.LogVariance], params[energy.LogVariance])) // σ is free in every stage.
+	metric = failUnless(LessThan(jump, Scalar(jump.Graph(), jump.DType(), maxJump)), metric)
 
 	params, fast = slices.Clone(params), slices.Clone(fast)
 	for i, place := range s.Free {
