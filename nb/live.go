@@ -37,7 +37,7 @@ type live struct {
 	picture      []byte
 }
 
-var cellDisplay = &live{id: gonbui.UniqueID()}
+var cellDisplay = &live{id: gonbui.UniqueId()}
 
 func note(text string) { cellDisplay.addNote(text) }
 
