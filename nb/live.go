@@ -105,13 +105,10 @@ func (l *live) status(p learn.Progress) string {
 
 // curvePlot fits the vertical range to the later part of each curve, where the changes are small.
 func curvePlot(p learn.Progress) fig.Figure {
-	plot := fig.New("", "step", p.Curves[0].Name).Size(460, 190).XRange(0, float64(max(p.Total, 1)))
+	plot := fig.New("", "step", "value").Size(460, 190).XRange(0, float64(max(p.Total, 1)))
 	var later []float64
 	for _, c := range p.Curves {
 		later = append(later, c.Values[len(c.Values)/20:]...)
-		if len(p.Curves) == 1 {
-			c.Name = ""
-		}
 		plot.Curves(c)
 	}
 	if lo, hi := slices.Min(later), slices.Max(later); lo < hi {
