@@ -38,7 +38,7 @@ func TestStudentTIsRecoveredAndScoredExactly(t *testing.T) {
 		if math.Abs(got.Freedom-4) > 0.3 || !mat.EqualApprox(got.Scale, scale, 0.1) {
 			t.Errorf("ν = %v, scale %v", got.Freedom, got.Scale)
 		}
-		gaussian := device.Must(baseline.FitGaussian(ctx, x))
+		gaussian := device.Must(baseline.FitStudentT(ctx, baseline.StudentTConfig{Freedom: math.Inf(1)}, x))
 		student, _ := distmv.NewStudentsT(got.Mean, mat.NewSymDense(2, got.Scale.RawMatrix().Data), got.Freedom, nil)
 		normal, _ := distmv.NewNormal(gaussian.Mean, mat.NewSymDense(2, gaussian.Scale.RawMatrix().Data), nil)
 		for model, want := range map[*baseline.StudentT]distmv.LogProber{got: student, gaussian: normal} {
@@ -46,7 +46,7 @@ func TestStudentTIsRecoveredAndScoredExactly(t *testing.T) {
 				t.Errorf("with ν = %v a case scores %v, and in gonum %v", model.Freedom, l, want.LogProb(x.RawRowView(5000)))
 			}
 		}
-		if _, err := baseline.FitGaussian(ctx, heavy(2)); err == nil || !strings.Contains(err.Error(), "singular") {
+		if _, err := baseline.FitStudentT(ctx, baseline.StudentTConfig{Freedom: math.Inf(1)}, heavy(2)); err == nil || !strings.Contains(err.Error(), "singular") {
 			t.Errorf("two cases gave %v", err)
 		}
 	})
@@ -79,6 +79,7 @@ func ExampleFitSVM() {
 	if err != nil {
 		log.Fatal(err)
 	}
-	fmt.Println(svm.Accuracy(draw(3)))
+	test, truth := draw(3)
+	fmt.Println(svm.Accuracy(context.Background(), test, truth))
 	// Output: 1 <nil>
 }

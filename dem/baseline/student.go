@@ -36,11 +36,6 @@ const (
 	blockRows     = 4096
 )
 
-// FitGaussian returns the Gaussian of the highest likelihood.
-func FitGaussian(ctx context.Context, data *mat.Dense) (*StudentT, error) {
-	return FitStudentT(ctx, StudentTConfig{Freedom: math.Inf(1)}, data)
-}
-
 // FitStudentT maximises the likelihood by EM, with a search for ν at each iteration.
 func FitStudentT(ctx context.Context, cfg StudentTConfig, data *mat.Dense) (t *StudentT, err error) {
 	defer device.Catch(&err)

@@ -71,7 +71,7 @@ func FitSVM(ctx context.Context, cfg SVMConfig, data dem.Labelled) (best *SVM, e
 		if data.ValidationX == nil {
 			return svm, nil
 		}
-		if accuracy := device.Must(svm.Accuracy(data.ValidationX, data.ValidationLabels)).Value; accuracy > bestAccuracy {
+		if accuracy := device.Must(svm.Accuracy(ctx, data.ValidationX, data.ValidationLabels)).Value; accuracy > bestAccuracy {
 			best, bestAccuracy = svm, accuracy
 		}
 	}
@@ -160,7 +160,7 @@ func (s *SVM) Scores(x *mat.Dense) (*mat.Dense, error) {
 }
 
 // Accuracy returns the share of cases whose highest score is their label's.
-func (s *SVM) Accuracy(x *mat.Dense, truth []int) (learn.Estimate, error) {
+func (s *SVM) Accuracy(_ context.Context, x *mat.Dense, truth []int) (learn.Estimate, error) {
 	scores, err := s.Scores(x)
 	if err != nil {
 		return learn.Estimate{}, err
