@@ -3,7 +3,7 @@
 # make notebooks   refreshes the committed notebooks, docs/results.json and the scorecard
 
 OUT ?= out
-FUZZTIME ?= 2s
+FUZZTIME ?= 10000x
 PYTHON_FILES = $(shell find . -name '*.py' -not -path './$(OUT)/*' -not -path './.*')
 
 .PHONY: test setup browser go-test fuzz smoke lint notebooks

@@ -30,7 +30,7 @@ func withPrelude(source []byte) []byte {
 	for _, spec := range slices.Backward(file.Imports) {
 		name := localName(spec)
 		delete(qualifiers, name)
-		if name == "." && !usesBareExport {
+		if spec.Name != nil && name == "." && !usesBareExport {
 			// GoNB remembers a dot import, and goimports keeps one even when it is idle, which
 			// does not compile. Under a name that nothing uses, goimports drops it.
 			at := positions.Position(spec.Name.Pos()).Offset

@@ -73,6 +73,7 @@ func FuzzWithPrelude(f *testing.F) {
 	for _, cell := range cells {
 		f.Add("package main\n" + cell.body)
 	}
+	f.Add("package main\nimport \"\"")
 	f.Fuzz(func(t *testing.T, source string) {
 		edited := withPrelude([]byte(source))
 		if _, err := parser.ParseFile(token.NewFileSet(), "", source, 0); err == nil {
