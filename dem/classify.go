@@ -8,7 +8,6 @@ import (
 	"slices"
 
 	"github.com/gomlx/gomlx/pkg/core/graph"
-	"gonum.org/v1/gonum/mat"
 
 	"github.com/manymodes/manymodes/internal/array"
 	"github.com/manymodes/manymodes/internal/check"
@@ -32,17 +31,6 @@ const (
 	RandomWeights
 )
 
-// Labelled is the data of a classifier.
-type Labelled struct {
-	X      *mat.Dense
-	Labels []int // a class for each row, counted from 0; or −1, and the row serves log p(v) only
-
-	// The validation cases choose α and the step to stop at. If there are none, a fifth of the
-	// labelled rows is held out.
-	ValidationX      *mat.Dense
-	ValidationLabels []int
-}
-
 // ClassifierConfig describes a classifier and its training. The zero value works.
 type ClassifierConfig struct {
 	// Model gives the layers, the batch, the sampler and the seed. For Hybrid it is also the
@@ -59,14 +47,17 @@ const classifierRate = 0.003
 
 // FitClassifier trains the joint energy of eq. 6, in which every layer's activations predict the
 // label. Its objective, eq. 7, is (1 − α) log p(y|v) + α log p(y, v).
-func FitClassifier(ctx context.Context, cfg ClassifierConfig, data Labelled) (classifier *Classifier, err error) {
+//
+// Rows labelled −1 serve log p(v) only. Validation cases choose α and the step to stop at; if there
+// are none, a fifth of the labelled rows is held out.
+func FitClassifier(ctx context.Context, cfg ClassifierConfig, data learn.Labelled) (classifier *Classifier, err error) {
 	defer device.Catch(&err)
 	f := device.Must(newFitter(ctx, cfg.Model, data.X))
 	if err := cfg.fill(f.full); err != nil {
 		return nil, err
 	}
 	rng := rand.New(rand.NewPCG(f.Seed, 1<<32))
-	data, classes, err := data.withValidation(rng)
+	data, classes, err := withValidation(data, rng)
 	if err != nil {
 		return nil, err
 	}
@@ -118,7 +109,7 @@ func (c *ClassifierConfig) fill(net energy.Net) error {
 }
 
 // withValidation checks the labels, and hides some to validate with if it must. Their rows stay in X.
-func (d Labelled) withValidation(rng *rand.Rand) (Labelled, int, error) {
+func withValidation(d learn.Labelled, rng *rand.Rand) (learn.Labelled, int, error) {
 	classes, err := labels.Classes("Labels", d.X, d.Labels)
 	if err != nil {
 		return d, 0, err

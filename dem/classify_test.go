@@ -36,7 +36,7 @@ func TestTrainedFeaturesBeatRandomOnes(t *testing.T) {
 	given := slices.Clone(y)
 	fit := func(training dem.Training) (*dem.Classifier, float64) {
 		c := device.Must(dem.FitClassifier(ctx, dem.ClassifierConfig{Training: training, Alphas: []float64{1, 0.05}, Steps: 200, Optimizer: learn.Optimizer{Rate: 0.03},
-			Model: dem.Config{Hidden: []int{8, 4}, Plan: "M12", Steps: 10, Batch: 64, Leapfrogs: 3, Snapshots: 1}}, dem.Labelled{X: x, Labels: y}))
+			Model: dem.Config{Hidden: []int{8, 4}, Plan: "M12", Steps: 10, Batch: 64, Leapfrogs: 3, Snapshots: 1}}, learn.Labelled{X: x, Labels: y}))
 		return c, device.Must(c.Accuracy(ctx, testX, testY)).Value
 	}
 	hybrid, a := fit(dem.Hybrid)
@@ -61,7 +61,7 @@ func TestHybridTrainingFitsTheMarginalDensity(t *testing.T) {
 	ctx := devicetest.Go(t)
 	_, y := clusters(400, 2, 0.4, 1)
 	c := device.Must(dem.FitClassifier(ctx, dem.ClassifierConfig{Alphas: []float64{1}, Steps: 800, Optimizer: learn.Optimizer{Rate: 0.05},
-		Model: dem.Config{Hidden: []int{8}, Batch: 100, Steps: 1, Leapfrogs: 5, Snapshots: 1}}, dem.Labelled{X: plane, Labels: y}))
+		Model: dem.Config{Hidden: []int{8}, Batch: 100, Steps: 1, Leapfrogs: 5, Snapshots: 1}}, learn.Labelled{X: plane, Labels: y}))
 	snapshots := c.Model().Snapshots()
 	_, got := quadrature(ctx, snapshots[len(snapshots)-1])
 	near(t, "the likelihood", got, -math.Log(2*2*math.Pi*math.E*0.16), 0.15)
@@ -69,18 +69,18 @@ func TestHybridTrainingFitsTheMarginalDensity(t *testing.T) {
 
 func TestBadLabelsAreExplained(t *testing.T) {
 	x := mat.NewDense(4, 1, []float64{0, 1, 2, 3})
-	fit := func(cfg dem.ClassifierConfig, data dem.Labelled) error {
+	fit := func(cfg dem.ClassifierConfig, data learn.Labelled) error {
 		data.X = x
 		return second(dem.FitClassifier(devicetest.Go(t), cfg, data))
 	}
 	var plain dem.ClassifierConfig
 	good := []int{0, 1, 0, 1}
 	for want, err := range map[string]error{
-		"3 labels for 4 cases":     fit(plain, dem.Labelled{Labels: good[:3]}),
-		"fewer than two classes":   fit(plain, dem.Labelled{Labels: []int{1, 1, -1, 1}}),
-		"Labels[2] is -2":          fit(plain, dem.Labelled{Labels: []int{0, 1, -2, 1}}),
-		"ValidationLabels[3] is 2": fit(plain, dem.Labelled{Labels: good, ValidationX: x, ValidationLabels: []int{0, 1, 0, 2}}),
-		"keep each in [0, 1]":      fit(dem.ClassifierConfig{Alphas: []float64{2}}, dem.Labelled{Labels: good}),
+		"3 labels for 4 cases":     fit(plain, learn.Labelled{Labels: good[:3]}),
+		"fewer than two classes":   fit(plain, learn.Labelled{Labels: []int{1, 1, -1, 1}}),
+		"Labels[2] is -2":          fit(plain, learn.Labelled{Labels: []int{0, 1, -2, 1}}),
+		"ValidationLabels[3] is 2": fit(plain, learn.Labelled{Labels: good, ValidationX: x, ValidationLabels: []int{0, 1, 0, 2}}),
+		"keep each in [0, 1]":      fit(dem.ClassifierConfig{Alphas: []float64{2}}, learn.Labelled{Labels: good}),
 	} {
 		if err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want an error with %q", err, want)

@@ -57,7 +57,7 @@ func ExampleFitClassifier() {
 	ctx := context.Background()
 	x, labels := clusters(500, 2, 0.4, 1)
 	cfg := dem.ClassifierConfig{Model: dem.Config{Steps: 20, Leapfrogs: 5}, Steps: 60, Optimizer: learn.Optimizer{Rate: 0.05}}
-	classifier, err := dem.FitClassifier(ctx, cfg, dem.Labelled{X: x, Labels: labels})
+	classifier, err := dem.FitClassifier(ctx, cfg, learn.Labelled{X: x, Labels: labels})
 	if err != nil {
 		log.Fatal(err)
 	}

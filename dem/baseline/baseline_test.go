@@ -12,11 +12,11 @@ import (
 	"gonum.org/v1/gonum/mat"
 	"gonum.org/v1/gonum/stat/distmv"
 
-	"github.com/manymodes/manymodes/dem"
 	"github.com/manymodes/manymodes/dem/baseline"
 	"github.com/manymodes/manymodes/internal/array"
 	"github.com/manymodes/manymodes/internal/device"
 	"github.com/manymodes/manymodes/internal/device/devicetest"
+	"github.com/manymodes/manymodes/learn"
 )
 
 var scale = mat.NewSymDense(2, []float64{2, 1, 1, 3})
@@ -56,7 +56,7 @@ func TestStudentTIsRecoveredAndScoredExactly(t *testing.T) {
 func TestSVMReachesTheKnownMinimum(t *testing.T) {
 	devicetest.Both(t, func(t *testing.T, ctx context.Context) {
 		x := mat.NewDense(3, 1, []float64{7, 13, 1000})
-		svm := device.Must(baseline.FitSVM(ctx, baseline.SVMConfig{Penalties: []float64{3}}, dem.Labelled{X: x, Labels: []int{0, 1, -1}}))
+		svm := device.Must(baseline.FitSVM(ctx, baseline.SVMConfig{Penalties: []float64{3}}, learn.Labelled{X: x, Labels: []int{0, 1, -1}}))
 		if margin := device.Must(svm.Scores(x)).At(1, 1); math.Abs(margin-1/(1+3.0)) > 1e-3 {
 			t.Errorf("the margin is %v, want 1/(1 + λ)", margin)
 		}
@@ -72,7 +72,7 @@ func ExampleFitSVM() {
 		}
 		return x, labels
 	}
-	var set dem.Labelled
+	var set learn.Labelled
 	set.X, set.Labels = draw(1)
 	set.ValidationX, set.ValidationLabels = draw(2)
 	svm, err := baseline.FitSVM(context.Background(), baseline.SVMConfig{}, set)

@@ -13,7 +13,6 @@ import (
 	"gonum.org/v1/gonum/optimize"
 	"gonum.org/v1/gonum/stat"
 
-	"github.com/manymodes/manymodes/dem"
 	"github.com/manymodes/manymodes/internal/array"
 	"github.com/manymodes/manymodes/internal/check"
 	"github.com/manymodes/manymodes/internal/device"
@@ -40,7 +39,7 @@ const svmIterations = 200
 
 // FitSVM trains one machine a class against the rest, on standardised features, by L-BFGS. Each
 // minimises the mean squared hinge loss plus λ‖w‖²/2. Rows labelled −1 are left out.
-func FitSVM(ctx context.Context, cfg SVMConfig, data dem.Labelled) (best *SVM, err error) {
+func FitSVM(ctx context.Context, cfg SVMConfig, data learn.Labelled) (best *SVM, err error) {
 	defer device.Catch(&err)
 	if err := check.Matrix("X", data.X, check.AnyWidth); err != nil {
 		return nil, err

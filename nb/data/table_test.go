@@ -36,6 +36,7 @@ func messyTables() map[string]string {
 		"blanks":            "# Größe dose\n 1.5e0   1200.25\n-2 3\n",
 		"titles":            "Trial 7, March\nRows:,2\n\n" + cleanTable,
 		"padded titles":     "Trial,\n,\nGröße,dose\ncm,mg\n1.5,1200.25\n,\n\n-2,3\nSource: us,\n",
+		"dash for no unit":  "Größe,dose\n-,mg\n1.5,1200.25\n-2,3\n",
 		"groups and totals": "id,Measured,\nid,Größe,dose\na,1.5,1200.25\nb,-2,3\nTotal,-0.5,1203.25\n",
 		"header spelling":   " GRÖSSE , Do se ,\n1.5, 1200.25,\n# checked\n-2, 3,\n",
 		"text of two lines": "Größe,note,dose\n1.5,\"a\nb\",1200.25\n-2,\"c \"\"d\"\"\",3\n",

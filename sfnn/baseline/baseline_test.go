@@ -2,10 +2,9 @@ package baseline
 
 import (
 	"context"
-	"encoding"
 	"math"
 	"math/rand/v2"
-	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -161,22 +160,37 @@ func TestCGRBMFillsAGapFromWhatItSees(t *testing.T) {
 	}
 }
 
-func xor(n int, seed uint64) learn.Pairs {
-	p := learn.Pairs{X: array.Normal(rand.New(rand.NewPCG(seed, 0)), 1, n, 2).Matrix(), Y: mat.NewDense(n, 1, nil)}
-	p.Y.Apply(func(i, _ int, _ float64) float64 { return max(0, math.Copysign(1, p.X.At(i, 0)*p.X.At(i, 1))) }, p.Y)
-	return p
+func xor(n int, seed uint64) (x *mat.Dense, classes []int) {
+	x = array.Normal(rand.New(rand.NewPCG(seed, 0)), 1, n, 2).Matrix()
+	for i := range n {
+		classes = append(classes, int(max(0, math.Copysign(1, x.At(i, 0)*x.At(i, 1)))))
+	}
+	return x, classes
 }
 
 func TestOnlyTheMLPLearnsXOR(t *testing.T) {
+	var data learn.Labelled
+	data.X, data.Labels = xor(500, 1)
+	data.ValidationX, data.ValidationLabels = xor(100, 3)
+	x, truth := xor(500, 2)
 	devicetest.Both(t, func(t *testing.T, ctx context.Context) {
 		accuracy := func(hidden ...int) float64 {
-			cfg := ClassifierConfig{Hidden: hidden, Steps: 300, Optimizer: learn.Optimizer{Rate: 0.03}, Validation: xor(100, 3)}
-			return device.Must(device.Must(FitClassifier(ctx, cfg, xor(500, 1))).Accuracy(ctx, xor(500, 2))).Value
+			cfg := ClassifierConfig{Hidden: hidden, Steps: 300, Optimizer: learn.Optimizer{Rate: 0.03}}
+			return device.Must(device.Must(FitClassifier(ctx, cfg, data)).Accuracy(ctx, x, truth)).Value
 		}
 		if linear, mlp := accuracy(), accuracy(16); linear > 0.7 || mlp < 0.93 {
 			t.Errorf("linear %v, MLP %v", linear, mlp)
 		}
 	})
+}
+
+func TestClassifierLearnsTheSharesOfTheKnownLabels(t *testing.T) {
+	ctx, x := devicetest.Go(t), mat.NewDense(6, 1, nil) // x says nothing
+	cfg := ClassifierConfig{Steps: 400, Optimizer: learn.Optimizer{Rate: 0.05}}
+	m := device.Must(FitClassifier(ctx, cfg, learn.Labelled{X: x, Labels: []int{-1, 0, 1, 1, -1, 1}}))
+	if got := device.Must(m.Probabilities(ctx, x)).RawRowView(0); !floats.EqualApprox(got, []float64{0.25, 0.75}, 0.02) {
+		t.Errorf("the probabilities are %v, want 1/4 and 3/4", got)
+	}
 }
 
 func TestMDNWarnsOfAwkwardTargets(t *testing.T) {
@@ -197,13 +211,14 @@ func errorOf[T any](_ T, err error) error { return err }
 func TestErrorsSayWhatToChange(t *testing.T) {
 	ctx, p := devicetest.Go(t), lines(20, 0, 1)
 	for want, err := range map[string]error{
-		"X is empty":         errorOf(FitGaussian(ctx, GaussianConfig{}, learn.Pairs{})),
-		"Components is -1":   errorOf(FitMDN(ctx, MDNConfig{Components: -1}, p)),
-		"between 0 and 1":    errorOf(FitCGRBM(ctx, CGRBMConfig{Sparsity: 2}, p)),
-		"share one x":        errorOf(FitMFA(ctx, MFAConfig{}, p)),
-		"whole numbers":      errorOf(FitClassifier(ctx, ClassifierConfig{}, p)),
-		"the model is empty": errorOf(new(MDN).Sample(ctx, p.X, 0)),
-		`of kind "baseline.`: new(MDN).UnmarshalBinary(device.Must(os.ReadFile("testdata/format1.gaussian"))),
+		"X is empty":           errorOf(FitGaussian(ctx, GaussianConfig{}, learn.Pairs{})),
+		"Components is -1":     errorOf(FitMDN(ctx, MDNConfig{Components: -1}, p)),
+		"between 0 and 1":      errorOf(FitCGRBM(ctx, CGRBMConfig{Sparsity: 2}, p)),
+		"share one x":          errorOf(FitMFA(ctx, MFAConfig{}, p)),
+		"2 labels for 20":      errorOf(FitClassifier(ctx, ClassifierConfig{}, learn.Labelled{X: p.X, Labels: []int{0, 1}})),
+		"ValidationX is empty": errorOf(FitClassifier(ctx, ClassifierConfig{}, learn.Labelled{X: p.X, Labels: slices.Repeat([]int{0, 1}, 10), ValidationLabels: []int{0}})),
+		"the model is empty":   errorOf(new(MDN).Sample(ctx, p.X, 0)),
+		`of kind "baseline.`:   errorOf(Load[MDN]("testdata/format1.gaussian")),
 	} {
 		if err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got the error %v, want one with %q", err, want)
@@ -211,24 +226,24 @@ func TestErrorsSayWhatToChange(t *testing.T) {
 	}
 }
 
-func TestFilesOfFormat1Open(t *testing.T) {
-	ctx := devicetest.Go(t)
-	var (
-		gaussian   Gaussian
-		mdn        MDN
-		cgrbm      CGRBM
-		mfa        MFA
-		classifier Classifier
-	)
-	for kind, m := range map[string]encoding.BinaryUnmarshaler{"gaussian": &gaussian, "mdn": &mdn, "cgrbm": &cgrbm, "mfa": &mfa, "classifier": &classifier} {
-		if err := m.UnmarshalBinary(device.Must(os.ReadFile("testdata/format1." + kind))); err != nil {
-			t.Fatal(err)
-		}
+// resaved opens a stored file, and returns the model after a second trip through Save and Load.
+func resaved[M Gaussian | MDN | CGRBM | MFA | Classifier](t *testing.T, kind string) *M {
+	t.Helper()
+	path := filepath.Join(t.TempDir(), kind)
+	if err := any(device.Must(Load[M]("testdata/format1." + kind))).(interface{ Save(string) error }).Save(path); err != nil {
+		t.Fatal(err)
 	}
-	for _, d := range []density{{gaussian.LogLikelihood, gaussian.Sample}, {mdn.LogLikelihood, mdn.Sample}, exactRBM(&cgrbm)} {
+	return device.Must(Load[M](path))
+}
+
+func TestFilesOfFormat1Open(t *testing.T) {
+	ctx, gaussian, mdn := devicetest.Go(t), resaved[Gaussian](t, "gaussian"), resaved[MDN](t, "mdn")
+	for _, d := range []density{{gaussian.LogLikelihood, gaussian.Sample}, {mdn.LogLikelihood, mdn.Sample}, exactRBM(resaved[CGRBM](t, "cgrbm"))} {
 		expectDensity(ctx, t, d, lines(1000, 0, 2), oneLineScore, 0.1)
 	}
-	if score, right := device.Must(mfa.LogLikelihood(ctx, subjects(100, 2))), device.Must(classifier.Accuracy(ctx, xor(200, 2))); score.Value < -4.4 || right.Value < 0.9 {
+	x, truth := xor(200, 2)
+	score := device.Must(resaved[MFA](t, "mfa").LogLikelihood(ctx, subjects(100, 2)))
+	if right := device.Must(resaved[Classifier](t, "classifier").Accuracy(ctx, x, truth)); score.Value < -4.4 || right.Value < 0.9 {
 		t.Errorf("the stored MFA scores %v, and the classifier %v", score, right)
 	}
 }

@@ -56,8 +56,6 @@ const (
 	rbmParams
 )
 
-const rbmKind = "baseline.cgrbm"
-
 // FitCGRBM trains the machine by contrastive divergence.
 func FitCGRBM(ctx context.Context, cfg CGRBMConfig, data learn.Pairs) (*CGRBM, error) {
 	m := &CGRBM{}
@@ -189,19 +187,11 @@ func (m *CGRBM) SampleMeans(ctx context.Context, x *mat.Dense, seed uint64) (*ma
 }
 
 func (m *CGRBM) sample(ctx context.Context, x *mat.Dense, seed uint64, noise float64) (*mat.Dense, error) {
-	standard, err := m.f.standardX(x)
-	if err != nil {
-		return nil, err
-	}
-	out, err := m.f.mapRows(ctx, "sample", func(params, in []*Node) []*Node {
-		rng, r := ops.NewRand(in[0], in[3]), m.given(params, in[2])
+	return m.f.drawRows(ctx, x, seed, noise, func(params []*Node, x, noise *Node, rng *ops.Rand) *Node {
+		r := m.given(params, x)
 		y := r.visible(gibbs(Const(r.w.Graph(), int32(mixingSteps)), drawUnits(r.bias, rng), r.bias, r.root(), rng))
-		return []*Node{Add(y, Mul(Mul(in[1], r.deviation), rng.Normal(y.Shape())))}
-	}, []array.Array{ops.Seed(seed), array.Full(noise)}, standard)
-	if err != nil {
-		return nil, err
-	}
-	return m.f.Scaler.Restore(out[0], x), nil
+		return Add(y, Mul(Mul(noise, r.deviation), rng.Normal(y.Shape())))
+	})
 }
 
 // meanFieldSteps is how often Posterior alternates between the hidden units and the missing values.
@@ -245,9 +235,3 @@ func (m *CGRBM) Posterior(ctx context.Context, data learn.Pairs, known *mat.Dens
 
 // Seconds returns the time that training took.
 func (m *CGRBM) Seconds() float64 { return m.f.History.Seconds }
-
-// MarshalBinary returns the model as a file's contents.
-func (m *CGRBM) MarshalBinary() ([]byte, error) { return m.f.marshal(rbmKind) }
-
-// UnmarshalBinary reads what MarshalBinary returned.
-func (m *CGRBM) UnmarshalBinary(file []byte) error { return m.f.unmarshal(file, rbmKind, rbmParams) }

@@ -4,7 +4,7 @@
 // [FitSBN].
 //
 // Each model has the same Fit shape as sfnn, reports likelihoods in the data's own units, and is
-// stored by MarshalBinary in the same versioned format.
+// saved in the same versioned format: see [Load].
 package baseline
 
 import (

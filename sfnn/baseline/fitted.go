@@ -9,7 +9,7 @@ import (
 
 	"github.com/manymodes/manymodes/internal/array"
 	"github.com/manymodes/manymodes/internal/device"
-	"github.com/manymodes/manymodes/internal/modelfile"
+	"github.com/manymodes/manymodes/internal/ops"
 	"github.com/manymodes/manymodes/internal/regress"
 	"github.com/manymodes/manymodes/internal/train"
 	"github.com/manymodes/manymodes/learn"
@@ -67,22 +67,19 @@ func (f *fitted) mapRows(ctx context.Context, name string, build func(params, in
 	return device.MapRows(ctx, program, rowBlock, slices.Concat(f.params, extra), cases...), nil
 }
 
-func (f *fitted) marshal(kind string) ([]byte, error) {
-	if f.params == nil {
-		return nil, errEmpty
+// drawRows runs a sampler over the rows of x, and returns its draws in the data's units. draw gets
+// noise as 1 for samples and 0 for their means.
+func (f *fitted) drawRows(ctx context.Context, x *mat.Dense, seed uint64, noise float64,
+	draw func(params []*graph.Node, x, noise *graph.Node, rng *ops.Rand) *graph.Node) (*mat.Dense, error) {
+	standard, err := f.standardX(x)
+	if err != nil {
+		return nil, err
 	}
-	return modelfile.Encode(kind, f, f.params)
-}
-
-// unmarshal reads a file that must hold at least the given number of arrays.
-func (f *fitted) unmarshal(file []byte, kind string, arrays int) (err error) {
-	read := fitted{programs: &device.Programs{}}
-	if read.params, err = modelfile.Decode(file, kind, &read); err != nil {
-		return err
+	out, err := f.mapRows(ctx, "sample", func(params, in []*graph.Node) []*graph.Node {
+		return []*graph.Node{draw(params, in[2], in[1], ops.NewRand(in[0], in[3]))}
+	}, []array.Array{ops.Seed(seed), array.Full(noise)}, standard)
+	if err != nil {
+		return nil, err
 	}
-	if !read.Scaler.Whole() || len(read.params) < arrays {
-		return regress.ErrInconsistent
-	}
-	*f = read
-	return nil
+	return f.Scaler.Restore(out[0], x), nil
 }

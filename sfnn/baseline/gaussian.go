@@ -111,11 +111,3 @@ func (m *Gaussian) Sample(_ context.Context, x *mat.Dense, seed uint64) (*mat.De
 
 // Seconds returns the time that fitting took.
 func (m *Gaussian) Seconds() float64 { return m.f.History.Seconds }
-
-// MarshalBinary returns the model as a file's contents.
-func (m *Gaussian) MarshalBinary() ([]byte, error) { return m.f.marshal("baseline.gaussian") }
-
-// UnmarshalBinary reads what MarshalBinary returned.
-func (m *Gaussian) UnmarshalBinary(file []byte) error {
-	return m.f.unmarshal(file, "baseline.gaussian", 2)
-}

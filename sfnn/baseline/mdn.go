@@ -151,21 +151,13 @@ func (m *MDN) SampleMeans(ctx context.Context, x *mat.Dense, seed uint64) (*mat.
 }
 
 func (m *MDN) sample(ctx context.Context, x *mat.Dense, seed uint64, noise float64) (*mat.Dense, error) {
-	standard, err := m.f.standardX(x)
-	if err != nil {
-		return nil, err
-	}
-	out, err := m.f.mapRows(ctx, "sample", func(params, in []*Node) []*Node {
-		rng, p := ops.NewRand(in[0], in[3]), m.mixture(params, in[2])
+	return m.f.drawRows(ctx, x, seed, noise, func(params []*Node, x, noise *Node, rng *ops.Rand) *Node {
+		p := m.mixture(params, x)
 		race := Sub(p.logWeights, Log(Neg(Log(rng.Uniform(p.logWeights.Shape()))))) // Gumbel's trick
 		chosen := InsertAxes(OneHot(ArgMax(race, -1), ops.Dim(race, -1), race.DType()), -1)
 		mean, variance := ReduceSum(Mul(chosen, p.means), 1), ReduceSum(Mul(chosen, p.variances), 1)
-		return []*Node{Add(mean, Mul(Mul(in[1], Sqrt(variance)), rng.Normal(mean.Shape())))}
-	}, []array.Array{ops.Seed(seed), array.Full(noise)}, standard)
-	if err != nil {
-		return nil, err
-	}
-	return m.f.Scaler.Restore(out[0], x), nil
+		return Add(mean, Mul(Mul(noise, Sqrt(variance)), rng.Normal(mean.Shape())))
+	})
 }
 
 // Curves returns the training log-likelihood, and then the validation one if there was any.
@@ -173,11 +165,3 @@ func (m *MDN) Curves() []learn.Curve { return m.f.History.CopyOfCurves() }
 
 // Seconds returns the time that training took.
 func (m *MDN) Seconds() float64 { return m.f.History.Seconds }
-
-// MarshalBinary returns the model as a file's contents.
-func (m *MDN) MarshalBinary() ([]byte, error) { return m.f.marshal("baseline.mdn") }
-
-// UnmarshalBinary reads what MarshalBinary returned.
-func (m *MDN) UnmarshalBinary(file []byte) error {
-	return m.f.unmarshal(file, "baseline.mdn", headParams)
-}

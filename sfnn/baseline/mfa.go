@@ -19,7 +19,6 @@ import (
 )
 
 const (
-	mfaKind      = "baseline.mfa"
 	mfaEMSteps   = 15
 	maxSubjects  = 2000
 	subjectParts = 3 // arrays for each subject: its x, its loadings and its noise
@@ -192,9 +191,3 @@ func (m *MFA) sample(x *mat.Dense, seed uint64, noise float64) (*mat.Dense, erro
 
 // Seconds returns the time that fitting took.
 func (m *MFA) Seconds() float64 { return m.f.History.Seconds }
-
-// MarshalBinary returns the model as a file's contents.
-func (m *MFA) MarshalBinary() ([]byte, error) { return m.f.marshal(mfaKind) }
-
-// UnmarshalBinary reads what MarshalBinary returned.
-func (m *MFA) UnmarshalBinary(file []byte) error { return m.f.unmarshal(file, mfaKind, subjectParts) }
