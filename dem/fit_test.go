@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"math"
+	"math/rand/v2"
 	"os"
 	"reflect"
 	"regexp"
@@ -11,9 +12,12 @@ import (
 	"testing"
 
 	. "github.com/gomlx/gomlx/pkg/core/graph"
+	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/manymodes/manymodes/dem"
+	"github.com/manymodes/manymodes/dem/mcmc"
+	"github.com/manymodes/manymodes/internal/array"
 	"github.com/manymodes/manymodes/internal/device"
 	"github.com/manymodes/manymodes/internal/device/devicetest"
 	"github.com/manymodes/manymodes/internal/store"
@@ -155,5 +159,26 @@ func TestEvaluationCompilesOnceForAnyLargeSize(t *testing.T) {
 	}
 	if compiled := device.Compilations() - before; compiled != 1 {
 		t.Errorf("compiled %d graphs", compiled)
+	}
+}
+
+// An mcRBM contains the cRBM. It falls far behind if its mean units dig wells that no chain finds.
+func TestMeanUnitsDoNoHarmOnHeavyTails(t *testing.T) {
+	if testing.Short() {
+		t.Skip("trains and anneals two models")
+	}
+	rng := rand.New(rand.NewPCG(1, 0))
+	x := array.Normal(rng, 1, 4000, 32).Matrix()
+	for i := range 4000 {
+		floats.Scale(math.Exp(rng.NormFloat64()-1), x.RawRowView(i))
+	}
+	ctx := devicetest.XLA(t)
+	score := func(family dem.Family) learn.Estimate {
+		cfg := dem.Config{Family: family, Hidden: []int{48}, Steps: 1000, Batch: 64, Leapfrogs: 5, Rescalings: 1, Optimizer: learn.Optimizer{Rate: 0.03}}
+		ais := mcmc.Annealing{Temperatures: 500, Runs: 64, Leapfrogs: 5, Rescalings: 2}
+		return device.Must(device.Must(dem.Fit(ctx, cfg, x)).LogLikelihood(ctx, x, ais))
+	}
+	if lead := score(dem.MCRBM).Minus(score(dem.CRBM)); lead.Value < -2 {
+		t.Errorf("the mcRBM less the cRBM is %v nats", lead)
 	}
 }

@@ -132,6 +132,7 @@ func (m *Model) Parameters() Parameters {
 		p.Weights[1].Apply(func(_, _ int, root float64) float64 { return -root * root }, p.Weights[1])
 		if m.net.Family == energy.MCRBM {
 			layer(own[3], own[4].Values)
+			p.Weights[2].Scale(m.net.MeanGain()/(p.Sigma*p.Sigma), p.Weights[2])
 		}
 	}
 	if m.net.Family == energy.SPoT {

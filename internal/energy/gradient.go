@@ -62,7 +62,7 @@ func (n Net) gradient(v *Node, p, transposed []*Node) *Node {
 	precision := ops.TimesT(Logistic(covarianceInputs(factors, p)), Square(p[FirstOwn+1]))
 	g := Add(quadratic, ops.TimesT(Mul(MulScalar(factors, 2), precision), p[FirstOwn]))
 	if n.Family == MCRBM {
-		g = Sub(g, ops.TimesT(Logistic(meanInputs(v, p)), p[FirstOwn+3]))
+		g = Sub(g, ops.TimesT(Logistic(n.meanInputs(v, p)), n.meanWeights(p)))
 	}
 	return g
 }

@@ -3,6 +3,8 @@
 package energy
 
 import (
+	"math"
+
 	. "github.com/gomlx/gomlx/pkg/core/graph"
 
 	"github.com/manymodes/manymodes/internal/hmc"
@@ -25,12 +27,14 @@ const (
 //
 //	log σ², μ                        always
 //	W₁, c₁, …, W_L, c_L, log α       SPoT; Sigmoid has no α
-//	C, √−P, c, W, c′                 MCRBM; CRBM has no W and c′
+//	C, √−P, c, M, c′                 MCRBM; CRBM has no M and c′
 //	the user's                       Custom
 //	U₁, …, U_L, d                    after those, if there are Classes
 //
 // The paper's b is kept as μ = σ²b/2, the centre of the quadratic. Heavy tails drive σ up, and a
 // b that stayed put would dig a deep well at σ²b/2, too far away for any chain to find and fill.
+// An mcRBM's mean units dig such wells at σ²W/2, so W is kept as M = √D σ²W/2. With the √D, a step
+// in each entry of M moves a well as far in any number of dimensions.
 type Net struct {
 	Family  Family
 	Dim     int
@@ -85,7 +89,7 @@ func (n Net) forward(v *Node, p []*Node) (z, a []*Node) {
 	if !n.Layered() {
 		z := covarianceInputs(ops.Times(v, p[FirstOwn]), p)
 		if n.Family == MCRBM {
-			z = Concatenate([]*Node{z, meanInputs(v, p)}, 1)
+			z = Concatenate([]*Node{z, n.meanInputs(v, p)}, 1)
 		}
 		return []*Node{z}, []*Node{Logistic(z)}
 	}
@@ -107,7 +111,17 @@ func covarianceInputs(factors *Node, p []*Node) *Node {
 	return Sub(ops.Row(p[FirstOwn+2], factors), ops.Times(Square(factors), Square(p[FirstOwn+1])))
 }
 
-func meanInputs(v *Node, p []*Node) *Node { return ops.Affine(v, p[FirstOwn+3], p[FirstOwn+4]) }
+func (n Net) meanInputs(v *Node, p []*Node) *Node {
+	return ops.Affine(v, n.meanWeights(p), p[FirstOwn+4])
+}
+
+// meanWeights returns the W of an mcRBM's mean units.
+func (n Net) meanWeights(p []*Node) *Node {
+	return Mul(p[FirstOwn+3], MulScalar(Exp(Neg(p[LogVariance])), n.MeanGain()))
+}
+
+// MeanGain is the k in W = kM/σ².
+func (n Net) MeanGain() float64 { return 2 / math.Sqrt(float64(n.Dim)) }
 
 // alpha returns a SPoT's exponents as a row.
 func (n Net) alpha(p []*Node) *Node { return Reshape(Exp(p[FirstOwn+2*len(n.Hidden)]), 1, -1) }

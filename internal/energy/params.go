@@ -91,7 +91,8 @@ func (n Net) FirstLayer(deviation float64, rng *rand.Rand) []array.Array {
 	forDiagonal(units, n.Hidden[1], func(i, j int) { pooling.Values[i*n.Hidden[1]+j] = math.Sqrt(0.5) })
 	own := []array.Array{filters(1, units), pooling, array.Full(2, n.Hidden[1])}
 	if n.Family == MCRBM {
-		own = append(own, filters(0.1, n.Hidden[2]), array.Full(-2, n.Hidden[2]))
+		toM := 2 * deviation * deviation / n.MeanGain() // at the σ of Visible
+		own = append(own, filters(0.1*toM, n.Hidden[2]), array.Full(-2, n.Hidden[2]))
 	}
 	return own
 }
