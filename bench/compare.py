@@ -8,35 +8,50 @@ import subprocess
 import sys
 from pathlib import Path
 
-Times = dict[str, float]  # milliseconds, by workload
+Times = dict[str, float]  # milliseconds
 
 HERE = Path(__file__).parent
 WORKLOADS = ["sfnn-step", "sfnn-eval", "sfnn-small", "dem-update", "ais", "matmul"]
+WITH_GRAM = ["sfnn-step", "sfnn-eval"]
 
 
 def output(*command: str) -> str:
     return subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True, cwd=HERE).stdout
 
 
-def ours(binary: str) -> Times:
-    report = output(binary, "-test.run=^$", "-test.bench=Workload", "-test.benchtime=20x")
-    lines = re.findall(r"^BenchmarkWorkload/(\S+?)(?:-\d+)?\s+\d+\s+([\d.]+) ns/op", report, re.MULTILINE)
-    return {name: float(nanoseconds) / 1e6 for name, nanoseconds in lines}
+def ours(binary: str, workload: str) -> float:
+    report = output(binary, "-test.run=^$", f"-test.bench=Workload/^{workload}$", "-test.benchtime=9x")
+    return float(re.findall(r"([\d.]+) median-ms", report)[0])
 
 
-def peer(script: str) -> Times:
-    return json.loads(output(sys.executable, f"peers/{script}"))
+def peer(script: str, *workloads: str) -> Times:
+    return json.loads(output(sys.executable, f"peers/{script}", *workloads))
 
 
-def medians(rounds: list[Times]) -> Times:
-    return {name: statistics.median(times[name] for times in rounds) for name in rounds[0]}
+def one_round(binary: str, workload: str) -> Times:
+    """Times the three back to back, so that a slow spell of the machine tends to fall on all."""
+    names = [workload, f"{workload}-gram"] if workload in WITH_GRAM else [workload]
+    jax = peer("jax_peer.py", *names)
+    times = {"jax": jax[workload], "ours": ours(binary, workload), "torch": peer("torch_peer.py", workload)[workload]}
+    if workload in WITH_GRAM:
+        times["gram"] = jax[names[1]]
+    return times
 
 
-def row(name: str, go: Times, jax: Times, torch: Times) -> str:
-    gram = jax.get(f"{name}-gram")
-    cells = [name, f"{go[name]:.1f}", f"{jax[name]:.1f}", f"{torch[name]:.1f}"]
-    cells.append(f"{min(jax[name], torch[name]) / go[name]:.2f}×")
-    cells += [f"{gram:.1f}", f"{gram / go[name]:.2f}×"] if gram else ["", ""]
+def spread(ratios: list[float]) -> str:
+    return f"{statistics.median(ratios):.2f}× ({min(ratios):.2f} to {max(ratios):.2f})"
+
+
+def row(workload: str, rounds: list[Times]) -> str:
+    def median(who: str) -> str:
+        return f"{statistics.median(times[who] for times in rounds):.1f}"
+
+    cells = [workload, median("ours"), median("jax"), median("torch")]
+    cells.append(spread([min(times["jax"], times["torch"]) / times["ours"] for times in rounds]))
+    if workload in WITH_GRAM:
+        cells += [median("gram"), spread([times["gram"] / times["ours"] for times in rounds])]
+    else:
+        cells += ["", ""]
     return "| " + " | ".join(cells) + " |"
 
 
@@ -46,12 +61,10 @@ def main() -> None:
     parser.add_argument("--rounds", type=int, default=3, help="the table has the median of this many")
     args = parser.parse_args()
     binary = str(Path(args.binary).resolve())
-    rounds = [(ours(binary), peer("jax_peer.py"), peer("torch_peer.py")) for _ in range(args.rounds)]
-    go, jax, torch = (medians([times[i] for times in rounds]) for i in range(3))
     print("| Workload | Ours, ms | JAX | PyTorch | Speed against the faster | JAX, Gram | Speed against that |")
     print("| --- " * 7 + "|")
-    for name in WORKLOADS:
-        print(row(name, go, jax, torch))
+    for workload in WORKLOADS:
+        print(row(workload, [one_round(binary, workload) for _ in range(args.rounds)]), flush=True)
 
 
 if __name__ == "__main__":

@@ -72,7 +72,7 @@ func timeJob(b *testing.B, job train.Job, prepare func()) {
 	defer program.Close()
 	start, fixed := device.Put(append(job.State, array.Zeros())...), device.Put(append(job.Data, ops.Seed(1))...)
 	defer device.Free(slices.Concat(start, fixed)...)
-	run := func() {
+	timeCalls(b, func() {
 		if prepare != nil {
 			prepare()
 		}
@@ -86,9 +86,5 @@ func timeJob(b *testing.B, job train.Job, prepare func()) {
 			b.Fatal("the workload diverged")
 		}
 		device.Free(out...)
-	}
-	run()
-	for b.Loop() {
-		run()
-	}
+	})
 }

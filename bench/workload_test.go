@@ -1,10 +1,10 @@
 package bench
 
 import (
-	"context"
 	"math/rand/v2"
 	"slices"
 	"testing"
+	"time"
 
 	. "github.com/gomlx/gomlx/pkg/core/graph"
 	"gonum.org/v1/gonum/mat"
@@ -26,6 +26,19 @@ func BenchmarkWorkload(b *testing.B) {
 	b.Run("matmul", matmul)
 }
 
+// timeCalls compiles with a first call, and reports the median of the others, as the peers do.
+func timeCalls(b *testing.B, call func()) {
+	call()
+	var times []time.Duration
+	for b.Loop() {
+		start := time.Now()
+		call()
+		times = append(times, time.Since(start))
+	}
+	slices.Sort(times)
+	b.ReportMetric(1e3*times[len(times)/2].Seconds(), "median-ms")
+}
+
 func normal(seed uint64, rows, columns int) *mat.Dense {
 	return array.Normal(rand.New(rand.NewPCG(seed, 0)), 1, rows, columns).Matrix()
 }
@@ -43,22 +56,15 @@ func peerNet(width, stochastic, samples int) sfnn.Config {
 // timeUpdates times count updates in one call of the very program that sfnn.Fit compiles.
 func timeUpdates(b *testing.B, cfg sfnn.Config, data learn.Pairs, count int) {
 	device.Must(sfnn.Fit(train.WithProbe(b.Context(), func(advance func(count int)) {
-		advance(count)
-		for b.Loop() {
-			advance(count)
-		}
+		timeCalls(b, func() { advance(count) })
 	}), cfg, data))
 }
 
-// sfnnEval goes through the public method, so it includes checking the data and sending the weights.
+// sfnnEval goes through the public method, so it includes checking and sending the data.
 func sfnnEval(b *testing.B) {
 	ctx, data := b.Context(), noise(20, 2304)
 	model := device.Must(sfnn.Fit(ctx, peerNet(128, 32, 1), data))
-	evaluate := func(ctx context.Context) { device.Must(model.LogLikelihood(ctx, data, sfnn.Inference{Samples: 1000})) }
-	evaluate(ctx)
-	for b.Loop() {
-		evaluate(ctx)
-	}
+	timeCalls(b, func() { device.Must(model.LogLikelihood(ctx, data, sfnn.Inference{Samples: 1000})) })
 }
 
 func matmul(b *testing.B) {
@@ -69,13 +75,9 @@ func matmul(b *testing.B) {
 	defer program.Close()
 	inputs := device.Put(array.FromMatrix(normal(1, 1024, 1024)), array.FromMatrix(normal(2, 1024, 1024)))
 	defer device.Free(inputs...)
-	multiply := func() {
+	timeCalls(b, func() {
 		out := program.Run(inputs...)
 		device.Get(out[1]) // This waits for the device.
 		device.Free(out...)
-	}
-	multiply()
-	for b.Loop() {
-		multiply()
-	}
+	})
 }
