@@ -63,6 +63,8 @@ Each table and figure of both papers, as the notebooks measured it at the %s sca
 
 Where the data is not the paper's own, compare orderings and not numbers: see [data.md](data.md). Errors are one standard
 error. Code in the notebooks judges each claim, and its number is the evidence, usually a paired difference.
+Each result is of one seed, and its error leaves out the luck of training. Another processor rounds differently, which
+acts like another seed, so a close claim may go the other way on yours.
 SFNN's Figure 5 shows training data and DEM's Figure 1 is a diagram, so neither has a result.
 `
 
