@@ -38,21 +38,21 @@ func TestRecordsMerge(t *testing.T) {
 }
 
 func TestScrub(t *testing.T) {
-	s := newScrubber("/root", "~", "/root/lab", ".", "/", "never", "", "never")
+	s := newScrubber("/vault", "~", "/vault/lab", ".", "/", "never", "", "never")
 	for text, want := range map[string]string{
-		"/root/lab/a.csv and /root/b":   "./a.csv and ~/b",
-		"/root /root /root":             "~ ~ ~",
-		"saved in /root/lab.":           "saved in ..",
-		"<td>/root/laboratory</td>":     "<td>~/laboratory</td>",
-		"/rooted /root.old /x/root/y":   "/rooted /root.old /x/root/y",
-		"base64,iVBO/root/AA+/root/Q==": "base64,iVBO/root/AA+/root/Q==",
+		"/vault/lab/a.csv and /vault/b":   "./a.csv and ~/b",
+		"/vault /vault /vault":            "~ ~ ~",
+		"saved in /vault/lab.":            "saved in ..",
+		"<td>/vault/laboratory</td>":      "<td>~/laboratory</td>",
+		"/vaulted /vault.old /x/vault/y":  "/vaulted /vault.old /x/vault/y",
+		"base64,iVBO/vault/AA+/vault/Q==": "base64,iVBO/vault/AA+/vault/Q==",
 	} {
 		if got := s.scrub(text); got != want {
 			t.Errorf("%q became %q, want %q", text, got, want)
 		}
 	}
-	got, err := s.scrubNotebook([]byte(`{"cells": [{"source": "/root/a", "outputs": [{"text": ["/root/b"], "data": {"image/png": "/root/c"}}]}], "n": 1.50}`))
-	const want = `{"cells":[{"outputs":[{"data":{"image/png":"/root/c"},"text":["~/b"]}],"source":"/root/a"}],"n":1.50}`
+	got, err := s.scrubNotebook([]byte(`{"cells": [{"source": "/vault/a", "outputs": [{"text": ["/vault/b"], "data": {"image/png": "/vault/c"}}]}], "n": 1.50}`))
+	const want = `{"cells":[{"outputs":[{"data":{"image/png":"/vault/c"},"text":["~/b"]}],"source":"/vault/a"}],"n":1.50}`
 	if err != nil || strings.Join(strings.Fields(string(got)), "") != want {
 		t.Errorf("got %s, %v", got, err)
 	}
