@@ -3,14 +3,21 @@
 package env
 
 import (
+	"cmp"
+	"fmt"
+	"math"
 	"os"
 	"path/filepath"
+	"strings"
+
+	"github.com/dustin/go-humanize"
 )
 
 // The variables that users set.
 const (
-	HomeVar  = "MANYMODES_HOME"
-	CacheVar = "MANYMODES_CACHE"
+	HomeVar       = "MANYMODES_HOME"
+	CacheVar      = "MANYMODES_CACHE"
+	CacheLimitVar = "MANYMODES_CACHE_LIMIT" // such as 20GB, or none
 )
 
 // The variables by which `lab` and `run` pass their flags to cells.
@@ -22,16 +29,17 @@ const (
 	WorkDirVar = "MANYMODES_WORKDIR" // where the command was typed: relative paths in --set start there
 )
 
-// Home returns the folder that holds all that set-up installs.
+// Home returns the folder that holds all that set-up installs. Symbolic links are resolved, since
+// set-up names what it builds by this path, and two spellings of it would undo each other's work.
 func Home() string {
 	if dir := os.Getenv(HomeVar); dir != "" {
-		return absolute(dir)
+		return resolved(absolute(dir))
 	}
 	base, err := os.UserCacheDir()
 	if err != nil {
 		base = os.TempDir()
 	}
-	return filepath.Join(base, "manymodes")
+	return resolved(filepath.Join(base, "manymodes"))
 }
 
 // Cache returns the folder of cached models.
@@ -42,6 +50,27 @@ func Cache() string {
 	return filepath.Join(Home(), "cache")
 }
 
+// CacheLimit returns the bytes beyond which the cache evicts.
+func CacheLimit() (int64, error) {
+	limit, err := ParseSize(cmp.Or(os.Getenv(CacheLimitVar), "10GB"))
+	if err != nil {
+		return 0, fmt.Errorf("%s: %w", CacheLimitVar, err)
+	}
+	return limit, nil
+}
+
+// ParseSize reads a number of bytes such as 500MB or 2GiB. "none" is no limit.
+func ParseSize(text string) (int64, error) {
+	if text == "none" {
+		return math.MaxInt64, nil
+	}
+	size, err := humanize.ParseBytes(text)
+	if err != nil || strings.Contains(text, ",") { // 1,5GB would be read as 15GB.
+		return 0, fmt.Errorf("%q is not a size: write it as 500MB or 1.5GB, or as none", text)
+	}
+	return int64(min(size, math.MaxInt64)), nil
+}
+
 // Plugins returns the folder in which set-up leaves a PJRT plugin that it has built.
 func Plugins() string { return filepath.Join(Home(), "plugins") }
 
@@ -50,6 +79,17 @@ func absolute(dir string) string {
 		return abs
 	}
 	return dir
+}
+
+// resolved follows the links in an absolute path, whose last parts need not exist yet.
+func resolved(path string) string {
+	if target, err := filepath.EvalSymlinks(path); err == nil {
+		return target
+	}
+	if parent := filepath.Dir(path); parent != path {
+		return filepath.Join(resolved(parent), filepath.Base(path))
+	}
+	return path
 }
 
 // Result is one entry of results.json. Of several with one ID, the last counts.

@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/gofrs/flock"
+	"github.com/google/renameio/v2"
 )
 
 // stampName is written last, so a folder without it is the remains of an interrupted step.
@@ -64,22 +65,7 @@ func WriteFile(name string, content []byte) error {
 	if err := os.MkdirAll(filepath.Dir(name), 0o755); err != nil {
 		return err
 	}
-	draft, err := os.CreateTemp(filepath.Dir(name), ".draft-*")
-	if err != nil {
-		return err
-	}
-	defer os.Remove(draft.Name()) //nolint:errcheck // Gone after the rename.
-	_, err = draft.Write(content)
-	if err == nil {
-		err = draft.Chmod(0o644)
-	}
-	if closeErr := draft.Close(); err == nil {
-		err = closeErr
-	}
-	if err != nil {
-		return err
-	}
-	return os.Rename(draft.Name(), name)
+	return renameio.WriteFile(name, content, 0o644, renameio.WithTempDir(filepath.Dir(name)))
 }
 
 // Key returns a short name that changes when any of the parts does.
