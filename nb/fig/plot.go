@@ -163,18 +163,37 @@ func (p *Plot) finite(label string, x, y []float64) plotter.XYs {
 
 func isFinite(v float64) bool { return !math.IsNaN(v) && !math.IsInf(v, 0) }
 
-// Image draws the plot.
-func (p *Plot) Image() (image.Image, error) {
+// A plotLayout is a plot with its axes settled and its legend broken into rows.
+type plotLayout struct {
+	plot   *plot.Plot
+	legend [][]legendEntry
+	size   image.Point
+}
+
+func (p *Plot) layout() (plotLayout, error) {
 	drawn := *p.plot
 	err := errors.Join(p.err, settleAxis(&drawn.X, "x", p.xRange, p.logX, p.overHeat), settleAxis(&drawn.Y, "y", p.yRange, p.logY, p.overHeat))
 	if err != nil {
-		return nil, fmt.Errorf("plot %q: %w", drawn.Title.Text, err)
+		return plotLayout{}, fmt.Errorf("plot %q: %w", drawn.Title.Text, err)
 	}
 	rows := legendRows(p.legend, vg.Length(p.width-2*margin))
-	legendHeight := legendRowHeight * len(rows)
-	canvas := newCanvas(p.width, p.height+legendHeight)
+	return plotLayout{&drawn, rows, image.Pt(p.width, p.height+legendRowHeight*len(rows))}, nil
+}
+
+// frame is the part of the whole canvas that holds the title, axes and data.
+func (l plotLayout) frame(whole draw.Canvas) draw.Canvas {
+	return draw.Crop(whole, margin, -2*margin, vg.Length(legendRowHeight*len(l.legend))+margin/2, -margin)
+}
+
+// Image draws the plot.
+func (p *Plot) Image() (image.Image, error) {
+	l, err := p.layout()
+	if err != nil {
+		return nil, err
+	}
+	canvas := newCanvas(l.size.X, l.size.Y)
 	whole := draw.New(canvas)
-	drawn.Draw(draw.Crop(whole, margin, -2*margin, vg.Length(legendHeight)+margin/2, -margin))
-	drawLegend(whole, rows)
+	l.plot.Draw(l.frame(whole))
+	drawLegend(whole, l.legend)
 	return canvas.Image(), nil
 }
