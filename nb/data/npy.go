@@ -1,14 +1,12 @@
 package data
 
 import (
-	"bufio"
 	"bytes"
 	"encoding/binary"
 	"errors"
 	"fmt"
 	"io"
 	"math"
-	"os"
 	"path/filepath"
 	"reflect"
 	"slices"
@@ -16,6 +14,7 @@ import (
 	"strings"
 
 	"codeberg.org/sbinet/npyio/npy"
+	"github.com/google/renameio/v2"
 	"github.com/manymodes/manymodes/nb/data/internal/sheet"
 	"gonum.org/v1/gonum/mat"
 )
@@ -28,14 +27,10 @@ func WriteNPY(path string, m *mat.Dense) error {
 	if m == nil || m.IsEmpty() {
 		return fmt.Errorf("data: %s: the matrix to write is empty", path)
 	}
-	out, err := os.CreateTemp(filepath.Dir(path), ".npy-*")
-	if err != nil {
-		return fmt.Errorf("data: writing %s: %w", path, err)
-	}
-	defer func() { _ = os.Remove(out.Name()) }()
-	w := bufio.NewWriter(out)
-	if err = errors.Join(npy.Write(w, mat.DenseCopyOf(m)), w.Flush(), out.Chmod(0o644), out.Sync(), out.Close()); err == nil {
-		err = os.Rename(out.Name(), path)
+	var content bytes.Buffer
+	err := npy.Write(&content, mat.DenseCopyOf(m))
+	if err == nil {
+		err = renameio.WriteFile(path, content.Bytes(), 0o644, renameio.WithTempDir(filepath.Dir(path)))
 	}
 	if err != nil {
 		return fmt.Errorf("data: writing %s: %w", path, err)

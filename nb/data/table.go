@@ -60,6 +60,8 @@ func readTable(f file, options TableOptions) (Table, error) {
 	var s *sheet.Sheet
 	if f.ext() == ".npy" || bytes.HasPrefix(content, []byte(npyMagic)) {
 		s, err = parseNPY(content)
+	} else if bytes.HasPrefix(content, []byte("PK\x03\x04")) {
+		err = errors.New("it is a workbook or an archive; save the table as CSV")
 	} else {
 		s, err = sheet.Parse(content, options.Decimal)
 	}

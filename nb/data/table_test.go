@@ -1,12 +1,14 @@
 package data
 
 import (
+	"fmt"
 	"math"
 	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
 
+	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/charmap"
 	"golang.org/x/text/encoding/unicode"
 	"gonum.org/v1/gonum/mat"
@@ -51,6 +53,17 @@ func TestMessyTablesReadAsTheCleanOne(t *testing.T) {
 			got, err := selectFrom(content, columns[0], columns[1], 0)
 			equal(t, name, []any{got.Pairs, got.Dropped, err}, []any{want, 0, nil})
 		}
+	}
+}
+
+func TestEncodingsAgreeWhenTheFirstAccentComesLate(t *testing.T) {
+	content := "a;b\n" + strings.Repeat("1;2\n", 5000) + "1\u00a0200,5;–3\n"
+	for _, code := range []encoding.Encoding{
+		unicode.UTF8, unicode.UTF8BOM, charmap.Windows1252,
+		unicode.UTF16(unicode.LittleEndian, unicode.UseBOM), unicode.UTF16(unicode.BigEndian, unicode.UseBOM),
+	} {
+		pairs := must(selectFrom(must(code.NewEncoder().String(content)), "a", "b", 0)).Pairs
+		equal(t, fmt.Sprint(code), []float64{pairs.X.At(5000, 0), pairs.Y.At(5000, 0)}, []float64{1200.5, -3})
 	}
 }
 

@@ -8,32 +8,22 @@ import (
 	"io"
 	"strings"
 	"unicode"
-	"unicode/utf8"
 
-	"golang.org/x/text/encoding/charmap"
-	encodings "golang.org/x/text/encoding/unicode"
+	"golang.org/x/net/html/charset"
 )
 
 // sampleRows is how many rows decide the separator and the header.
 const sampleRows = 200
 
 // decodeText returns UTF-8 with LF line ends, from UTF-8, UTF-16 or Windows-1252.
-func decodeText(content []byte) (text string, err error) {
-	starts := func(prefix string) bool { return bytes.HasPrefix(content, []byte(prefix)) }
-	switch {
-	case starts("PK\x03\x04"), starts("\xd0\xcf\x11\xe0"):
-		return "", errors.New("it is a workbook or an archive; save the table as CSV")
-	case starts("\xff\xfe"), len(content) > 1 && content[0] != 0 && content[1] == 0:
-		content, err = encodings.UTF16(encodings.LittleEndian, encodings.UseBOM).NewDecoder().Bytes(content)
-	case starts("\xfe\xff"), len(content) > 1 && content[0] == 0 && content[1] != 0:
-		content, err = encodings.UTF16(encodings.BigEndian, encodings.UseBOM).NewDecoder().Bytes(content)
-	case !utf8.Valid(content):
-		content, err = charmap.Windows1252.NewDecoder().Bytes(bytes.TrimPrefix(content, []byte("\ufeff")))
+func decodeText(content []byte) (string, error) {
+	// The library reads 1,024 bytes, and leading ASCII would tell it nothing.
+	encoding, _, _ := charset.DetermineEncoding(bytes.TrimLeftFunc(content, func(c rune) bool { return c <= unicode.MaxASCII }), "")
+	text, err := encoding.NewDecoder().String(string(content))
+	if err != nil || strings.Contains(text, "\x00\x00") {
+		return "", errors.New("it is not plain text; give a CSV, TSV or .npy file")
 	}
-	if err != nil || bytes.IndexByte(content, 0) >= 0 {
-		return "", errors.New("it has NUL bytes, so it is not plain text; give a CSV, TSV or .npy file")
-	}
-	text = strings.TrimRight(strings.TrimLeft(string(content), "\ufeff"), "\x1a")
+	text = strings.Trim(strings.ReplaceAll(text, "\x00", ""), "\ufeff\x1a")
 	for _, end := range []string{"\r\r\n", "\r\n", "\r"} {
 		text = strings.ReplaceAll(text, end, "\n")
 	}
