@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"math"
 
-	"github.com/manymodes/manymodes/nb/data/internal/gemm"
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
 )
@@ -58,9 +57,7 @@ func FitWhitener(x *mat.Dense, options WhitenOptions) (*Whitener, error) {
 	if err != nil {
 		return nil, err
 	}
-	// The second term is the variance that rounding alone gives to constant data.
-	floor := 1e-12*variances[0] + 1e-26*floats.Dot(mean, mean)
-	rank := floats.Count(func(v float64) bool { return v > floor }, variances)
+	rank := numericalRank(x, mean, variances, axes)
 	if rank == 0 {
 		return nil, errors.New("data: cannot whiten data of rank 0: every case is the same")
 	}
@@ -72,7 +69,7 @@ func FitWhitener(x *mat.Dense, options WhitenOptions) (*Whitener, error) {
 	}
 	if keep > rank {
 		return nil, fmt.Errorf("data: cannot whiten %d components: these %d cases have rank %d "+
-			"(removing each patch's mean costs one); set Components to %d or fewer", keep, n, rank, rank)
+			"(the rest is rounding; removing each patch's mean costs one); set Components to %d or fewer", keep, n, rank, rank)
 	}
 	return &Whitener{
 		Mean: mean, Axes: mat.DenseCopyOf(axes.Slice(0, d, 0, keep)), Variances: variances[:keep],
@@ -88,7 +85,7 @@ func (w *Whitener) Apply(x *mat.Dense) (*mat.Dense, error) {
 	forward := w.transform(-0.5)
 	z := mat.NewDense(x.RawMatrix().Rows, forward.RawMatrix().Cols, nil)
 	eachCentredChunk(x, w.Mean, func(from int, chunk *mat.Dense) {
-		copy(z.RawMatrix().Data[from*z.RawMatrix().Stride:], gemm.Mul(chunk, forward).RawMatrix().Data)
+		z.Slice(from, from+chunk.RawMatrix().Rows, 0, z.RawMatrix().Cols).(*mat.Dense).Mul(chunk, forward)
 	})
 	return z, nil
 }
@@ -130,7 +127,7 @@ func (w *Whitener) toPixels(z *mat.Dense, power float64) (*mat.Dense, error) {
 	if err := checkColumns(z, back.RawMatrix().Rows, "the whitened data"); err != nil {
 		return nil, err
 	}
-	return gemm.Mul(z, back), nil
+	return product(z, back), nil
 }
 
 // transform returns Axes · diag(Variances)^power, times Axesᵀ for ZCA.
@@ -144,7 +141,7 @@ func (w *Whitener) transform(power float64) *mat.Dense {
 		floats.Mul(scaled.RawRowView(i), scales)
 	}
 	if w.ZCA {
-		return gemm.Mul(scaled, mat.DenseCopyOf(w.Axes.T()))
+		return product(scaled, w.Axes.T())
 	}
 	return scaled
 }

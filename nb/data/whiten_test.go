@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/gob"
 	"math"
+	"strconv"
 	"testing"
 
 	"gonum.org/v1/gonum/floats"
@@ -105,6 +106,45 @@ func TestWhiteningRefuses(t *testing.T) {
 		_, err = FitWhitener(bad, WhitenOptions{})
 		refused(t, err, phrase)
 	}
+}
+
+func TestWhiteningTellsRoundingFromSignal(t *testing.T) {
+	printed := func(format byte, digits, bits int) func(float64) float64 {
+		return func(v float64) float64 {
+			return must(strconv.ParseFloat(strconv.FormatFloat(v, format, digits, bits), 64))
+		}
+	}
+	for name, round := range map[string]func(float64) float64{
+		"float32": func(v float64) float64 { return float64(float32(v)) }, "float32 in a CSV file": printed('g', -1, 32),
+		"three decimals": printed('f', 3, 64), "six digits": printed('g', 6, 64),
+	} {
+		for _, centre := range []float64{0, 100} {
+			for noise, rank := range map[float64]int{0: 3, 0.01: 4} {
+				random, x := newRandom(1, 0), mat.NewDense(500, 4, nil)
+				for i := range 500 {
+					a, b, c := random.NormFloat64(), random.NormFloat64(), random.NormFloat64()
+					x.SetRow(i, []float64{a, b, c, a + b - c + noise*random.NormFloat64()})
+				}
+				x = mapped(x, func(v float64) float64 { return round(centre + v) })
+				equal(t, name, len(must(FitWhitener(x, WhitenOptions{Variance: 1})).Variances), rank)
+				if _, err := FitWhitener(x, WhitenOptions{}); rank == 3 {
+					refused(t, err, "rank 3")
+				}
+			}
+		}
+	}
+	rare := mat.NewDense(100, 2, nil) // a coarse grid is the data itself
+	rare.Set(0, 0, 1)
+	rare.Set(1, 1, 1)
+	isWhite(t, must(must(FitWhitener(rare, WhitenOptions{})).Apply(rare)))
+}
+
+func TestChunksPoolToTheWholeCovariance(t *testing.T) {
+	x := correlated(2*chunkRows+1, 3, 1)
+	var whole mat.SymDense
+	stat.CovarianceMatrix(&whole, x, nil)
+	whole.ScaleSym(2*chunkRows/(2*chunkRows+1.0), &whole)
+	equal(t, "covariance", mat.EqualApprox(covariance(x, must(columnMeans(x))), &whole, 1e-12), true)
 }
 
 func survivesGob[T any](t *testing.T, v T) {
