@@ -58,7 +58,7 @@ func ais(b *testing.B) {
 	prime := device.Compile(b.Context(), path.Prime)
 	defer prime.Close()
 	inputs := slices.Concat([]array.Array{path.Start}, params)
-	timeJob(b, path.Job(prime.Call(inputs...)), func() { prime.Call(inputs...) })
+	timeJob(b, path.Job(device.Must(prime.Call(inputs...))), func() { device.Must(prime.Call(inputs...)) })
 }
 
 // timeJob times all of a job's steps, one call each as train.Run makes them, after prepare.
@@ -76,13 +76,13 @@ func timeJob(b *testing.B, job train.Job, prepare func()) {
 		if prepare != nil {
 			prepare()
 		}
-		out := program.Run(slices.Concat(start, fixed)...)
+		out := device.Must(program.Run(slices.Concat(start, fixed)...))
 		for range job.Steps - 1 {
-			next := program.Run(slices.Concat(out[:n+1], fixed)...)
+			next := device.Must(program.Run(slices.Concat(out[:n+1], fixed)...))
 			device.Free(out...)
 			out = next
 		}
-		if metric := device.Get(out[n+1]); !array.Finite(metric...) { // This also waits for the device.
+		if metric := device.Must(device.Get(out[n+1])); !array.Finite(metric...) { // This also waits for the device.
 			b.Fatal("the workload diverged")
 		}
 		device.Free(out...)

@@ -76,8 +76,8 @@ func matmul(b *testing.B) {
 	inputs := device.Put(array.FromMatrix(normal(1, 1024, 1024)), array.FromMatrix(normal(2, 1024, 1024)))
 	defer device.Free(inputs...)
 	timeCalls(b, func() {
-		out := program.Run(inputs...)
-		device.Get(out[1]) // This waits for the device.
+		out := device.Must(program.Run(inputs...))
+		device.Must(device.Get(out[1])) // This waits for the device.
 		device.Free(out...)
 	})
 }

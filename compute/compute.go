@@ -56,7 +56,7 @@ func Eval(ctx context.Context, build func(inputs []*graph.Node) []*graph.Node, i
 		}
 		arrays[i] = array.FromMatrix(m)
 	}
-	for _, a := range device.Eval(ctx, build, arrays...) {
+	for _, a := range device.Must(device.Eval(ctx, build, arrays...)) {
 		results = append(results, a.Matrix())
 	}
 	return results, nil

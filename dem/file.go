@@ -50,11 +50,11 @@ func fingerprint(net energy.Net) (digest string, err error) {
 	for _, dims := range net.Shapes {
 		inputs = append(inputs, array.Zeros(dims...))
 	}
-	return device.Fingerprint(func(in []*graph.Node) []*graph.Node {
+	return device.Must(device.Fingerprint(func(in []*graph.Node) []*graph.Node {
 		h := net.H(in[0], in[1:])
 		hmc.RequireEnergy("H", h, in[0])
 		return []*graph.Node{h}
-	}, inputs...), nil
+	}, inputs...)), nil
 }
 
 func (m *Model) describe() (h header, arrays []array.Array, err error) {
@@ -80,8 +80,8 @@ var probeDevice = sync.OnceValues(func() (*device.Device, error) { return device
 func (m *Model) probe() (values []float64, err error) {
 	defer device.Catch(&err)
 	ctx := device.With(context.Background(), device.Must(probeDevice()))
-	return device.Eval(ctx, func(in []*graph.Node) []*graph.Node { return []*graph.Node{m.net.H(in[0], in[1:])} },
-		slices.Concat([]array.Array{device.Block(m.chains(), 0, 8)}, m.params()[energy.FirstOwn:])...)[0].Values, nil
+	return device.Must(device.Eval(ctx, func(in []*graph.Node) []*graph.Node { return []*graph.Node{m.net.H(in[0], in[1:])} },
+		slices.Concat([]array.Array{device.Block(m.chains(), 0, 8)}, m.params()[energy.FirstOwn:])...))[0].Values, nil
 }
 
 // read fills in the model from the first of the arrays, and returns the rest.

@@ -204,5 +204,5 @@ func (m *Model) apply(ctx context.Context, name string, data *mat.Dense, build h
 	}
 	count := len(m.params())
 	program := m.programs.Get(ctx, name, func(in []*graph.Node) []*graph.Node { return []*graph.Node{build(in[count], in[:count])} })
-	return device.MapRows(ctx, program, blockRows, m.params(), array.FromMatrix(data))[0].Matrix(), nil
+	return device.Must(device.MapRows(ctx, program, blockRows, m.params(), array.FromMatrix(data)))[0].Matrix(), nil
 }

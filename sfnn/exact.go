@@ -75,10 +75,10 @@ func (m *Model) ExactGradient(ctx context.Context, data learn.Pairs) (gradient [
 	if err := checkMemory(data.Len(), states, m.arch.widest(EM, 0)); err != nil {
 		return nil, err
 	}
-	return m.programs.Get(ctx, "exact gradient", func(in []*Node) []*Node {
+	return device.Must(m.programs.Get(ctx, "exact gradient", func(in []*Node) []*Node {
 		n, in := m.bind(in)
 		return []*Node{n.flatGradient(ReduceAllMean(ops.LogSumExp(Add(n.enumerate(in[0], in[1])), -1)))}
-	}).Call(slices.Concat(m.params, cases)...)[0].Values, nil
+	}).Call(slices.Concat(m.params, cases)...))[0].Values, nil
 }
 
 // GradientDraws says which estimates of the gradient to draw.

@@ -43,7 +43,7 @@ func Fit(ctx context.Context, cfg Config, data learn.Pairs) (model *Model, err e
 	if len(warnings) == 0 && cfg.Scaling.MinDeviation == 0 {
 		warnings = model.floorWarning()
 	}
-	model.history = regress.NewHistory(result, warnings)
+	model.history = train.NewHistory(result, warnings)
 	return model, nil
 }
 

@@ -21,7 +21,7 @@ import (
 type Model struct {
 	arch      *architecture
 	params    []array.Array
-	history   regress.History
+	history   train.History
 	snapshots []train.Snapshot
 	programs  *device.Programs // shared with the snapshots, since parameters are inputs
 	resident  device.Resident
@@ -55,7 +55,7 @@ func (m *Model) Parameters() []*mat.Dense {
 func (m *Model) Snapshots() []*Model {
 	models := make([]*Model, len(m.snapshots))
 	for i, s := range m.snapshots {
-		models[i] = &Model{arch: m.arch, params: s.Arrays, history: regress.History{Step: s.Step, Seconds: s.Seconds}, programs: m.programs}
+		models[i] = &Model{arch: m.arch, params: s.Arrays, history: train.History{Step: s.Step, Seconds: s.Seconds}, programs: m.programs}
 	}
 	return models
 }
@@ -69,7 +69,7 @@ func (m *Model) ready() error {
 
 // mapRows is device.MapRows with the parameters before the fixed inputs; bind parts them again.
 func (m *Model) mapRows(ctx context.Context, p *device.Program, block int, fixed []array.Array, cases ...array.Array) []array.Array {
-	return device.MapRowsAfter(ctx, p, block, m.resident.Tensors(ctx, m.params), fixed, cases...)
+	return device.Must(device.MapRowsAfter(ctx, p, block, m.resident.Tensors(ctx, m.params), fixed, cases...))
 }
 
 func (m *Model) bind(inputs []*graph.Node) (network, []*graph.Node) {
@@ -81,7 +81,7 @@ const fileKind = "sfnn"
 // description is the file's header. Its arrays are the parameters, then each snapshot's.
 type description struct {
 	Architecture *architecture    `json:"architecture"`
-	History      regress.History  `json:"history"`
+	History      train.History    `json:"history"`
 	Snapshots    []train.Snapshot `json:"snapshots"`
 }
 

@@ -53,9 +53,9 @@ func FitStudentT(ctx context.Context, cfg StudentTConfig, data *mat.Dense) (t *S
 	defer distances.Close()
 	call := func(p *device.Program, inputs ...array.Array) []array.Array {
 		sent := device.Put(inputs...)
-		out := p.Run(append(sent, cases...)...)
+		out := device.Must(p.Run(append(sent, cases...)...))
 		defer device.Free(append(sent, out...)...)
-		return device.Get(out...)
+		return device.Must(device.Get(out...))
 	}
 
 	weights, last := array.Full(1, n, 1).AsDouble(), math.Inf(-1)
@@ -151,6 +151,6 @@ func (t *StudentT) LogLikelihood(ctx context.Context, data *mat.Dense) (e learn.
 	whiten, logDet := t.factor()
 	program := device.Compile(ctx, distanceGraph)
 	defer program.Close()
-	squares := device.MapRows(ctx, program, blockRows, []array.Array{array.Vector(t.Mean).AsDouble(), whiten}, array.FromMatrix(data).AsDouble())
+	squares := device.Must(device.MapRows(ctx, program, blockRows, []array.Array{array.Vector(t.Mean).AsDouble(), whiten}, array.FromMatrix(data).AsDouble()))
 	return learn.Mean(logDensities(squares[0].Values, len(t.Mean), t.Freedom, logDet)), nil
 }

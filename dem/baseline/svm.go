@@ -58,9 +58,9 @@ func FitSVM(ctx context.Context, cfg SVMConfig, data learn.Labelled) (best *SVM,
 	for _, penalty := range penalties {
 		w = minimise(ctx, w, func(w []float64) []array.Array {
 			sent := device.Put(array.Array{Dims: []int{dim + 1, classes}, Values: w}, array.Full(penalty))
-			out := program.Run(slices.Concat(sent, cases)...)
+			out := device.Must(program.Run(slices.Concat(sent, cases)...))
 			defer device.Free(slices.Concat(sent, out)...)
-			return device.Get(out...)
+			return device.Must(device.Get(out...))
 		})
 		svm := &SVM{Weights: mat.NewDense(dim, classes, slices.Clone(w[:dim*classes])), Biases: slices.Clone(w[dim*classes:]), Penalty: penalty}
 		for j := range dim {

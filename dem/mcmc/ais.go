@@ -152,7 +152,7 @@ func anneal(ctx context.Context, t prepared, cfg Annealing, samples *mat.Dense) 
 		} else {
 			path.Start = base.draw(hmc.Pilots+to-from, rng)
 		}
-		job := path.Job(prime.Call(slices.Concat([]array.Array{path.Start}, t.params)...))
+		job := path.Job(device.Must(prime.Call(slices.Concat([]array.Array{path.Start}, t.params)...)))
 		job.Task, job.Seed = task, rng.Uint64()
 		if blocks > 1 {
 			job.Task += fmt.Sprintf(", block %d of %d", block+1, blocks)

@@ -43,7 +43,7 @@ func Parzen(ctx context.Context, samples, validation, test *mat.Dense) (logLikel
 	score := func(cases *mat.Dense, width float64) learn.Estimate {
 		fixed := []array.Array{array.FromMatrix(samples), array.Vector(fitted.Mean).AsDouble(), array.Full(width)}
 		fixed[0].Double = true
-		return learn.Mean(device.MapRows(ctx, program, max(1, parzenPairs/n), fixed, array.FromMatrix(cases).AsDouble())[0].Values)
+		return learn.Mean(device.Must(device.MapRows(ctx, program, max(1, parzenPairs/n), fixed, array.FromMatrix(cases).AsDouble()))[0].Values)
 	}
 	// The likelihood has one peak in the width, so bisect on its slope.
 	widths := floats.LogSpan(make([]float64, parzenWidths), deviation/256, 4*deviation)

@@ -113,10 +113,10 @@ func Sample(ctx context.Context, target Target, cfg HMC) (chains *Chains, err er
 		return nil, err
 	}
 	start := cfg.start(t.Dim)
-	at := device.Eval(ctx, func(in []*Node) []*Node {
+	at := device.Must(device.Eval(ctx, func(in []*Node) []*Node {
 		point := t.field().At(in[0], in[1:])
 		return []*Node{point.Energy, point.Gradient}
-	}, slices.Concat([]array.Array{start}, t.params)...)
+	}, slices.Concat([]array.Array{start}, t.params)...))
 	if !array.Finite(at...) {
 		return nil, fmt.Errorf("the energy of %s, or its gradient, is not finite where a chain starts: set HMC.Start to points of its support", t.Name)
 	}

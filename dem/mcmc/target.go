@@ -50,14 +50,14 @@ func (t Target) prepare() (p prepared, err error) {
 		}
 		p.params = append(p.params, array.FromMatrix(m))
 	}
-	p.fingerprint = device.Fingerprint(func(in []*graph.Node) []*graph.Node {
+	p.fingerprint = device.Must(device.Fingerprint(func(in []*graph.Node) []*graph.Node {
 		f := t.Energy(in[0], in[1:])
 		hmc.RequireEnergy("Target.Energy", f, in[0])
 		if t.Gradient != nil && !t.Gradient(in[0], in[1:]).Shape().Equal(in[0].Shape()) {
 			panic(errors.New("Target.Gradient must return the shape of v, [n, Dim]")) //nolint:staticcheck // A field's name.
 		}
 		return []*graph.Node{f}
-	}, slices.Concat([]array.Array{array.Zeros(t.Dim+1, t.Dim)}, p.params)...)
+	}, slices.Concat([]array.Array{array.Zeros(t.Dim+1, t.Dim)}, p.params)...))
 	return p, nil
 }
 
@@ -74,7 +74,7 @@ func (t Target) Energies(ctx context.Context, points *mat.Dense) (f []float64, e
 		return []*graph.Node{t.Energy(in[len(p.params)], in[:len(p.params)])}
 	})
 	defer program.Close()
-	return device.MapRows(ctx, program, maxChains, p.params, array.FromMatrix(points))[0].Values, nil
+	return device.Must(device.MapRows(ctx, program, maxChains, p.params, array.FromMatrix(points)))[0].Values, nil
 }
 
 // A Trajectory is a leapfrog simulation. Its rows are the start, then the state after each step.
@@ -102,7 +102,7 @@ func Leapfrog(ctx context.Context, target Target, v, p []float64, stepSize float
 	for i := range steps + 1 {
 		path.Positions.SetRow(i, v)
 		path.Momenta.SetRow(i, p)
-		out := program.Call(slices.Concat([]array.Array{row(v), row(p), array.Full(stepSize)}, t.params)...)
+		out := device.Must(program.Call(slices.Concat([]array.Array{row(v), row(p), array.Full(stepSize)}, t.params)...))
 		v, p, path.Hamiltonian = out[0].Values, out[1].Values, append(path.Hamiltonian, out[2].Values[0])
 	}
 	return path, ctx.Err()

@@ -68,11 +68,11 @@ func (p *posterior) mean(block int, shared []array.Array, perPatch ...*mat.Dense
 	state := device.Put(array.Zeros(blockPatches, width), array.Full(firstLogStep, blockPatches, 1), array.Zeros(blockPatches, width), array.Zeros())
 	defer func() { device.Free(slices.Concat(given, number, state)...) }()
 	for range p.Transitions {
-		next := p.program.Run(slices.Concat(state, number, p.fixed, given)...)
+		next := device.Must(p.program.Run(slices.Concat(state, number, p.fixed, given)...))
 		device.Free(state...)
 		state = next
 	}
-	sum := device.Get(state[2])[0]
+	sum := device.Must(device.Get(state[2]))[0]
 	if !array.Finite(sum) {
 		panic(errors.New("the prior's energy is not finite on the picture's patches"))
 	}

@@ -1,6 +1,6 @@
 // Package device chooses the GoMLX backend, and runs compiled graphs on it.
 //
-// Its functions panic, as GoMLX's do. A public function defers Catch to turn that into an error.
+// GoMLX reports mistakes in a graph by panicking. The calls here that build or run one return them as errors.
 package device
 
 import (
@@ -113,11 +113,13 @@ func With(ctx context.Context, d *Device) context.Context {
 }
 
 // From returns the context's device, or the default one.
-func From(ctx context.Context) *Device {
+func From(ctx context.Context) *Device { return Must(find(ctx)) }
+
+func find(ctx context.Context) (*Device, error) {
 	if d, ok := ctx.Value(deviceKey{}).(*Device); ok {
-		return d
+		return d, nil
 	}
-	return Must(Default())
+	return Default()
 }
 
 // Must panics on an error, for Catch to find.

@@ -21,7 +21,8 @@ func init() { graph.MinConstValueSizeToKeep = math.MaxInt }
 
 // Fingerprint digests the graph that build makes for inputs of these shapes. It changes with
 // every operation and constant, captured ones too, and with nothing else in the source.
-func Fingerprint(build Func, inputs ...array.Array) string {
+func Fingerprint(build Func, inputs ...array.Array) (digest string, err error) {
+	defer Catch(&err)
 	g := graph.NewGraph(tracer().Backend, "fingerprint")
 	defer g.Finalize()
 	parameters := make([]*graph.Node, len(inputs))
@@ -36,7 +37,7 @@ func Fingerprint(build Func, inputs ...array.Array) string {
 	for _, node := range outputs {
 		_, _ = fmt.Fprintln(h, node.Id())
 	}
-	return hex.EncodeToString(h.Sum(nil)[:16])
+	return hex.EncodeToString(h.Sum(nil)[:16]), nil
 }
 
 // constantValues prints a constant in full, where Node.String rounds it.

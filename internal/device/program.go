@@ -21,45 +21,61 @@ type Func = func(inputs []*graph.Node) []*graph.Node
 type Tensor = *tensors.Tensor
 
 // A Program is a Func, compiled once for each set of input shapes.
-type Program struct{ exec *graph.Exec }
+type Program struct {
+	exec *graph.Exec
+	err  error // why there is no exec
+}
 
 var compilations atomic.Int64
 
 // Compilations counts the graphs compiled so far, so that tests can show that loops add none.
 func Compilations() int64 { return compilations.Load() }
 
-// Compile prepares build for the context's device.
-func Compile(ctx context.Context, build Func) *Program {
-	exec := Must(graph.NewExec(From(ctx).Backend, func(inputs []*graph.Node) []*graph.Node {
+// Compile prepares build for the context's device. A failure shows when the program is run.
+func Compile(ctx context.Context, build Func) (p *Program) {
+	p = new(Program)
+	defer Catch(&p.err)
+	p.exec = Must(graph.NewExec(From(ctx).Backend, func(inputs []*graph.Node) []*graph.Node {
 		compilations.Add(1)
 		return build(inputs)
-	}))
-	return &Program{exec.SetMaxCache(-1)}
+	})).SetMaxCache(-1)
+	return p
 }
 
 // Run leaves its results on the device. The caller frees both them and the inputs.
-func (p *Program) Run(inputs ...Tensor) []Tensor {
+func (p *Program) Run(inputs ...Tensor) (outputs []Tensor, err error) {
+	if p.err != nil {
+		return nil, p.err
+	}
+	defer Catch(&err)
 	args := make([]any, len(inputs))
 	for i, t := range inputs {
 		args[i] = t
 	}
-	return Must(p.exec.Exec(args...))
+	return p.exec.Exec(args...)
 }
 
 // Call is Run from host to host.
-func (p *Program) Call(inputs ...array.Array) []array.Array {
+func (p *Program) Call(inputs ...array.Array) ([]array.Array, error) {
 	sent := Put(inputs...)
 	defer Free(sent...)
-	outputs := p.Run(sent...)
+	outputs, err := p.Run(sent...)
+	if err != nil {
+		return nil, err
+	}
 	defer Free(outputs...)
 	return Get(outputs...)
 }
 
 // Close frees the compiled graphs.
-func (p *Program) Close() { p.exec.Finalize() }
+func (p *Program) Close() {
+	if p.exec != nil {
+		p.exec.Finalize()
+	}
+}
 
 // Eval compiles build, calls it once and frees it.
-func Eval(ctx context.Context, build Func, inputs ...array.Array) []array.Array {
+func Eval(ctx context.Context, build Func, inputs ...array.Array) ([]array.Array, error) {
 	p := Compile(ctx, build)
 	defer p.Close()
 	return p.Call(inputs...)
@@ -75,7 +91,11 @@ func (ps *Programs) Get(ctx context.Context, name string, build Func) *Program {
 		device *Device
 		name   string
 	}
-	k := key{From(ctx), name}
+	d, err := find(ctx)
+	if err != nil {
+		return &Program{err: err}
+	}
+	k := key{d, name}
 	p, ok := ps.byName.Load(k)
 	if !ok {
 		p, _ = ps.byName.LoadOrStore(k, Compile(ctx, build))
@@ -89,9 +109,10 @@ type Resident struct{ byDevice sync.Map }
 
 // Tensors returns the arrays on the context's device. They must be the same at every call.
 func (r *Resident) Tensors(ctx context.Context, arrays []array.Array) []Tensor {
-	held, ok := r.byDevice.Load(From(ctx))
+	d, _ := find(ctx) // With no device, the program that takes the tensors reports why.
+	held, ok := r.byDevice.Load(d)
 	if !ok {
-		held, _ = r.byDevice.LoadOrStore(From(ctx), Put(arrays...))
+		held, _ = r.byDevice.LoadOrStore(d, Put(arrays...))
 	}
 	return held.([]Tensor)
 }
@@ -123,8 +144,9 @@ func Put(arrays ...array.Array) []Tensor {
 }
 
 // Get copies float tensors to the host.
-func Get(ts ...Tensor) []array.Array {
-	out := make([]array.Array, len(ts))
+func Get(ts ...Tensor) (out []array.Array, err error) {
+	defer Catch(&err)
+	out = make([]array.Array, len(ts))
 	for i, t := range ts {
 		a := array.Zeros(t.Shape().Dimensions...)
 		t.MustConstFlatData(func(flat any) {
@@ -142,7 +164,7 @@ func Get(ts ...Tensor) []array.Array {
 		})
 		out[i] = a
 	}
-	return out
+	return out, nil
 }
 
 // Free releases device memory now. The collector cannot see how large it is, and would wait.

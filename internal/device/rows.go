@@ -13,12 +13,12 @@ import (
 // The program's inputs are fixed, then a block of rows from each of cases, then the block's number
 // as a scalar (for ops.NewRand). Each output has a row for each case. A block has at most
 // maxBlock rows; it is padded to maxBlock or a power of two, so that few shapes are ever compiled.
-func MapRows(ctx context.Context, p *Program, maxBlock int, fixed []array.Array, cases ...array.Array) []array.Array {
+func MapRows(ctx context.Context, p *Program, maxBlock int, fixed []array.Array, cases ...array.Array) ([]array.Array, error) {
 	return MapRowsAfter(ctx, p, maxBlock, nil, fixed, cases...)
 }
 
 // MapRowsAfter is MapRows for a program whose first inputs are already on the device.
-func MapRowsAfter(ctx context.Context, p *Program, maxBlock int, resident []Tensor, fixed []array.Array, cases ...array.Array) []array.Array {
+func MapRowsAfter(ctx context.Context, p *Program, maxBlock int, resident []Tensor, fixed []array.Array, cases ...array.Array) ([]array.Array, error) {
 	held := Put(fixed...)
 	defer Free(held...)
 	total := cases[0].Dims[0]
@@ -26,24 +26,31 @@ func MapRowsAfter(ctx context.Context, p *Program, maxBlock int, resident []Tens
 	var out []array.Array
 	for start := 0; start < total; start += size {
 		if err := ctx.Err(); err != nil {
-			panic(err)
+			return nil, err
 		}
 		block := make([]array.Array, len(cases), len(cases)+1)
 		for i, a := range cases {
 			block[i] = Block(a, start, size)
 		}
 		sent := Put(append(block, array.Full(float64(start/size)))...)
-		results := p.Run(slices.Concat(resident, held, sent)...)
-		for i, r := range Get(results...) {
+		results, err := p.Run(slices.Concat(resident, held, sent)...)
+		var fetched []array.Array
+		if err == nil {
+			fetched, err = Get(results...)
+		}
+		Free(slices.Concat(sent, results)...)
+		if err != nil {
+			return nil, err
+		}
+		for i, r := range fetched {
 			width := len(r.Values) / size
 			if start == 0 {
 				out = append(out, array.Zeros(append([]int{total}, r.Dims[1:]...)...))
 			}
 			copy(out[i].Values[start*width:], r.Values)
 		}
-		Free(slices.Concat(sent, results)...)
 	}
-	return out
+	return out, nil
 }
 
 // BlockSize returns the least power of two that holds total rows, but no more than limit.

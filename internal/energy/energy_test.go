@@ -40,7 +40,7 @@ func TestClosedFormGradientsMatchThePlainOnes(t *testing.T) {
 				return []*Node{n.Field().Gradient(in[0], n.Mirror(in[1:])), hmc.Differentiate(n.Energy)(in[0], in[1:])}
 			})
 			for seed := range uint64(20) {
-				if out := program.Call(draw(n, seed)...); !floats.EqualApprox(out[0].Values, out[1].Values, 1e-9) {
+				if out := device.Must(program.Call(draw(n, seed)...)); !floats.EqualApprox(out[0].Values, out[1].Values, 1e-9) {
 					t.Errorf("%+v, seed %d: closed form %v, plain %v", n, seed, out[0].Values, out[1].Values)
 				}
 			}
@@ -51,7 +51,7 @@ func TestClosedFormGradientsMatchThePlainOnes(t *testing.T) {
 
 func TestLaplacianIsTheGradientsDivergence(t *testing.T) {
 	n := Net{Family: SPoT, Dim: 3, Hidden: []int{4}}
-	out := device.Eval(devicetest.Go(t), func(in []*Node) []*Node {
+	out := device.Must(device.Eval(devicetest.Go(t), func(in []*Node) []*Node {
 		v, p := in[0], in[1:]
 		sum := ZerosLike(n.Energy(v, p))
 		for d := range n.Dim {
@@ -59,7 +59,7 @@ func TestLaplacianIsTheGradientsDivergence(t *testing.T) {
 			sum = Add(sum, column(Gradient(ReduceAllSum(column(n.Gradient(v, p))), v)[0]))
 		}
 		return []*Node{n.Laplacian(v, p), sum}
-	}, draw(n, 1)...)
+	}, draw(n, 1)...))
 	if !floats.EqualApprox(out[0].Values, out[1].Values, 1e-9) {
 		t.Errorf("closed form %v, by differentiation %v", out[0].Values, out[1].Values)
 	}
@@ -72,7 +72,7 @@ func TestStackingASPoTKeepsItsEnergy(t *testing.T) {
 	params := append(Visible(make([]float64, 3), 100), n.FirstLayer(1, rng)...)
 	v := array.Normal(rng, 0.5, 50, 3)
 	energies := func(n Net, params []array.Array) []float64 {
-		f := device.Eval(devicetest.Go(t), func(in []*Node) []*Node { return []*Node{n.Energy(in[0], in[1:])} }, append([]array.Array{v}, params...)...)[0].Values
+		f := device.Must(device.Eval(devicetest.Go(t), func(in []*Node) []*Node { return []*Node{n.Energy(in[0], in[1:])} }, append([]array.Array{v}, params...)...))[0].Values
 		floats.AddConst(-floats.Sum(f)/float64(len(f)), f)
 		return f
 	}

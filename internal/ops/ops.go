@@ -68,6 +68,11 @@ func LogSumExp(x *Node, axis int) *Node {
 	return Add(Log(total), Reshape(peak, total.Shape().Dimensions...))
 }
 
+// LogSoftmaxLikelihood returns the mean of log p(label) for logits and one-hot labels, both [n, classes].
+func LogSoftmaxLikelihood(logits, labels *Node) *Node {
+	return ReduceAllMean(Sub(ReduceSum(Mul(logits, labels), 1), LogSumExp(logits, 1)))
+}
+
 // Normalize returns the softmax of log weights over one axis.
 func Normalize(logWeights *Node, axis int) *Node {
 	weights := Exp(Sub(logWeights, StopGradient(ReduceAndKeep(logWeights, ReduceMax, axis))))

@@ -20,11 +20,11 @@ import (
 func TestLog1pExpAndItsTwoDerivatives(t *testing.T) {
 	x := []float64{-200, -3, 0, 0.5, 4, 200}
 	devicetest.Both(t, func(t *testing.T, ctx context.Context) {
-		out := device.Eval(ctx, func(in []*Node) []*Node {
+		out := device.Must(device.Eval(ctx, func(in []*Node) []*Node {
 			value := Log1pExp(in[0])
 			first := Gradient(ReduceAllSum(value), in[0])[0]
 			return []*Node{value, first, Gradient(ReduceAllSum(first), in[0])[0]}
-		}, array.Vector(x))
+		}, array.Vector(x)))
 		for i, v := range x {
 			s := 1 / (1 + math.Exp(-v))
 			for order, want := range []float64{math.Log1p(math.Exp(v)), s, s * (1 - s)} {
@@ -49,11 +49,11 @@ func TestProductGradientsMatchFiniteDifferences(t *testing.T) {
 				return append(Gradient(loss, in...), loss)
 			})
 			in := []array.Array{array.Normal(rng, 0.5, dims[0]...).AsDouble(), array.Normal(rng, 0.5, dims[1]...).AsDouble()}
-			at := p.Call(in...)
+			at := device.Must(p.Call(in...))
 			for side := range in {
 				for i := range in[side].Values {
 					in[side].Values[i] += 1e-6
-					want := (p.Call(in...)[2].Values[0] - at[2].Values[0]) / 1e-6
+					want := (device.Must(p.Call(in...))[2].Values[0] - at[2].Values[0]) / 1e-6
 					in[side].Values[i] -= 1e-6
 					if got := at[side].Values[i]; math.Abs(got-want) > 1e-4 {
 						t.Fatalf("%s: operand %d, element %d: %v, want %v", equation, side, i, got, want)
@@ -65,7 +65,7 @@ func TestProductGradientsMatchFiniteDifferences(t *testing.T) {
 }
 
 func TestProductGradientMakesNoThreeWayTensor(t *testing.T) {
-	device.Fingerprint(func(in []*Node) []*Node {
+	device.Must(device.Fingerprint(func(in []*Node) []*Node {
 		first := Gradient(ReduceAllSum(Square(MatMul(in[0], in[1]))), in...)
 		second := Gradient(ReduceAllSum(Square(first[0])), in...)
 		for _, node := range in[0].Graph().Nodes() {
@@ -74,12 +74,12 @@ func TestProductGradientMakesNoThreeWayTensor(t *testing.T) {
 			}
 		}
 		return second
-	}, array.Zeros(3, 4), array.Zeros(4, 5))
+	}, array.Zeros(3, 4), array.Zeros(4, 5)))
 }
 
 func TestLoopReducesInsideAndOutside(t *testing.T) {
 	devicetest.Both(t, func(t *testing.T, ctx context.Context) {
-		out := device.Eval(ctx, func(in []*Node) []*Node {
+		out := device.Must(device.Eval(ctx, func(in []*Node) []*Node {
 			state := []*Node{ReduceAllSum(in[0])}
 			for range 2 {
 				state = Loop(in[1], state, in[:1], func(i *Node, state, fixed []*Node) []*Node {
@@ -87,7 +87,7 @@ func TestLoopReducesInsideAndOutside(t *testing.T) {
 				})
 			}
 			return []*Node{Add(state[0], MulScalar(ReduceAllSum(in[0]), 7))}
-		}, array.Vector([]float64{1, 2}), array.Full(4))
+		}, array.Vector([]float64{1, 2}), array.Full(4)))
 		if got, want := out[0].Values[0], 3.0+2*21*(0+1+2+3)+21; got != want {
 			t.Errorf("got %v, want %v", got, want)
 		}
@@ -95,10 +95,10 @@ func TestLoopReducesInsideAndOutside(t *testing.T) {
 }
 
 func draws(ctx context.Context, seed uint64, step float64) []array.Array {
-	return device.Eval(ctx, func(in []*Node) []*Node {
+	return device.Must(device.Eval(ctx, func(in []*Node) []*Node {
 		r, shape := NewRand(in[0], in[1]), Like(in[0], 50000)
 		return []*Node{r.Uniform(shape), r.Uniform(shape), r.Normal(shape), r.Batch(50000, Iota(in[0].Graph(), Like(in[0], 7), 0))[0]}
-	}, Seed(seed), array.Full(step))
+	}, Seed(seed), array.Full(step)))
 }
 
 func TestRandomDrawsFollowTheirDistributions(t *testing.T) {

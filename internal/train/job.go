@@ -114,10 +114,10 @@ func (j *Job) score(in []*Node) []*Node {
 
 func (j *Job) key() string {
 	seed, tally := ops.Seed(j.Seed), array.Zeros(tallySize).AsDouble()
-	graphs := device.Fingerprint(func(in []*Node) []*Node { return j.step(in[:len(j.State)+1], in[len(j.State)+1:]) },
-		slices.Concat(j.State, []array.Array{tally}, j.Data, []array.Array{seed})...)
+	graphs := device.Must(device.Fingerprint(func(in []*Node) []*Node { return j.step(in[:len(j.State)+1], in[len(j.State)+1:]) },
+		slices.Concat(j.State, []array.Array{tally}, j.Data, []array.Array{seed})...))
 	if j.Score != nil {
-		graphs += device.Fingerprint(j.score, slices.Concat(j.State[:j.Params], j.Data, []array.Array{seed})...)
+		graphs += device.Must(device.Fingerprint(j.score, slices.Concat(j.State[:j.Params], j.Data, []array.Array{seed})...))
 	}
 	return device.Must(store.Key(graphs, j.State, j.Data, j.Seed, []int{j.Steps, j.Params, j.Scores, j.Snapshots}))
 }

@@ -21,8 +21,8 @@ func (r *runner) offerProbe() {
 	if probe, ok := r.ctx.Value(probeKey{}).(func(func(int))); ok {
 		probe(func(count int) {
 			counter := device.Put(array.Full(float64(count)))
-			out := r.advance.Run(slices.Concat(r.carried, r.fixed, counter)...)
-			device.Get(out[len(out)-1])
+			out := device.Must(r.advance.Run(slices.Concat(r.carried, r.fixed, counter)...))
+			device.Must(device.Get(out[len(out)-1]))
 			device.Free(append(out, counter...)...)
 		})
 	}

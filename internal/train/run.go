@@ -110,7 +110,7 @@ func (r *runner) takeSteps(limit int) {
 	count := min(r.burst, limit)
 	counter := device.Put(array.Full(float64(count)))
 	start := time.Now()
-	next := r.advance.Run(slices.Concat(r.carried, r.fixed, counter)...)
+	next := device.Must(r.advance.Run(slices.Concat(r.carried, r.fixed, counter)...))
 	device.Free(append(counter, r.carried...)...)
 	r.carried, r.Step = next, r.Step+count
 	if r.job.Fuse {
@@ -121,7 +121,7 @@ func (r *runner) takeSteps(limit int) {
 
 // readTally fetches the metric's running sum, and finds divergence.
 func (r *runner) readTally() error {
-	tally := device.Get(r.carried[len(r.job.State)])[0].Values
+	tally := device.Must(device.Get(r.carried[len(r.job.State)]))[0].Values
 	if bad := int(tally[tallyBadStep]); bad > 0 {
 		return r.diverged(bad)
 	}
@@ -153,9 +153,9 @@ func (r *runner) visitMark() error {
 		r.Snapshots = append(r.Snapshots, r.snapshot())
 	}
 	if r.job.Score != nil && r.due(r.job.Scores) {
-		out := r.score.Run(slices.Concat(r.carried[:r.job.Params], r.fixed)...)
+		out := device.Must(r.score.Run(slices.Concat(r.carried[:r.job.Params], r.fixed)...))
 		defer device.Free(out...)
-		score := device.Get(out...)[0]
+		score := device.Must(device.Get(out...))[0]
 		if !array.Finite(score) {
 			return r.diverged(r.Step)
 		}
@@ -173,7 +173,7 @@ func addPoint(c *learn.Curve, step int, value float64) {
 }
 
 func (r *runner) snapshot() Snapshot {
-	return Snapshot{r.Step, r.Seconds, device.Get(r.carried[:r.job.Params]...)}
+	return Snapshot{r.Step, r.Seconds, device.Must(device.Get(r.carried[:r.job.Params]...))}
 }
 
 // pull brings the state to the host. A diverged state never reaches the checkpoint.
@@ -181,7 +181,7 @@ func (r *runner) pull() error {
 	if err := r.readTally(); err != nil {
 		return err
 	}
-	r.State = device.Get(r.carried[:len(r.job.State)]...)
+	r.State = device.Must(device.Get(r.carried[:len(r.job.State)]...))
 	if !array.Finite(r.State...) {
 		return r.diverged(r.Step)
 	}

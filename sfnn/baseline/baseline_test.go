@@ -96,7 +96,7 @@ func TestRootSquaresToTheGramMatrix(t *testing.T) {
 	devicetest.Both(t, func(t *testing.T, ctx context.Context) {
 		w := array.Normal(rand.New(rand.NewPCG(1, 1)), 1, 40, 6)
 		w.Matrix().SetCol(5, mat.Col(nil, 4, w.Matrix())) // singular
-		root := device.Eval(ctx, func(in []*Node) []*Node { return []*Node{rbm{w: in[0]}.root()} }, w)[0].Matrix()
+		root := device.Must(device.Eval(ctx, func(in []*Node) []*Node { return []*Node{rbm{w: in[0]}.root()} }, w))[0].Matrix()
 		var got, want mat.Dense
 		got.Mul(root.T(), root)
 		want.Mul(w.Matrix().T(), w.Matrix())

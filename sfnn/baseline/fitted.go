@@ -20,8 +20,8 @@ const rowBlock = 256
 
 // fitted is what every rival consists of. Its exported fields are its file's header.
 type fitted struct {
-	Scaler  regress.Scaler  `json:"scaler"`
-	History regress.History `json:"history"`
+	Scaler  regress.Scaler `json:"scaler"`
+	History train.History  `json:"history"`
 
 	params   []array.Array
 	programs *device.Programs
@@ -39,7 +39,7 @@ func (f *fitted) start(data, validation learn.Pairs, scaling learn.Scaling, skip
 func (f *fitted) train(ctx context.Context, job train.Job) error {
 	result, err := train.Run(ctx, job)
 	if err == nil {
-		f.params, f.History = result.Params.Arrays, regress.NewHistory(result, f.History.Warnings)
+		f.params, f.History = result.Params.Arrays, train.NewHistory(result, f.History.Warnings)
 	}
 	return err
 }
@@ -64,7 +64,7 @@ func (f *fitted) mapRows(ctx context.Context, name string, build func(params, in
 	defer device.Catch(&err)
 	n := len(f.params)
 	program := f.programs.Get(ctx, name, func(in []*graph.Node) []*graph.Node { return build(in[:n], in[n:]) })
-	return device.MapRows(ctx, program, rowBlock, slices.Concat(f.params, extra), cases...), nil
+	return device.Must(device.MapRows(ctx, program, rowBlock, slices.Concat(f.params, extra), cases...)), nil
 }
 
 // drawRows runs a sampler over the rows of x, and returns its draws in the data's units. draw gets

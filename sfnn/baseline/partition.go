@@ -109,7 +109,7 @@ func (m *CGRBM) enumerate(ctx context.Context, biases array.Array) []learn.Estim
 		return []*Node{ops.LogSumExp(Add(ops.TimesT(c, h), ops.Row(MulScalar(coupled, 0.5), c)), -1)}
 	})
 	sums := make([]learn.Estimate, biases.Dims[0])
-	for i, v := range device.MapRows(ctx, program, min(rowBlock, exactValues>>hidden), []array.Array{m.f.params[coupling], states}, biases)[0].Values {
+	for i, v := range device.Must(device.MapRows(ctx, program, min(rowBlock, exactValues>>hidden), []array.Array{m.f.params[coupling], states}, biases))[0].Values {
 		sums[i].Value = v
 	}
 	return sums
@@ -130,7 +130,7 @@ func (m *CGRBM) anneal(ctx context.Context, biases array.Array, how Annealing) [
 		})[1:]
 	})
 	fixed := []array.Array{m.f.params[coupling], array.Full(float64(how.Temperatures)), ops.Seed(how.Seed)}
-	logWeights := device.MapRows(ctx, program, annealBlock, fixed, biases)[0].Matrix()
+	logWeights := device.Must(device.MapRows(ctx, program, annealBlock, fixed, biases))[0].Matrix()
 	sums := make([]learn.Estimate, biases.Dims[0])
 	for i := range sums {
 		row, runs := logWeights.RawRowView(i), float64(how.Runs)
