@@ -1,0 +1,102 @@
+package mcmc
+
+import (
+	"cmp"
+	"math"
+	"slices"
+
+	. "github.com/gomlx/gomlx/pkg/core/graph"
+
+	"github.com/manymodes/manymodes/compute"
+	"github.com/manymodes/manymodes/internal/ops"
+)
+
+// defaultLeapfrogs is the paper's (footnote 3).
+const defaultLeapfrogs = 20
+
+// Hamiltonian is the paper's kernel: Hamiltonian Monte Carlo with a fixed number of leapfrog steps.
+//
+// Each chain's step is the step size times a random factor in (0, 1.5) with mean 1. That stops a
+// trajectory of fixed length from resonating, and lets a chain out of a narrow place.
+type Hamiltonian struct {
+	Leapfrogs  int // steps of a trajectory; 20 if zero
+	Rescalings int // Metropolis moves v → s·v before each trajectory: see [HMC]
+}
+
+// Init returns start.
+func (Hamiltonian) Init(start State) State { return start }
+
+// Step draws momenta, follows a trajectory, and keeps its end by Metropolis's rule.
+func (h Hamiltonian) Step(density Density, state State, rng *compute.Rand) (State, Info) {
+	from := density.rescale(state.Point, h.Rescalings, rng)
+	step := Mul(state.StepSize(), MulScalar(Sqrt(rng.Uniform(ops.Like(from.Position, ops.Dim(from.Position, 0), 1))), 1.5))
+	start := rng.Normal(from.Position.Shape())
+	to, end := density.Leapfrog(from, start, step, state.Metric, cmp.Or(h.Leapfrogs, defaultLeapfrogs))
+
+	var info Info
+	state.Point, info = Metropolis(from, to, hamiltonianGain(from, to, start, end), rng)
+	return state, info
+}
+
+// hamiltonianGain is the change in F(v) + ½‖p‖² along a trajectory.
+func hamiltonianGain(from, to Point, start, end *Node) *Node {
+	kinetic := MulScalar(ReduceSum(Sub(Square(end), Square(start)), 1), 0.5)
+	return Add(Sub(to.Energy, from.Energy), kinetic)
+}
+
+// Leapfrog simulates one or more steps of Hamilton's equations, as a compiled loop. The momentum
+// is in the metric's whitened coordinates, and the step size is a scalar or [chains, 1].
+func (d Density) Leapfrog(from Point, momentum, stepSize *Node, metric Metric, steps int) (to Point, endMomentum *Node) {
+	if steps == 1 {
+		return d.leapfrog(from, momentum, stepSize, metric, nil)
+	}
+	return d.leapfrog(from, momentum, stepSize, metric, func() *Node { return Const(stepSize.Graph(), int32(steps-1)) })
+}
+
+// leapfrog takes one step, and as many more as further builds. The half kicks of neighbouring steps
+// are merged, so each step costs one gradient.
+func (d Density) leapfrog(from Point, p, step *Node, metric Metric, further func() *Node) (Point, *Node) {
+	half := MulScalar(step, 0.5)
+	p = Sub(p, Mul(half, metric.Slope(from.Gradient)))
+	v := Add(from.Position, Mul(step, metric.Move(p)))
+	if further != nil {
+		outer := slices.Concat([]*Node{step}, d.params)
+		if metric.root != nil {
+			outer = append(outer, metric.root)
+		}
+		end := ops.Loop(further(), []*Node{v, p}, outer, func(_ *Node, state, inner []*Node) []*Node {
+			v, p, step, params, metric := state[0], state[1], inner[0], inner[1:1+len(d.params)], metric
+			if metric.root != nil {
+				metric.root = inner[len(inner)-1]
+			}
+			p = Sub(p, Mul(step, metric.Slope(d.gradient(v, params))))
+			return []*Node{Add(v, Mul(step, metric.Move(p))), p}
+		})
+		v, p = end[0], end[1]
+	}
+	to := d.At(v)
+	return to, Sub(p, Mul(half, metric.Slope(to.Gradient)))
+}
+
+// rescale makes Metropolis moves v → s·v.
+//
+// HMC changes log ‖v‖ by about 1/√D a transition, so it takes thousands to cross a density whose
+// cases differ a hundredfold in size. These moves cross it in a few, for one energy each.
+func (d Density) rescale(from Point, moves int, rng *ops.Rand) Point {
+	if moves < 1 {
+		return from
+	}
+	dim := float64(ops.Dim(from.Position, 1))
+	count, key := Const(from.Position.Graph(), int32(moves)), rng.Key()
+	return d.At(ops.Loop(count, []*Node{from.Position, from.Energy}, slices.Concat(key, d.params),
+		func(i *Node, state, fixed []*Node) []*Node {
+			v, energy, rng := state[0], state[1], ops.RandFromKey(fixed).Fold(i)
+			width := Exp(MulScalar(rng.Uniform(energy.Shape()), -math.Log(dim)/2)) // from 1/√D to 1
+			logScale := Mul(width, rng.Normal(energy.Shape()))
+			moved := Mul(v, Reshape(Exp(logScale), -1, 1))
+			there := d.energy(moved, fixed[len(key):])
+			logRatio := Add(Sub(energy, there), MulScalar(logScale, dim)) // The Jacobian is s^D.
+			accept := LogicalAnd(IsFinite(there), LessThan(Log(rng.Uniform(energy.Shape())), logRatio))
+			return []*Node{Where(accept, moved, v), Where(accept, there, energy)}
+		})[0])
+}
