@@ -7,6 +7,8 @@ import (
 	"path/filepath"
 
 	"github.com/google/renameio/v2"
+
+	"github.com/manymodes/manymodes/internal/watch"
 )
 
 // Save writes a model to path atomically.
@@ -23,6 +25,7 @@ func Save(path string, model encoding.BinaryMarshaler) error {
 
 // Load reads the file at path into a model.
 func Load(path string, model encoding.BinaryUnmarshaler) error {
+	watch.File(path)
 	file, err := os.ReadFile(path)
 	if err != nil {
 		return err

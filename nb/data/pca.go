@@ -2,10 +2,10 @@ package data
 
 import (
 	"errors"
-	"fmt"
 	"math"
 	"slices"
 
+	"github.com/manymodes/manymodes/internal/moments"
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/lapack/lapack64"
 	"gonum.org/v1/gonum/mat"
@@ -17,21 +17,6 @@ const (
 	chunkRows        = 512
 	spareAxes        = 48 // extra directions that speed up subspace iteration
 )
-
-func columnMeans(x *mat.Dense) ([]float64, error) {
-	n, d := x.Dims()
-	mean := make([]float64, d)
-	for i := range n {
-		floats.Add(mean, x.RawRowView(i))
-	}
-	for j, sum := range mean {
-		if math.IsNaN(sum) || math.IsInf(sum, 0) {
-			return nil, fmt.Errorf("data: column %d has a NaN or infinite value; drop or fill those cases", j)
-		}
-		mean[j] = sum / float64(n)
-	}
-	return mean, nil
-}
 
 // eachCentredChunk calls use on successive rows of x − mean, so that x is never copied whole.
 func eachCentredChunk(x *mat.Dense, mean []float64, use func(from int, chunk *mat.Dense)) {
@@ -53,7 +38,7 @@ func covariance(x *mat.Dense, mean []float64) *mat.SymDense {
 	cov, within := mat.NewSymDense(d, nil), mat.NewSymDense(d, nil)
 	eachCentredChunk(x, mean, func(_ int, chunk *mat.Dense) {
 		rows := float64(chunk.RawMatrix().Rows)
-		offset, _ := columnMeans(chunk)
+		offset, _ := moments.Columns(chunk)
 		cov.SymRankOne(cov, rows/float64(n), mat.NewVecDense(d, offset))
 		if rows > 1 {
 			stat.CovarianceMatrix(within, chunk, nil)

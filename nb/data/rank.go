@@ -8,16 +8,15 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
-	"gonum.org/v1/gonum/stat"
 )
 
 // numericalRank counts the leading principal axes whose variance is more than rounding would give
 // them: that of this arithmetic, and that of the precision with which x was stored.
-func numericalRank(x *mat.Dense, mean, variances []float64, axes *mat.Dense) int {
+func numericalRank(x *mat.Dense, mean, columnVariances, variances []float64, axes *mat.Dense) int {
 	arithmetic := 1e-12*variances[0] + 1e-26*floats.Dot(mean, mean)
 	steps := make([]float64, len(mean))
 	for j := range steps {
-		steps[j] = storedStep(x, j)
+		steps[j] = storedStep(x, j, math.Sqrt(columnVariances[j]))
 	}
 	for k, variance := range variances {
 		along := mat.Col(nil, k, axes)
@@ -32,15 +31,15 @@ func numericalRank(x *mat.Dense, mean, variances []float64, axes *mat.Dense) int
 
 // storedStep estimates the spacing of the values that column j could have held, if it was stored
 // as float32 or printed with few digits. A coarse grid, as of counts, is data and not rounding.
-func storedStep(x *mat.Dense, j int) float64 {
+func storedStep(x *mat.Dense, j int, deviation float64) float64 {
 	n := x.RawMatrix().Rows
-	sample := make([]float64, min(n, 100))
+	sample := min(n, 100)
 	var lastPlaces []float64
 	var singleStep float64
 	single := true
 	for i := range sample {
-		v := x.At(i*n/len(sample), j)
-		if sample[i] = v; v == 0 {
+		v := x.At(i*n/sample, j)
+		if v == 0 {
 			continue
 		}
 		digits, exponent, _ := strings.Cut(strconv.FormatFloat(math.Abs(v), 'e', -1, 64), "e")
@@ -55,7 +54,7 @@ func storedStep(x *mat.Dense, j int) float64 {
 	}
 	slices.Sort(lastPlaces)
 	step := lastPlaces[len(lastPlaces)*3/4] // a tenth of the values end in 0 by chance
-	if step > stat.PopStdDev(sample, nil)/50 {
+	if step > deviation/50 {
 		step = 0
 	}
 	if single {

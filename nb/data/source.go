@@ -12,6 +12,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/manymodes/manymodes/internal/watch"
 )
 
 const (
@@ -92,6 +94,7 @@ func openSet(dir, folder string) (*source, error) {
 }
 
 func openSource(root string) (*source, error) {
+	watch.File(root)
 	if _, err := os.Stat(root); errors.Is(err, fs.ErrNotExist) {
 		return nil, absent("%s does not exist", root)
 	}

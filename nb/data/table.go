@@ -10,6 +10,7 @@ import (
 	"os"
 	"path/filepath"
 
+	"github.com/manymodes/manymodes/internal/watch"
 	"github.com/manymodes/manymodes/nb/data/internal/sheet"
 	"gonum.org/v1/gonum/mat"
 )
@@ -38,6 +39,7 @@ func ReadTable(path string, options TableOptions) (Table, error) {
 		return Table{}, fmt.Errorf("data: Decimal is %q; it must be '.' or ','", options.Decimal)
 	}
 	f := file{name: filepath.Base(path), where: path, open: func() (io.ReadCloser, error) { return os.Open(path) }}
+	watch.File(path)
 	info, err := os.Stat(path)
 	switch {
 	case errors.Is(err, fs.ErrNotExist):

@@ -4,7 +4,9 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"slices"
 
+	"github.com/manymodes/manymodes/internal/moments"
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
 )
@@ -47,9 +49,9 @@ func FitWhitener(x *mat.Dense, options WhitenOptions) (*Whitener, error) {
 	case keep == 0:
 		keep = d
 	}
-	mean, err := columnMeans(x)
-	if err != nil {
-		return nil, err
+	mean, spreads := moments.Columns(x)
+	if j := slices.IndexFunc(mean, func(v float64) bool { return math.IsNaN(v) || math.IsInf(v, 0) }); j >= 0 {
+		return nil, fmt.Errorf("data: column %d has a NaN or infinite value; drop or fill those cases", j)
 	}
 	cov := covariance(x, mean)
 	total := mat.Trace(cov)
@@ -57,7 +59,7 @@ func FitWhitener(x *mat.Dense, options WhitenOptions) (*Whitener, error) {
 	if err != nil {
 		return nil, err
 	}
-	rank := numericalRank(x, mean, variances, axes)
+	rank := numericalRank(x, mean, spreads, variances, axes)
 	if rank == 0 {
 		return nil, errors.New("data: cannot whiten data of rank 0: every case is the same")
 	}

@@ -144,7 +144,7 @@ func TestChunksPoolToTheWholeCovariance(t *testing.T) {
 	var whole mat.SymDense
 	stat.CovarianceMatrix(&whole, x, nil)
 	whole.ScaleSym(2*chunkRows/(2*chunkRows+1.0), &whole)
-	equal(t, "covariance", mat.EqualApprox(covariance(x, must(columnMeans(x))), &whole, 1e-12), true)
+	equal(t, "covariance", mat.EqualApprox(covariance(x, must(FitWhitener(x, WhitenOptions{})).Mean), &whole, 1e-12), true)
 }
 
 func survivesGob[T any](t *testing.T, v T) {
