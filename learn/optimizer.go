@@ -4,7 +4,7 @@ package learn
 type Method int
 
 const (
-	// Adam is Kingma and Ba's rule, with β₁ = 0.9 and β₂ = 0.999.
+	// Adam is Kingma and Ba's rule.
 	Adam Method = iota
 	// SGD is stochastic gradient ascent with momentum, the rule of both papers.
 	SGD
@@ -33,4 +33,18 @@ type Optimizer struct {
 
 	// WeightDecay shrinks each weight matrix by rate × WeightDecay an update. Biases are spared.
 	WeightDecay float64
+
+	// Beta1 and Beta2 are the decay rates of Adam's two moments, and Epsilon is added to the root of
+	// the second. Zero means 0.9, 0.999 and 1e-8, so for no momentum give a tiny Beta1, such as 1e-9.
+	Beta1, Beta2, Epsilon float64 `json:",omitzero"`
+
+	// ClipNorm, if set, is the greatest length of the gradient, with all parameters taken as one
+	// vector. A longer one is shortened to it.
+	ClipNorm float64 `json:",omitzero"`
+
+	// Warmup is the number of steps over which the rate rises linearly to that of the schedule.
+	Warmup int `json:",omitzero"`
+
+	// CustomSchedule, from [NewSchedule], takes the place of Schedule.
+	CustomSchedule CustomSchedule `json:",omitzero"`
 }
