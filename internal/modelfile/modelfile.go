@@ -18,8 +18,9 @@ import (
 	"github.com/manymodes/manymodes/internal/array"
 )
 
-// Version is the newest format, and the one that Encode writes.
-const Version = 1
+// Version is the newest format. Version 2 has the layout of version 1. It marks a file whose
+// description has fields that a reader of version 1 would ignore, and so misread the model.
+const Version = 2
 
 const (
 	magic      = "MANYMODE"
@@ -47,8 +48,13 @@ type arrayHeader struct {
 	Double bool  `json:"double,omitempty"`
 }
 
-// Encode returns the file for a kind of model, its JSON-encodable description and its arrays.
+// Encode returns the version 1 file for a kind of model, its JSON-encodable description and its arrays.
 func Encode(kind string, meta any, arrays []array.Array) ([]byte, error) {
+	return EncodeVersion(1, kind, meta, arrays)
+}
+
+// EncodeVersion is Encode for a file that only readers of that version or a later one may open.
+func EncodeVersion(version uint32, kind string, meta any, arrays []array.Array) ([]byte, error) {
 	description, err := json.Marshal(meta)
 	if err != nil {
 		return nil, err
@@ -61,7 +67,7 @@ func Encode(kind string, meta any, arrays []array.Array) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	out := binary.LittleEndian.AppendUint32([]byte(magic), Version)
+	out := binary.LittleEndian.AppendUint32([]byte(magic), version)
 	out = append(binary.LittleEndian.AppendUint32(out, uint32(len(text))), text...)
 	for _, a := range arrays {
 		for _, v := range a.Values {
