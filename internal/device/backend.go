@@ -46,7 +46,7 @@ var Default = sync.OnceValues(func() (*Device, error) {
 
 // Open opens a backend named as in GOMLX_BACKEND.
 func Open(config string) (d *Device, err error) {
-	defer Catch(&err)
+	defer catch(&err)
 	name, plugin, _ := strings.Cut(config, ":")
 	if name == xla.BackendName {
 		return openXLA(plugin)
@@ -120,23 +120,4 @@ func find(ctx context.Context) (*Device, error) {
 		return d, nil
 	}
 	return Default()
-}
-
-// Must panics on an error, for Catch to find.
-func Must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
-
-// Catch, deferred, stores a panic in *err.
-func Catch(err *error) {
-	switch cause := recover().(type) {
-	case nil:
-	case error:
-		*err = cause
-	default:
-		*err = fmt.Errorf("%v", cause)
-	}
 }

@@ -2,28 +2,30 @@ package device
 
 import (
 	"context"
-	"fmt"
+	"errors"
+	"slices"
 	"sync"
 	"sync/atomic"
 
-	"github.com/gomlx/gomlx/pkg/core/dtypes"
 	"github.com/gomlx/gomlx/pkg/core/graph"
-	"github.com/gomlx/gomlx/pkg/core/shapes"
-	"github.com/gomlx/gomlx/pkg/core/tensors"
 
 	"github.com/manymodes/manymodes/internal/array"
+	"github.com/manymodes/manymodes/internal/workaround"
 )
 
 // A Func builds a graph from its inputs to its outputs.
 type Func = func(inputs []*graph.Node) []*graph.Node
 
-// A Tensor stays on the device from its first use until Free.
-type Tensor = *tensors.Tensor
-
 // A Program is a Func, compiled once for each set of input shapes.
 type Program struct {
-	exec *graph.Exec
-	err  error // why there is no exec
+	device  *Device
+	build   Func
+	donated int // how many of the first inputs a run uses up
+
+	exec     *graph.Exec
+	pool     *pool    // nil unless programs are shared
+	borrowed sync.Map // the pool's *graph.Exec for each set of input shapes
+	err      error    // why the program cannot run
 }
 
 var compilations atomic.Int64
@@ -32,14 +34,48 @@ var compilations atomic.Int64
 func Compilations() int64 { return compilations.Load() }
 
 // Compile prepares build for the context's device. A failure shows when the program is run.
-func Compile(ctx context.Context, build Func) (p *Program) {
-	p = new(Program)
-	defer Catch(&p.err)
-	p.exec = Must(graph.NewExec(From(ctx).Backend, func(inputs []*graph.Node) []*graph.Node {
-		compilations.Add(1)
-		return build(inputs)
-	})).SetMaxCache(-1)
+func Compile(ctx context.Context, build Func) *Program { return CompileUpdate(ctx, build, 0) }
+
+// CompileUpdate is Compile for a graph whose first outputs are the next values of its first carried
+// inputs. Run donates those inputs, so that the device updates them in place: afterwards the caller
+// may only free them.
+func CompileUpdate(ctx context.Context, build Func, carried int) *Program {
+	p := &Program{build: build, donated: carried, pool: poolOf(ctx)}
+	if ctx.Value(noDonationKey{}) != nil {
+		p.donated = 0
+	}
+	if p.device, p.err = find(ctx); p.err == nil {
+		p.exec, p.err = p.newExec()
+	}
 	return p
+}
+
+type noDonationKey struct{}
+
+// WithoutDonation returns a context under which updates copy their state, to measure what donation gains.
+func WithoutDonation(ctx context.Context) context.Context {
+	return context.WithValue(ctx, noDonationKey{}, true)
+}
+
+func (p *Program) newExec() (*graph.Exec, error) {
+	exec, err := graph.NewExec(p.device.Backend, func(inputs []*graph.Node) []*graph.Node {
+		compilations.Add(1)
+		carried := slices.Clone(inputs[:p.donated]) // build may write to its argument.
+		outputs, err := buildGraph(p.build, inputs)
+		if err != nil {
+			panic(buildError{err})
+		}
+		for i, input := range carried {
+			if input.Shape().Equal(outputs[i].Shape()) {
+				workaround.Alias(input, i)
+			}
+		}
+		return outputs
+	})
+	if err != nil {
+		return nil, err
+	}
+	return exec.SetMaxCache(-1), nil
 }
 
 // Run leaves its results on the device. The caller frees both them and the inputs.
@@ -47,19 +83,36 @@ func (p *Program) Run(inputs ...Tensor) (outputs []Tensor, err error) {
 	if p.err != nil {
 		return nil, p.err
 	}
-	defer Catch(&err)
+	exec, err := p.execFor(inputs)
+	if err != nil {
+		return nil, err
+	}
+	defer catch(&err)
 	args := make([]any, len(inputs))
 	for i, t := range inputs {
-		args[i] = t
+		if i >= p.donated {
+			args[i] = t
+		} else if args[i], err = graph.DonateTensorBuffer(t, p.device.Backend, 0); err != nil {
+			return nil, err
+		}
 	}
-	return p.exec.Exec(args...)
+	outputs, err = exec.Exec(args...)
+	if failure, ok := errors.AsType[buildError](err); ok {
+		return nil, failure.error
+	}
+	return outputs, err
 }
 
 // Call is Run from host to host.
 func (p *Program) Call(inputs ...array.Array) ([]array.Array, error) {
 	sent := Put(inputs...)
 	defer Free(sent...)
-	outputs, err := p.Run(sent...)
+	return p.Fetch(sent...)
+}
+
+// Fetch is Run with the results brought to the host.
+func (p *Program) Fetch(inputs ...Tensor) ([]array.Array, error) {
+	outputs, err := p.Run(inputs...)
 	if err != nil {
 		return nil, err
 	}
@@ -67,7 +120,7 @@ func (p *Program) Call(inputs ...array.Array) ([]array.Array, error) {
 	return Get(outputs...)
 }
 
-// Close frees the compiled graphs.
+// Close frees the compiled graphs, but for those that are shared.
 func (p *Program) Close() {
 	if p.exec != nil {
 		p.exec.Finalize()
@@ -103,73 +156,11 @@ func (ps *Programs) Get(ctx context.Context, name string, build Func) *Program {
 	return p.(*Program)
 }
 
-// Resident keeps a model's parameters on each device between calls. They are freed with the
-// model, by the collector. The zero value works.
-type Resident struct{ byDevice sync.Map }
-
-// Tensors returns the arrays on the context's device. They must be the same at every call.
-func (r *Resident) Tensors(ctx context.Context, arrays []array.Array) []Tensor {
-	d, _ := find(ctx) // With no device, the program that takes the tensors reports why.
-	held, ok := r.byDevice.Load(d)
-	if !ok {
-		held, _ = r.byDevice.LoadOrStore(d, Put(arrays...))
-	}
-	return held.([]Tensor)
-}
-
-// ShapeOf returns the shape that a has on the device.
-func ShapeOf(a array.Array) shapes.Shape {
-	if a.Double {
-		return shapes.Make(dtypes.Float64, a.Dims...)
-	}
-	return shapes.Make(dtypes.Float32, a.Dims...)
-}
-
-// Put makes a tensor of each array.
-func Put(arrays ...array.Array) []Tensor {
-	out := make([]Tensor, len(arrays))
-	for i, a := range arrays {
-		if a.Double {
-			out[i] = tensors.FromFlatDataAndDimensions(a.Values, a.Dims...)
-			continue
+// Close frees the programs. A later Get compiles again.
+func (ps *Programs) Close() {
+	for key := range ps.byName.Range {
+		if p, ok := ps.byName.LoadAndDelete(key); ok {
+			p.(*Program).Close()
 		}
-		out[i] = tensors.FromShape(ShapeOf(a))
-		tensors.MustMutableFlatData(out[i], func(flat []float32) {
-			for j, v := range a.Values {
-				flat[j] = float32(v)
-			}
-		})
-	}
-	return out
-}
-
-// Get copies float tensors to the host.
-func Get(ts ...Tensor) (out []array.Array, err error) {
-	defer Catch(&err)
-	out = make([]array.Array, len(ts))
-	for i, t := range ts {
-		a := array.Zeros(t.Shape().Dimensions...)
-		t.MustConstFlatData(func(flat any) {
-			switch flat := flat.(type) {
-			case []float64:
-				a.Double = true
-				copy(a.Values, flat)
-			case []float32:
-				for j, v := range flat {
-					a.Values[j] = float64(v)
-				}
-			default:
-				panic(fmt.Errorf("result %d is %s: convert it to a float with ConvertDType", i, t.Shape()))
-			}
-		})
-		out[i] = a
-	}
-	return out, nil
-}
-
-// Free releases device memory now. The collector cannot see how large it is, and would wait.
-func Free(ts ...Tensor) {
-	for _, t := range ts {
-		_ = t.FinalizeAll()
 	}
 }

@@ -1,68 +1,78 @@
 package ops
 
 import (
+	"errors"
 	"fmt"
-	"reflect"
 	"slices"
-	"unsafe"
 
 	"github.com/gomlx/gomlx/pkg/core/dtypes"
 	. "github.com/gomlx/gomlx/pkg/core/graph"
+	"github.com/gomlx/gomlx/pkg/core/shapes"
+
+	"github.com/manymodes/manymodes/internal/device"
+	"github.com/manymodes/manymodes/internal/workaround"
 )
 
 // Loop compiles `for i := range count { state = body(i, state, fixed) }` as one While.
 //
-// count is a scalar of any numeric type, and i is an int32 scalar. The body must use no node from
-// outside: pass those in fixed. It may use reductions and Gradient. Loops do not nest, and no
-// gradient flows through one.
+// count is a scalar of any numeric type, and i is an int32 scalar. The body may use reductions,
+// Gradient, other loops and any node from outside; those in fixed are passed to it. To draw fresh
+// random numbers in each pass, use rng.Fold(i). Asking for a gradient through the loop is an error.
+//
+// A GPU waits for the host after each pass unless count is a constant.
 func Loop(count *Node, state, fixed []*Node, body func(i *Node, state, fixed []*Node) []*Node) []*Node {
 	g := count.Graph()
-	const counter, limit, first = 0, 1, 2
-	carried := slices.Concat([]*Node{Const(g, int32(0)), ConvertDType(count, dtypes.Int32)}, state, fixed)
-	last := first + len(state)
-	closure := func(name string, build func(in []*Node) []*Node) *Function {
-		defer isolate(g)()
-		return NewClosure(g, func(g *Graph) []*Node {
-			in := make([]*Node, len(carried))
-			for i, node := range carried {
-				in[i] = Parameter(g, fmt.Sprintf("%s%d_%d", name, carried[counter].Id(), i), node.Shape())
+	start := loopState{counter: Const(g, int32(0)), limit: ConvertDType(count, dtypes.Int32), state: state, fixed: fixed}
+	closure := func(name string, build func(loopState) []*Node) *Function {
+		return workaround.Closure(g, func() []*Node {
+			in := start.flatten()
+			for i, node := range in {
+				in[i] = Parameter(g, fmt.Sprintf("%s%d_%d", name, start.counter.Id(), i), node.Shape())
 			}
-			return build(in)
+			return build(start.unflatten(in))
 		})
 	}
-	condition := closure("while", func(in []*Node) []*Node { return []*Node{LessThan(in[counter], in[limit])} })
-	step := closure("do", func(in []*Node) []*Node {
-		next := body(in[counter], slices.Clone(in[first:last]), slices.Clone(in[last:]))
-		return slices.Concat([]*Node{AddScalar(in[counter], 1), in[limit]}, next, in[last:])
+	condition := closure("while", func(s loopState) []*Node { return []*Node{LessThan(s.counter, s.limit)} })
+	step := closure("do", func(s loopState) []*Node {
+		s.state = body(s.counter, slices.Clone(s.state), slices.Clone(s.fixed))
+		requireSameShapes(state, s.state)
+		device.NoteWiring(slices.Concat(start.flatten(), s.state))
+		s.counter = AddScalar(s.counter, 1)
+		return s.flatten()
 	})
-	return While(condition, step, carried...)[first:last]
+	end := While(condition, step, start.flatten()...)
+	workaround.DependOnCaptured(end[0].Inputs()[0], start.counter)
+	return start.unflatten(end).state
 }
 
-// isolate gives a closure empty caches, and returns the function that puts the old ones back.
-//
-// GoMLX caches scalars, and on XLA the bodies of reductions, for the whole graph, though each is
-// valid only in the function that made it. Without this, a sum inside a loop and one outside fail
-// with "reductionFn is not a StableHLO closure". The caches are unexported, hence the reflection.
-func isolate(g *Graph) (restore func()) {
-	var undo []func()
-	empty := func(owner reflect.Value, names ...string) {
-		for _, name := range names {
-			field := owner.FieldByName(name)
-			if field.Kind() != reflect.Map {
-				continue
-			}
-			cache := reflect.NewAt(field.Type(), unsafe.Pointer(field.UnsafeAddr())).Elem()
-			old := reflect.ValueOf(cache.Interface())
-			cache.Set(reflect.MakeMap(field.Type()))
-			undo = append(undo, func() { cache.Set(old) })
+// loopState is what a While carries.
+type loopState struct {
+	counter, limit *Node
+	state, fixed   []*Node
+}
+
+func (s loopState) flatten() []*Node {
+	return slices.Concat([]*Node{s.counter, s.limit}, s.state, s.fixed)
+}
+
+func (s loopState) unflatten(nodes []*Node) loopState {
+	rest, n := nodes[2:], len(s.state)
+	return loopState{counter: nodes[0], limit: nodes[1], state: rest[:n:n], fixed: rest[n:]}
+}
+
+func requireSameShapes(before, after []*Node) {
+	if len(after) != len(before) {
+		panic(fmt.Errorf("the loop's body was given %d nodes and returned %d: return one for each", len(before), len(after)))
+	}
+	for i, node := range after {
+		if node == nil || !node.Shape().Equal(before[i].Shape()) {
+			panic(fmt.Errorf("the loop's body was given %s as node %d and returned %s: keep each node's shape and type", before[i].Shape(), i, node.Shape()))
 		}
 	}
-	owner := reflect.ValueOf(g).Elem()
-	empty(owner, "scalars", "tensorConstants")
-	empty(owner.FieldByName("builder").Elem().Elem(), "cacheReductions", "cacheArgMinMax", "cacheSelections")
-	return func() {
-		for _, f := range undo {
-			f()
-		}
+}
+
+func init() {
+	VJPRegistration[NodeTypeWhile] = func(*Node, []*Node, shapes.Shape) []*Node {
+		panic(errors.New("no gradient flows through a compiled loop: wrap its results in StopGradient, or unroll it with Go's for"))
 	}
 }

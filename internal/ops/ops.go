@@ -9,7 +9,6 @@ import (
 	"github.com/gomlx/gomlx/pkg/core/shapes"
 
 	"github.com/manymodes/manymodes/internal/array"
-	_ "github.com/manymodes/manymodes/internal/device" // Mends the gradient of matrix products.
 )
 
 // Log2Pi is log 2π.

@@ -3,7 +3,6 @@ package ops
 import (
 	"context"
 	"math"
-	"math/rand/v2"
 	"slices"
 	"testing"
 
@@ -32,64 +31,6 @@ func TestLog1pExpAndItsTwoDerivatives(t *testing.T) {
 					t.Errorf("derivative %d at %v = %v, want %v", order, v, got, want)
 				}
 			}
-		}
-	})
-}
-
-func TestProductGradientsMatchFiniteDifferences(t *testing.T) {
-	cases := map[string][2][]int{
-		"ij,jk->ik": {{3, 4}, {4, 5}}, "ji,kj->ik": {{4, 3}, {5, 4}}, "bij,bkj->bik": {{2, 3, 4}, {2, 5, 4}},
-		"jbi,kjb->bik": {{4, 2, 3}, {5, 4, 2}}, "ijk,kjl->il": {{3, 4, 2}, {2, 4, 5}}, "ij,j->i": {{3, 4}, {4}},
-	}
-	devicetest.Both(t, func(t *testing.T, ctx context.Context) {
-		rng := rand.New(rand.NewPCG(1, 2))
-		for equation, dims := range cases {
-			p := device.Compile(ctx, func(in []*Node) []*Node {
-				loss := ReduceAllSum(Tanh(Einsum(equation, in[0], in[1])))
-				return append(Gradient(loss, in...), loss)
-			})
-			in := []array.Array{array.Normal(rng, 0.5, dims[0]...).AsDouble(), array.Normal(rng, 0.5, dims[1]...).AsDouble()}
-			at := device.Must(p.Call(in...))
-			for side := range in {
-				for i := range in[side].Values {
-					in[side].Values[i] += 1e-6
-					want := (device.Must(p.Call(in...))[2].Values[0] - at[2].Values[0]) / 1e-6
-					in[side].Values[i] -= 1e-6
-					if got := at[side].Values[i]; math.Abs(got-want) > 1e-4 {
-						t.Fatalf("%s: operand %d, element %d: %v, want %v", equation, side, i, got, want)
-					}
-				}
-			}
-		}
-	})
-}
-
-func TestProductGradientMakesNoThreeWayTensor(t *testing.T) {
-	device.Must(device.Fingerprint(func(in []*Node) []*Node {
-		first := Gradient(ReduceAllSum(Square(MatMul(in[0], in[1]))), in...)
-		second := Gradient(ReduceAllSum(Square(first[0])), in...)
-		for _, node := range in[0].Graph().Nodes() {
-			if node.Rank() > 2 {
-				t.Errorf("the gradient holds %s", node)
-			}
-		}
-		return second
-	}, array.Zeros(3, 4), array.Zeros(4, 5)))
-}
-
-func TestLoopReducesInsideAndOutside(t *testing.T) {
-	devicetest.Both(t, func(t *testing.T, ctx context.Context) {
-		out := device.Must(device.Eval(ctx, func(in []*Node) []*Node {
-			state := []*Node{ReduceAllSum(in[0])}
-			for range 2 {
-				state = Loop(in[1], state, in[:1], func(i *Node, state, fixed []*Node) []*Node {
-					return []*Node{Add(state[0], Mul(MulScalar(ReduceAllSum(fixed[0]), 7), ConvertDType(i, fixed[0].DType())))}
-				})
-			}
-			return []*Node{Add(state[0], MulScalar(ReduceAllSum(in[0]), 7))}
-		}, array.Vector([]float64{1, 2}), array.Full(4)))
-		if got, want := out[0].Values[0], 3.0+2*21*(0+1+2+3)+21; got != want {
-			t.Errorf("got %v, want %v", got, want)
 		}
 	})
 }

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/manymodes/manymodes/internal/array"
+	"github.com/manymodes/manymodes/internal/env"
 	"github.com/manymodes/manymodes/internal/modelfile"
 	"github.com/manymodes/manymodes/internal/store"
 	"github.com/manymodes/manymodes/learn"
@@ -27,9 +28,14 @@ type checkpoint struct {
 	Best      *Snapshot
 	Snapshots []Snapshot
 	Params    int // arrays in a snapshot
+	// Wiring is the part of the graphs' digests that the file's name leaves out. Older files lack it.
+	Wiring string `json:",omitempty"`
 
 	State []array.Array `json:"-"`
 }
+
+func (c *checkpoint) metricCurve() *learn.Curve { return &c.Curves[0] }
+func (c *checkpoint) scoreCurve() *learn.Curve  { return &c.Curves[1] }
 
 func (c *checkpoint) kept() []*Snapshot {
 	var kept []*Snapshot
@@ -67,7 +73,7 @@ func (c *checkpoint) UnmarshalBinary(file []byte) error {
 }
 
 // resume starts from the job's checkpoint if it has a whole one, and says which way it went.
-func (r *runner) resume() {
+func (r *runner) resume() error {
 	job := r.job
 	r.checkpoint = checkpoint{State: job.State, Params: job.Params, Curves: []learn.Curve{{Name: job.Metric}}}
 	if job.Score != nil {
@@ -78,20 +84,27 @@ func (r *runner) resume() {
 	}
 	dir := store.Dir(r.ctx)
 	if dir == "" {
-		return
+		return nil
 	}
-	r.path = filepath.Join(dir, job.key()+".checkpoint")
+	key, wiring, err := job.identify()
+	if err != nil {
+		return err
+	}
+	r.path, r.Wiring = filepath.Join(dir, key+".checkpoint"), wiring
 	var found checkpoint
 	switch err := modelfile.Load(r.path, &found); {
 	case errors.Is(err, fs.ErrNotExist):
 	case err != nil || !array.SameShapes(found.State, job.State) || len(found.Curves) != len(r.Curves):
 		r.report(fmt.Sprintf("The checkpoint of %s is damaged, so it starts again.", job.Task))
-	default:
+	case found.Wiring == wiring || found.Wiring == "":
+		found.Wiring = wiring
 		r.checkpoint = found
-		if r.Step < job.Steps {
+		store.Used(r.path)
+		if !r.finished() {
 			r.report(fmt.Sprintf("%s resumes at step %d of %d.", job.Task, r.Step, job.Steps))
 		}
 	}
+	return nil
 }
 
 // save warns rather than fails: a full disk should not cost the run.
@@ -102,6 +115,8 @@ func (r *runner) save() {
 	if err := modelfile.Save(r.path, &r.checkpoint); err != nil {
 		r.report(fmt.Sprintf("%s goes on with no checkpoint: %v.", r.job.Task, err))
 		r.path = ""
+	} else if filepath.Dir(r.path) == env.Cache() { // Only the cache has a limit: a user's own folder loses nothing.
+		store.Wrote(r.path, r.job.Task)
 	}
 	r.saved = time.Now()
 }

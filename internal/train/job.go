@@ -5,7 +5,6 @@ package train
 import (
 	"slices"
 
-	"github.com/gomlx/gomlx/pkg/core/dtypes"
 	. "github.com/gomlx/gomlx/pkg/core/graph"
 
 	"github.com/manymodes/manymodes/internal/array"
@@ -34,14 +33,18 @@ type Job struct {
 	// Update builds one step. step is a float32 scalar counted from 0, and rng is that step's own
 	// stream. A scalar metric that is not finite means that the run has diverged.
 	Update func(state, data []*Node, step *Node, rng *ops.Rand) (next []*Node, metric *Node)
-	// Fuse compiles many steps into one loop, which pays when steps are short. Update must then
-	// have no loop of its own.
+	// Fuse compiles many steps into one loop, which pays when steps are short. Update may hold loops of
+	// its own. It changes neither the result nor the checkpoint's name.
 	Fuse bool
 
 	// Score, if set, builds a held-out score from the parameters. It is measured Scores times (20
-	// if zero), each time with the same random stream, and Result.Params are the highest's.
+	// if zero), each time with the same random stream, and Result.Params are the best's.
 	Score  func(params, data []*Node, rng *ops.Rand) *Node
 	Scores int
+	// LowerIsBetter says that the score is a loss.
+	LowerIsBetter bool
+	// Patience, if set, stops the run once that many scores in a row have not beaten the best.
+	Patience int
 
 	// Snapshots is how many times to keep the parameters, evenly over the run and besides its start.
 	Snapshots int
@@ -49,6 +52,7 @@ type Job struct {
 
 // Result is what a job leaves.
 type Result struct {
+	Steps     int           // taken: fewer than the job's if it stopped early
 	State     []array.Array // after the last step
 	Params    Snapshot      // the best-scoring parameters, or with no Score the last
 	Snapshots []Snapshot
@@ -76,48 +80,23 @@ func (j *Job) Optimize(o Optimizer, params []array.Array,
 	}
 }
 
-// The tally rides on the device behind the state, so that no step waits for the host.
-const (
-	tallyStep    = iota // steps done
-	tallySum            // the metric, summed since the last mark
-	tallyBadStep        // the first step whose metric was not finite, counted from 1; else 0
-	tallySize
-)
-
-// advance builds (state, tally, data, seed, count) → (state, tally). Unless the job is fused it
-// takes one step, whatever count is.
-func (j *Job) advance(in []*Node) []*Node {
-	carried := len(j.State) + 1
-	state, fixed, count := in[:carried], in[carried:len(in)-1], in[len(in)-1]
-	if !j.Fuse {
-		return j.step(state, fixed)
+// identify returns the name of the job's checkpoint, and the wiring of its loops.
+func (j *Job) identify() (key, wiring string, err error) {
+	start := j.operands(j.State, tally[float64]{})
+	step, err := device.Trace(j.step, start.flatten()...)
+	if err != nil {
+		return "", "", err
 	}
-	return ops.Loop(count, state, fixed, func(_ *Node, state, fixed []*Node) []*Node { return j.step(state, fixed) })
-}
-
-func (j *Job) step(carried, fixed []*Node) []*Node {
-	n := len(j.State)
-	tally := func(i int) *Node { return Reshape(Slice(carried[n], AxisElem(i))) }
-	data, seed, step := fixed[:len(j.Data)], fixed[len(j.Data)], tally(tallyStep)
-	next, metric := j.Update(slices.Clone(carried[:n]), slices.Clone(data), ConvertDType(step, dtypes.Float32), ops.NewRand(seed, step))
-	metric = ConvertDType(metric, dtypes.Float64)
-	done, bad := OnePlus(step), tally(tallyBadStep)
-	bad = Where(LogicalOr(IsFinite(metric), GreaterThan(bad, ZerosLike(bad))), bad, done)
-	return append(next, Stack([]*Node{done, Add(tally(tallySum), metric), bad}, 0))
-}
-
-// score builds (params, data, seed) → score.
-func (j *Job) score(in []*Node) []*Node {
-	last := len(in) - 1
-	return []*Node{j.Score(slices.Clone(in[:j.Params]), slices.Clone(in[j.Params:last]), ops.NewRand(in[last]))}
-}
-
-func (j *Job) key() string {
-	seed, tally := ops.Seed(j.Seed), array.Zeros(tallySize).AsDouble()
-	graphs := device.Must(device.Fingerprint(func(in []*Node) []*Node { return j.step(in[:len(j.State)+1], in[len(j.State)+1:]) },
-		slices.Concat(j.State, []array.Array{tally}, j.Data, []array.Array{seed})...))
+	var score device.Digest
 	if j.Score != nil {
-		graphs += device.Must(device.Fingerprint(j.score, slices.Concat(j.State[:j.Params], j.Data, []array.Array{seed})...))
+		if score, err = device.Trace(j.score, scoreInputs(j, start)...); err != nil {
+			return "", "", err
+		}
 	}
-	return device.Must(store.Key(graphs, j.State, j.Data, j.Seed, []int{j.Steps, j.Params, j.Scores, j.Snapshots}))
+	parts := []any{step.Nodes + score.Nodes, j.State, j.Data, j.Seed, []int{j.Steps, j.Params, j.Scores, j.Snapshots}}
+	if j.Score != nil && (j.Patience > 0 || j.LowerIsBetter) { // Without these, stored checkpoints keep their names.
+		parts = append(parts, j.Patience, j.LowerIsBetter)
+	}
+	key, err = store.Key(parts...)
+	return key, step.Wiring + score.Wiring, err
 }

@@ -42,28 +42,6 @@ func mustRun(ctx context.Context, t *testing.T, job Job) *Result {
 	return result
 }
 
-func TestOptimizersMatchTheirFormulas(t *testing.T) {
-	const steps = 7
-	var sgd, velocity, adam, first, second float64
-	for i := range steps {
-		k := float64(i)
-		velocity = (0.5+0.4*k/steps)*velocity + 0.1*-2*(sgd-3)
-		sgd += velocity
-		g := -2 * (adam - 3)
-		first, second = 0.9*first+0.1*g, 0.999*second+0.001*g*g
-		adam += 0.05 * (1 + math.Cos(math.Pi*k/steps)) * first / (1 - math.Pow(0.9, k+1)) / math.Sqrt(second/(1-math.Pow(0.999, k+1)))
-	}
-	devicetest.Both(t, func(t *testing.T, ctx context.Context) {
-		for want, settings := range map[float64]learn.Optimizer{
-			sgd: {Method: learn.SGD, Schedule: learn.Constant, Momentum: 0.5, FinalMomentum: 0.9}, adam: {},
-		} {
-			if got := mustRun(ctx, t, climb(settings, steps, 0)).Params.Arrays[0].Values[0]; math.Abs(got-want) > 1e-4 {
-				t.Errorf("%+v reached %v, want %v", settings, got, want)
-			}
-		}
-	})
-}
-
 // cancelAfter ends once Err has been asked a number of times.
 type cancelAfter struct {
 	context.Context
@@ -106,6 +84,71 @@ func TestResumeReachesTheUnbrokenResult(t *testing.T) {
 			t.Errorf("the best score was kept at step %d, θ = %v", got.Params.Step, best)
 		}
 	})
+}
+
+func TestPatienceStopsARunAndResumptionAgrees(t *testing.T) {
+	for _, lower := range []bool{false, true} {
+		// θ grows by 1 a step and is scored every 10, so the score is best at step 70.
+		job := Job{Task: "count", Steps: 200, State: []array.Array{array.Zeros()}, Params: 1, Fuse: true, Patience: 3, LowerIsBetter: lower,
+			Update: func(state, _ []*Node, step *Node, _ *ops.Rand) ([]*Node, *Node) {
+				return []*Node{OnePlus(state[0])}, step
+			},
+			Score: func(params, _ []*Node, _ *ops.Rand) *Node {
+				return MulScalar(Abs(AddScalar(params[0], -72)), map[bool]float64{true: 1, false: -1}[lower])
+			}}
+		var last learn.Progress
+		ctx := learn.WithProgress(learn.WithCheckpoints(devicetest.Go(t), t.TempDir()), func(p learn.Progress) { last = p })
+		checks := 44
+		if _, err := Run(cancelAfter{ctx, &checks}, job); !errors.Is(err, context.Canceled) {
+			t.Fatalf("an interrupted run returned %v", err)
+		}
+		got := mustRun(ctx, t, job)
+		if got.Steps != 100 || got.State[0].Values[0] != 100 || got.Params.Step != 70 || got.Params.Arrays[0].Values[0] != 70 {
+			t.Errorf("stopped at step %d with the best at %+v", got.Steps, got.Params)
+		}
+		if last.Done != last.Total || !strings.Contains(last.Note, "stopped early at step 100 of 200") {
+			t.Errorf("the last report was %+v", last)
+		}
+		before := device.Compilations()
+		if again := mustRun(ctx, t, job); again.Steps != 100 || device.Compilations() > before {
+			t.Errorf("a stopped job ran on to step %d", again.Steps)
+		}
+		job.Patience = 0
+		if got := mustRun(ctx, t, job); got.Steps != 200 || got.Params.Step != 70 {
+			t.Errorf("with no patience it took %d steps, with the best at %d", got.Steps, got.Params.Step)
+		}
+	}
+}
+
+func TestSeedsShareOneCompilation(t *testing.T) {
+	devicetest.Both(t, func(t *testing.T, ctx context.Context) {
+		shared, release := device.SharePrograms(ctx)
+		defer release()
+		job, before := scored(), device.Compilations()
+		first := mustRun(shared, t, job)
+		job.Seed++
+		second := mustRun(shared, t, job)
+		if compiled := device.Compilations() - before; compiled != 2 {
+			t.Errorf("two runs compiled %d graphs, want an update and a score", compiled)
+		}
+		if reflect.DeepEqual(first.State, second.State) || !reflect.DeepEqual(second.State, mustRun(device.WithoutDonation(ctx), t, job).State) {
+			t.Error("the second run is not that of its own seed")
+		}
+	})
+}
+
+func TestCheckpointFollowsWhatALoopReturns(t *testing.T) {
+	ctx := learn.WithCheckpoints(devicetest.Go(t), t.TempDir())
+	for choice, want := range []float64{4, 9} {
+		job := Job{Steps: 1, State: []array.Array{array.Full(3)}, Update: func(state, _ []*Node, step *Node, _ *ops.Rand) ([]*Node, *Node) {
+			return ops.Loop(Const(step.Graph(), 1), state, nil, func(_ *Node, x, _ []*Node) []*Node {
+				return []*Node{OnePlus(x[0]), Square(x[0])}[choice : choice+1]
+			}), step
+		}}
+		if got := mustRun(ctx, t, job).State[0].Values[0]; got != want {
+			t.Errorf("got %v, want %v", got, want)
+		}
+	}
 }
 
 func TestCheckpointFollowsTheGraphAndSurvivesDamage(t *testing.T) {

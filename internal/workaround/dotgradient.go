@@ -1,29 +1,28 @@
-package device
+package workaround
 
 import (
-	"reflect"
 	"slices"
 
 	. "github.com/gomlx/gomlx/pkg/core/graph"
 	"github.com/gomlx/gomlx/pkg/core/shapes"
 )
 
+// stockDotGradient is GoMLX's own rule.
+var stockDotGradient = VJPRegistration[NodeTypeDotGeneral]
+
 // GoMLX differentiates a matrix product into a broadcast multiply and a sum over an n×k×m tensor,
 // hundreds of times slower than the two products that give the same values. Replacing the rule
 // mends MatMul, Dot and Einsum for every graph in the process, a user's own too, to any order.
-func init() {
-	stock := VJPRegistration[NodeTypeDotGeneral]
-	VJPRegistration[NodeTypeDotGeneral] = func(node *Node, adjoints []*Node, shape shapes.Shape) []*Node {
-		v := adjoints[0]
-		lhs, okLeft := dotOperandOf(node, 0, "lhs")
-		rhs, okRight := dotOperandOf(node, 1, "rhs")
-		if !okLeft || !okRight || v.DType() != lhs.node.DType() {
-			return stock(node, adjoints, shape)
-		}
-		// The product's axes are the batch's, then lhs's free ones, then rhs's.
-		batch := len(lhs.batch)
-		return []*Node{lhs.gradient(v, rhs, batch+len(lhs.free)), rhs.gradient(v, lhs, batch)}
+func init() { VJPRegistration[NodeTypeDotGeneral] = dotGradient }
+
+func dotGradient(node *Node, adjoints []*Node, shape shapes.Shape) []*Node {
+	v, lhs, rhs := adjoints[0], dotOperandOf(node, 0, "lhs"), dotOperandOf(node, 1, "rhs")
+	if v.DType() != lhs.node.DType() {
+		return stockDotGradient(node, adjoints, shape)
 	}
+	// The product's axes are the batch's, then lhs's free ones, then rhs's.
+	batch := len(lhs.batch)
+	return []*Node{lhs.gradient(v, rhs, batch+len(lhs.free)), rhs.gradient(v, lhs, batch)}
 }
 
 type dotOperand struct {
@@ -32,22 +31,15 @@ type dotOperand struct {
 }
 
 // dotOperandOf reads a product's axes, which GoMLX does not export.
-func dotOperandOf(product *Node, index int, side string) (o dotOperand, ok bool) {
-	defer func() { ok = recover() == nil }()
-	settings := reflect.ValueOf(product).Elem().FieldByName("inputs").Elem().Elem()
-	read := func(field string) (axes []int) {
-		for _, axis := range settings.FieldByName(side + field).Seq2() {
-			axes = append(axes, int(axis.Int()))
-		}
-		return axes
-	}
-	o = dotOperand{node: product.Inputs()[index], batch: read("BatchAxes"), contracting: read("ContractingAxes")}
+func dotOperandOf(product *Node, index int, side string) dotOperand {
+	o := dotOperand{node: product.Inputs()[index],
+		batch: setting[[]int](product, side+"BatchAxes"), contracting: setting[[]int](product, side+"ContractingAxes")}
 	for axis := range o.node.Rank() {
 		if !slices.Contains(o.batch, axis) && !slices.Contains(o.contracting, axis) {
 			o.free = append(o.free, axis)
 		}
 	}
-	return o, true
+	return o
 }
 
 // gradient contracts the adjoint v with the other operand, whose free axes start at otherStart in v.

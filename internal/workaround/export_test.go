@@ -1,0 +1,3 @@
+package workaround
+
+var StockDotGradient = stockDotGradient
