@@ -13,6 +13,7 @@ import (
 	"github.com/manymodes/manymodes/internal/env"
 	"github.com/manymodes/manymodes/internal/modelfile"
 	"github.com/manymodes/manymodes/internal/store"
+	"github.com/manymodes/manymodes/internal/watch"
 )
 
 // Fit returns fit(Context(), settings, data), from disk if it has been computed before. It is
@@ -23,61 +24,79 @@ func Fit[S, D, M any](fit func(context.Context, S, D) (M, error), settings S, da
 
 // Cache returns f(Context(), input), from disk if it has been computed before.
 //
-// An entry is named by the input's whole contents and by f's code: its source less comments, the
-// notebook declarations that it uses, the packages of this module that those use, and the notebook's
-// parameters if any of that reads them. Change one and f runs again. Files that f opens are not
-// watched, so pass their contents in.
+// A result is named by the input's whole contents, by the code that f and the input reach, less its
+// comments, and by the variables, parameters and files that this code reads. Change one and f runs
+// again. When f depends on something that cannot be watched, such as a variable of the function
+// around it, f runs every time, with a notice; the training and sampling inside it are still picked
+// up from their own checkpoints.
 //
-// The result is stored with encoding/gob, so its fields must be exported. When f uses variables of
-// the function around it, or the input holds a function, no name is safe, and f simply runs; the
-// training and sampling inside it are still picked up from their own checkpoints.
+// The result is stored with encoding/gob, so its fields must be exported.
 func Cache[I, R any](f func(context.Context, I) (R, error), input I) R {
 	return cached(f, func(ctx context.Context) (R, error) { return f(ctx, input) }, input)
 }
 
-func cached[R any](f any, run func(context.Context) (R, error), inputs ...any) R {
+func cached[R any](f any, run func(context.Context) (R, error), inputs ...any) (result R) {
 	Check(storable(reflect.TypeFor[R](), map[reflect.Type]bool{}))
-	key, err := entryKey(f, inputs)
+	compute := func() { result = Must(run(Context())) }
+	key, label, err := entryKey(f, inputs)
 	if errors.Is(err, codehash.ErrHiddenInput) {
-		note(fmt.Sprintf("This result is not cached: %v. Pass the value as an argument instead.", err))
+		note(fmt.Sprintf("This result is not cached, since %v. Pass the value as an argument instead.", err))
 	}
 	if err != nil {
-		return Must(run(Context()))
+		noteUnseeded(f)
+		compute()
+		return result
 	}
 	path := filepath.Join(env.Cache(), key+".result")
-	result, err := readEntry[R](path)
-	switch {
+	switch stored, err := readEntry[R](path); {
 	case err == nil:
-		return result
-	case errors.Is(err, modelfile.ErrNeedsCode):
-		return Must(run(Context()))
-	case !errors.Is(err, fs.ErrNotExist):
+		store.Used(path)
+		watch.Replay(stored.Reads...)
+		return stored.Value
+	case errors.Is(err, fs.ErrNotExist):
+		noteUnseeded(f)
+	case !errors.Is(err, errOutdated):
 		note(fmt.Sprintf("The cache entry %s is damaged, so it is built again.", filepath.Base(path)))
 	}
-	result = Must(run(Context()))
-	if err := writeEntry(path, result); err != nil {
+	reads := watch.Record(compute)
+	if after, _, _ := entryKey(f, inputs); after != key { // Reading it from disk would leave the change out.
+		note(fmt.Sprintf("This result is not cached, since %s changes an argument, a variable or a file that it reads.", label))
+		return result
+	}
+	switch err := writeEntry(path, entry[R]{result, reads}); {
+	case err == nil:
+		store.Wrote(path, label+" → "+reflect.TypeFor[R]().String())
+	case !errors.Is(err, modelfile.ErrNeedsCode): // Its checkpoint serves as well.
 		note(fmt.Sprintf("This result could not be cached, and will be computed again: %v.", err))
 	}
 	return result
 }
 
-func entryKey(f any, inputs []any) (string, error) {
-	code, err := codehash.Of(f)
+func noteUnseeded(f any) {
+	if source := codehash.Unseeded(f); source != "" {
+		note(fmt.Sprintf("This is computed afresh whenever its arguments differ, and %s gives other numbers on every run. "+
+			"If the data come from it, draw them from a fixed seed, as with rand.New(rand.NewPCG(1, 1)).", source))
+	}
+}
+
+func entryKey(f any, inputs []any) (key, label string, err error) {
+	call, err := codehash.Of(f, inputs...)
 	if err != nil {
-		return "", err
+		return "", "", err
 	}
 	var settings []string
-	if code.Mentions("Scale", "ByScale") {
+	if call.Mentions("Scale", "ByScale") {
 		settings = append(settings, Scale())
 	}
-	if code.Mentions("DataDir") {
+	if call.Mentions("DataDir") {
 		settings = append(settings, DataDir())
 	}
-	if code.Mentions("Param") {
+	if call.Mentions("Param", "Path") {
 		settings = append(settings, os.Getenv(env.ParamsVar), os.Getenv(env.WorkDirVar))
 	}
-	if code.Mentions("flag", "Args") {
+	if call.Mentions("flag", "Args") {
 		settings = append(settings, os.Args[1:]...)
 	}
-	return store.Key(code.Digest, reflect.TypeOf(f).String(), settings, inputs)
+	key, err = store.Key(call.Digest, settings)
+	return key, call.Function, err
 }

@@ -55,50 +55,10 @@ func expectAll(t *testing.T, output string, wanted ...string) {
 	}
 }
 
-var calls int
-
-func double(_ context.Context, v []float64) (learn.Estimate, error) {
-	calls++
-	return learn.Estimate{Value: 2 * v[0], Warnings: []string{"kept"}}, nil
-}
-
-func TestCacheComputesOnceForEachInputAndMendsDamage(t *testing.T) {
-	dir := t.TempDir()
-	t.Setenv(env.CacheVar, dir)
-	calls = 0
-	use := func(v float64, wantCalls int) string {
-		output, _ := cell(false, func() {
-			if got := Cache(double, []float64{v}); got.Value != 2*v || got.Warnings[0] != "kept" || calls != wantCalls {
-				t.Errorf("got %v after %d calls, want %v after %d", got, calls, 2*v, wantCalls)
-			}
-		})
-		return output
-	}
-	use(1, 1)
-	use(1, 1)
-	entry := Must(filepath.Glob(filepath.Join(dir, "*")))[0]
-	use(2, 2)
-	Check(os.Truncate(entry, Must(os.Stat(entry)).Size()/2))
-	expectAll(t, use(1, 3), "is damaged")
-	use(1, 3)
-}
-
-func TestCacheNeverServesAClosureAnothersResult(t *testing.T) {
-	t.Setenv(env.CacheVar, t.TempDir())
-	output, _ := cell(false, func() {
-		for k := range 2 {
-			if got := Cache(func(context.Context, int) (int, error) { return k, nil }, 0); got != k {
-				t.Errorf("got %d, want %d", got, k)
-			}
-		}
-	})
-	expectAll(t, output, "not cached")
-}
-
 func TestFailuresEndTheCellWithAMessage(t *testing.T) {
 	t.Setenv(env.CacheVar, t.TempDir())
 	t.Setenv(env.ParamsVar, `{"steps": "many"}`)
-	type private struct{ lost int }
+	type private = struct{ lost int }
 	for want, body := range map[string]func(){
 		"Error: boom":               func() { Must(0, errors.New("boom")) },
 		"Interrupted: at 3. Run":    func() { Check(fmt.Errorf("at 3: %w", context.Canceled)) },

@@ -1,122 +1,167 @@
-// Package codehash digests the source code that a function depends on, so that a cache can tell
-// when to compute again. Comments, layout and unrelated declarations do not count.
+// Package codehash names a call by all that its result can depend on, so that a cache can tell when
+// to compute again: its arguments, the code that they and the function reach, and the values of the
+// variables that this code uses. Comments, layout and unrelated declarations do not count.
 package codehash
 
 import (
-	"crypto/sha256"
-	"encoding/hex"
 	"errors"
 	"fmt"
-	"go/scanner"
-	"go/token"
-	"hash"
-	"os"
-	"path/filepath"
+	"maps"
 	"reflect"
 	"regexp"
 	"runtime"
 	"slices"
 	"strings"
-	"sync"
+
+	"github.com/manymodes/manymodes/internal/store"
 )
 
-// ErrHiddenInput marks a function whose result depends on a value that its source does not show.
-var ErrHiddenInput = errors.New("the function has a hidden input")
+// ErrHiddenInput marks a function whose result depends on something that cannot be watched.
+var ErrHiddenInput = errors.New("it depends on something that is not watched")
 
-// Code describes what a function depends on.
-type Code struct {
-	Digest string
-	names  map[string]bool // nil if the source could not be read
+func hidden(format string, args ...any) error {
+	return fmt.Errorf("%w, %s", ErrHiddenInput, fmt.Sprintf(format, args...))
 }
 
-// Mentions reports whether the code, outside this module's own packages, may use one of the names.
-func (c Code) Mentions(names ...string) bool {
-	return c.names == nil || slices.ContainsFunc(names, func(name string) bool { return c.names[name] })
+// A Call is a function with its arguments.
+type Call struct {
+	Digest   string
+	Function string // its name, without the package's folders
+	names    map[string]bool
 }
 
-var (
-	known       sync.Map // a function's address → its Code
-	closureName = regexp.MustCompile(`\.func\d+(\.\d+)*$`)
-)
+// Mentions reports whether the user's own code in the call may use one of the names.
+func (c Call) Mentions(names ...string) bool {
+	return slices.ContainsFunc(names, func(name string) bool { return c.names[name] })
+}
 
-// Of digests f. In package main that is f and the declarations that it reaches; elsewhere it is
-// f's whole package. The packages that these import from f's module or from manymodes count too.
-// Where the source is not on this machine, the executable stands in for it.
-func Of(f any) (Code, error) {
-	address := reflect.ValueOf(f).Pointer()
-	if code, ok := known.Load(address); ok {
-		return code.(Code), nil
+// Of digests f(inputs...) as things stand now. The error wraps ErrHiddenInput if f cannot be named,
+// and store.ErrNoKey if an input cannot.
+func Of(f any, inputs ...any) (Call, error) {
+	if reflect.ValueOf(f).IsNil() {
+		return Call{}, errors.New("the function is nil")
 	}
-	info := runtime.FuncForPC(address)
-	if info == nil {
-		return Code{}, errors.New("the function is nil")
-	}
-	name := info.Name()
-	file, line := info.FileLine(address)
-	_, missing := os.Stat(file)
-	inMain := strings.HasPrefix(name, "main.") && missing == nil
-	if strings.HasSuffix(name, "-fm") {
-		return Code{}, fmt.Errorf("%w, the receiver of method %s", ErrHiddenInput, strings.TrimSuffix(name, "-fm"))
-	}
-	d := newDigest(file)
-	var err error
-	switch {
-	case inMain:
-		err = d.addReachable(file, line, name)
-	case closureName.MatchString(name):
-		err = fmt.Errorf("%w: %s may use the variables around it", ErrHiddenInput, name)
-	case missing == nil:
-		d.add(name)
-		err = d.addPackage(filepath.Dir(file))
-	default:
-		d.add(name)
-		d.names, err = nil, d.addExecutable()
-	}
+	target := functionOf(reflect.ValueOf(f))
+	d := newDigest(target)
+	identity, err := d.addFunction(target)
 	if err != nil {
-		return Code{}, err
+		return Call{}, err
 	}
-	code := Code{hex.EncodeToString(d.Sum(nil)), d.names}
-	known.Store(address, code)
-	return code, nil
+	for t := range reflect.TypeOf(f).Outs() { // Its fields and methods decide how a result is stored.
+		if err := d.Type(t); err != nil {
+			return Call{}, err
+		}
+	}
+	arguments, err := store.KeyWith(d, inputs...)
+	if err != nil {
+		return Call{}, err
+	}
+	key, err := store.Key(runtime.Version(), identity, reflect.TypeOf(f).String(), arguments, slices.Sorted(maps.Keys(d.parts)))
+	return Call{key, target.pkg[strings.LastIndex(target.pkg, "/")+1:] + "." + target.name, d.names}, err
 }
 
+// A function is where the runtime says that a func value's code is.
+type function struct {
+	pkg, name, file string
+	line            int
+}
+
+var closureName = regexp.MustCompile(`(^|\.)func\d+(\.\d+)*$`)
+
+func (f function) isLiteral() bool {
+	return strings.Contains(f.name, ".") && closureName.MatchString(f.name)
+}
+
+func functionOf(v reflect.Value) function {
+	info := runtime.FuncForPC(v.Pointer())
+	file, line := info.FileLine(v.Pointer())
+	return newFunction(info.Name(), file, line)
+}
+
+func newFunction(symbol, file string, line int) function {
+	folders := strings.LastIndex(symbol, "/") + 1
+	base, name, _ := strings.Cut(symbol[folders:], ".")
+	return function{symbol[:folders] + strings.ReplaceAll(base, "%2e", "."), name, file, line}
+}
+
+// A digest gathers the parts of one call. They form a set, since a map's values come in any order.
 type digest struct {
-	hash.Hash
-	names   map[string]bool
-	modules []module // whose packages' source is followed; manymodes first
-	visited map[string]bool
+	locator
+	parts   map[string]bool
+	names   map[string]bool // every identifier in the user's code that was reached
+	visited map[any]bool
 }
 
-func newDigest(file string) *digest {
-	_, here, _, _ := runtime.Caller(0)
-	return &digest{sha256.New(), map[string]bool{}, []module{moduleOf(here), moduleOf(file)}, map[string]bool{}}
+func newDigest(target function) *digest {
+	return &digest{newLocator(target), map[string]bool{}, map[string]bool{}, map[any]bool{}}
 }
 
-func (d *digest) add(text string) { _, _ = fmt.Fprintf(d, "%s\x00", text) }
+func (d *digest) add(texts ...string) { d.parts[strings.Join(texts, "\x00")] = true }
 
-// addTokens adds source less its comments and layout, and notes its names if asked.
-func (d *digest) addTokens(source []byte, noteNames bool) {
-	var s scanner.Scanner
-	s.Init(token.NewFileSet().AddFile("", -1, len(source)), source, nil, 0)
-	var text []byte
-	for _, kind, literal := s.Scan(); kind != token.EOF; _, kind, literal = s.Scan() {
-		if kind == token.SEMICOLON && literal == "\n" {
-			literal = ";"
-		}
-		text = append(append(text, byte(kind)), literal...)
-		if noteNames && kind == token.IDENT {
-			d.names[literal] = true
-		}
+func (d *digest) first(what any) bool {
+	seen := d.visited[what]
+	d.visited[what] = true
+	return !seen
+}
+
+// addFunction takes in a function's code, and returns what tells it from the others.
+func (d *digest) addFunction(f function) (identity string, err error) {
+	if method, bound := strings.CutSuffix(f.name, "-fm"); bound {
+		return "", hidden("the receiver of the method %s", method)
 	}
-	_, _ = d.Write(text)
-}
-
-func (d *digest) addExecutable() error {
-	path, err := os.Executable()
+	p, err := d.userPackage(f.pkg)
+	switch {
+	case err != nil:
+		return "", err
+	case p == nil && (f.isLiteral() || f.pkg == "reflect"):
+		return "", hidden("the variables around %s", f.name)
+	case p == nil:
+		return f.pkg + "." + f.name, d.addMember(f.pkg, f.name)
+	}
+	roots, err := p.roots(f)
 	if err != nil {
-		return err
+		return "", err
 	}
-	program, err := os.ReadFile(path)
-	_, _ = d.Write(program)
-	return err
+	if !f.isLiteral() || len(roots) > 1 { // A lone literal's name would change with its neighbours.
+		identity = f.pkg + "." + f.name
+	}
+	for _, root := range roots {
+		identity += p.digestOf(root)
+		if err := d.addNode(p, root); err != nil {
+			return "", err
+		}
+	}
+	return identity, nil
+}
+
+// Func implements store.Code for the functions inside arguments and variables.
+func (d *digest) Func(v reflect.Value) (string, error) {
+	identity, err := d.addFunction(functionOf(v))
+	if err != nil {
+		return "", fmt.Errorf("a function %w: %v", store.ErrNoKey, err)
+	}
+	return identity, nil
+}
+
+// typeArgument finds the named types in the name of an instance, such as pair[int,main.unit].
+var typeArgument = regexp.MustCompile(`([\pL\pN_./~-]+)\.([\pL\pN_]+)`)
+
+// Type implements store.Code. A value brings its type's methods with it, whoever calls them.
+func (d *digest) Type(t reflect.Type) error {
+	if !d.first(t) {
+		return nil
+	}
+	if t.PkgPath() != "" {
+		name, arguments, _ := strings.Cut(t.Name(), "[")
+		for _, named := range append(typeArgument.FindAllStringSubmatch(arguments, -1), []string{"", t.PkgPath(), name}) {
+			if err := d.addType(named[1], named[2]); err != nil {
+				return err
+			}
+		}
+	}
+	switch t.Kind() {
+	case reflect.Pointer, reflect.Slice, reflect.Array:
+		return d.Type(t.Elem())
+	}
+	return nil
 }

@@ -9,6 +9,7 @@ import (
 	"hash"
 	"reflect"
 	"slices"
+	"strings"
 	"unsafe"
 
 	"gonum.org/v1/gonum/mat"
@@ -21,22 +22,39 @@ var ErrNoKey = errors.New("cannot be part of a cache key")
 const maxDepth = 64
 
 // Key returns a digest of the values' types and whole contents, unexported fields included.
-// A value with a MarshalBinary method, such as a model, counts as what that returns.
-func Key(values ...any) (string, error) {
-	h := hasher{sha256.New()}
+// A model counts as its file.
+func Key(values ...any) (string, error) { return KeyWith(nil, values...) }
+
+// Code accounts for the code that values carry with them. Its methods are called in no fixed order.
+type Code interface {
+	Func(reflect.Value) (identity string, err error)
+	Type(reflect.Type) error
+}
+
+// KeyWith is Key for values that may hold functions, or have methods that matter.
+func KeyWith(code Code, values ...any) (string, error) {
+	h := hasher{sha256.New(), code}
 	if err := h.value(reflect.ValueOf(values), 0); err != nil {
 		return "", err
 	}
 	return hex.EncodeToString(h.Sum(nil)[:16]), nil
 }
 
-type hasher struct{ hash.Hash }
+type hasher struct {
+	hash.Hash
+	code Code
+}
 
 func (h hasher) printf(format string, args ...any) { _, _ = fmt.Fprintf(h, format, args...) }
 
 func (h hasher) value(v reflect.Value, depth int) error {
 	if depth > maxDepth {
 		return fmt.Errorf("a %s that refers to itself %w", v.Type(), ErrNoKey)
+	}
+	if h.code != nil {
+		if err := h.code.Type(v.Type()); err != nil {
+			return err
+		}
 	}
 	switch v.Kind() {
 	case reflect.Pointer, reflect.Interface, reflect.Func, reflect.Chan:
@@ -45,7 +63,12 @@ func (h hasher) value(v reflect.Value, depth int) error {
 			return nil
 		}
 	}
-	if v.Kind() == reflect.Pointer {
+	if v.Kind() == reflect.Func && h.code != nil {
+		identity, err := h.code.Func(v)
+		h.printf("%q;", identity)
+		return err
+	}
+	if v.Kind() == reflect.Pointer && IsLibraryType(v.Type().Elem()) {
 		// NewAt gives a pointer whose methods can be called even if it came from an unexported field.
 		if done, err := h.whole(reflect.NewAt(v.Type().Elem(), v.UnsafePointer()).Interface()); done {
 			return err
@@ -92,6 +115,12 @@ func (h hasher) number(v reflect.Value) {
 	}
 }
 
+// IsLibraryType reports whether this module or gonum declares t. Anyone else's MarshalBinary may
+// leave something out, not least when it is promoted from an embedded model.
+func IsLibraryType(t reflect.Type) bool {
+	return strings.HasPrefix(t.PkgPath(), "github.com/manymodes/manymodes/") || strings.HasPrefix(t.PkgPath(), "gonum.org/")
+}
+
 func (h hasher) whole(pointer any) (done bool, err error) {
 	switch p := pointer.(type) {
 	case *mat.Dense:
@@ -105,7 +134,14 @@ func (h hasher) whole(pointer any) (done bool, err error) {
 		content, err := p.MarshalBinary()
 		h.printf("%T[%d]", p, len(content))
 		_, _ = h.Write(content)
-		return true, err
+		// A file that cannot be read back lacks something, such as the user's own energy.
+		if twin, ok := reflect.New(reflect.TypeOf(p).Elem()).Interface().(encoding.BinaryUnmarshaler); ok && err == nil {
+			err = twin.UnmarshalBinary(content)
+		}
+		if err != nil {
+			return true, fmt.Errorf("a %T %w: %w", p, ErrNoKey, err)
+		}
+		return true, nil
 	}
 	return false, nil
 }
@@ -131,7 +167,7 @@ func (h hasher) list(v reflect.Value, depth int) error {
 func (h hasher) entries(v reflect.Value, depth int) error {
 	var digests []string
 	for key, value := range v.Seq2() {
-		entry := hasher{sha256.New()}
+		entry := hasher{sha256.New(), h.code}
 		if err := errors.Join(entry.value(key, depth+1), entry.value(value, depth+1)); err != nil {
 			return err
 		}

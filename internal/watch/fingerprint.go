@@ -18,15 +18,19 @@ const deepest = 8
 // Fingerprint returns a text that changes when a file or folder does, or comes into being. A file
 // counts by its content. A large one, or one inside a folder, counts by its size and time.
 func Fingerprint(path string) string {
-	h := sha256.New()
-	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() || info.Size() > largestHashed {
-		describe(h, path, deepest)
-	} else {
-		content, err := os.ReadFile(path)
-		_, _ = fmt.Fprintln(h, "content", err == nil)
-		_, _ = h.Write(content)
+	if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() && info.Size() <= largestHashed {
+		if content, err := os.ReadFile(path); err == nil {
+			return fmt.Sprintf("%x", sha256.Sum256(content))
+		}
 	}
-	return hex.EncodeToString(h.Sum(nil)[:16])
+	return Outline(path)
+}
+
+// Outline is a Fingerprint that opens no file: it goes by names, sizes and times alone.
+func Outline(path string) string {
+	h := sha256.New()
+	describe(h, path, deepest)
+	return hex.EncodeToString(h.Sum(nil))
 }
 
 func describe(w io.Writer, path string, depth int) {
