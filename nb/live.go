@@ -23,6 +23,9 @@ const (
 	unwatchedPace = 10 * time.Second // in a terminal or a headless run
 )
 
+// timedEnough is how long the steps are timed before the time left is told.
+const timedEnough = time.Second
+
 // live is a cell's one display of long work: the current task, the time left and its curve.
 type live struct {
 	sync.Mutex
@@ -33,6 +36,8 @@ type live struct {
 	task         string
 	first, last  int // steps done when the task began, and now
 	began        time.Time
+	warm         int // steps done at the first report of progress, by when all is compiled
+	warmed       time.Time
 	shown, drawn time.Time
 	picture      []byte
 }
@@ -60,7 +65,10 @@ func (l *live) update(p learn.Progress) {
 		if l.task != "" {
 			l.finished++
 		}
-		l.task, l.first, l.began, l.picture = p.Task, p.Done, time.Now(), nil
+		l.task, l.first, l.warm, l.began, l.picture = p.Task, p.Done, p.Done, time.Now(), nil
+	}
+	if l.warm == l.first {
+		l.warm, l.warmed = p.Done, time.Now()
 	}
 	l.last = p.Done
 	done, pace := p.Done >= p.Total, refreshEvery
@@ -89,12 +97,11 @@ func (l *live) update(p learn.Progress) {
 
 func (l *live) status(p learn.Progress) string {
 	parts := []string{fmt.Sprintf("%s: %d of %d", p.Task, p.Done, p.Total)}
-	elapsed := time.Since(l.began)
-	switch {
+	switch timed := time.Since(l.warmed); {
 	case p.Done >= p.Total:
-		parts = append(parts, "done in "+elapsed.Round(100*time.Millisecond).String())
-	case p.Done > l.first:
-		left := time.Duration(float64(elapsed) * float64(p.Total-p.Done) / float64(p.Done-l.first))
+		parts = append(parts, "done in "+time.Since(l.began).Round(100*time.Millisecond).String())
+	case p.Done > l.warm && timed >= timedEnough:
+		left := time.Duration(float64(timed) * float64(p.Total-p.Done) / float64(p.Done-l.warm))
 		parts = append(parts, left.Round(time.Second).String()+" left")
 	}
 	if l.finished > 0 {
