@@ -43,6 +43,7 @@ Start with "manymodes lab".
 Environment:
   MANYMODES_HOME          where set-up installs (now ` + env.Home() + `)
   MANYMODES_CACHE         where trained models are kept
+  MANYMODES_CACHE_LIMIT   the size beyond which the least recently used are evicted (10GB)
   GOMLX_BACKEND           xla:cpu, xla:cuda or go; unset, the best that works
   GOMLX_NO_AUTO_INSTALL   if set, GoMLX's own download of XLA is not tried`,
 		SilenceUsage:  true,
@@ -51,7 +52,7 @@ Environment:
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return fmt.Errorf("%w; see `%s --help`", err, cmd.CommandPath())
 	})
-	root.AddCommand(a.labCommand(), a.runCommand(), a.setupCommand(), a.doctorCommand(), a.dataCommand())
+	root.AddCommand(a.labCommand(), a.runCommand(), a.setupCommand(), a.doctorCommand(), a.dataCommand(), a.cacheCommand(), a.restoreCommand())
 	root.SetArgs(append([]string{}, args...)) // Given nil, cobra would read os.Args.
 	root.SetOut(a.stdout)
 	root.SetErr(a.stderr)

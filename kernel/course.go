@@ -2,6 +2,7 @@ package kernel
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"io/fs"
@@ -11,6 +12,14 @@ import (
 	"github.com/manymodes/manymodes/kernel/internal/setup"
 	"github.com/manymodes/manymodes/kernel/internal/step"
 )
+
+// workFolder returns where the user's copy of the course is: dir, or else the default.
+func workFolder(install *setup.Install, dir string) (string, error) {
+	if dir == "" && install.Checkout {
+		return filepath.Join(install.Module, defaultLabDir), nil
+	}
+	return filepath.Abs(cmp.Or(dir, defaultLabDir))
+}
 
 // copyCourse adds to dir those files of the course that it lacks.
 func (a app) copyCourse(install *setup.Install, dir string) error {
@@ -48,7 +57,7 @@ func (a app) copyCourse(install *setup.Install, dir string) error {
 		a.warn("Copied %d of the course's files into %s", copied, dir)
 	}
 	if kept > 0 {
-		a.warn("Kept your own version of %d of the course's files; rename one to get the original back", kept)
+		a.warn("Kept your own version of %d of the course's files; `manymodes restore NAME` brings an original back", kept)
 	}
 	return err
 }

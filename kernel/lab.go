@@ -6,6 +6,7 @@ import (
 	"crypto/rand"
 	_ "embed"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io/fs"
 	"net"
@@ -39,6 +40,7 @@ type labOptions struct {
 	port      int
 	exactPort bool
 	noBrowser bool
+	author    bool
 }
 
 func (a app) labCommand() *cobra.Command {
@@ -47,8 +49,8 @@ func (a app) labCommand() *cobra.Command {
 		Use:   "lab [DIR]",
 		Short: "Open the course in JupyterLab",
 		Long: `Set up what is missing, copy the course into DIR, and open JupyterLab there, on loopback with a token.
-Files that are already in DIR are never overwritten. DIR is by default the checkout's notebooks
-folder, or ./` + defaultLabDir + ` outside a checkout.`,
+Files that are already in DIR are never overwritten; "manymodes restore" brings an original back.
+DIR is by default ` + defaultLabDir + `: at the top of a checkout, or else in the working folder.`,
 		Args: cobra.MaximumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			o.exactPort = cmd.Flags().Changed("port")
@@ -59,7 +61,23 @@ folder, or ./` + defaultLabDir + ` outside a checkout.`,
 	cmd.Flags().IntVar(&o.port, "port", 8888, "port to listen on; left unsaid, the next free one is taken")
 	cmd.Flags().StringVar(&o.ip, "ip", "127.0.0.1", "`address` to listen on; whoever reaches it with the token can run code as you")
 	cmd.Flags().BoolVar(&o.noBrowser, "no-browser", false, "only print the address")
+	cmd.Flags().BoolVar(&o.author, "author", false, "edit the checkout's own notebooks, instead of a copy")
 	return cmd
+}
+
+// folder returns the folder to serve.
+func (o labOptions) folder(install *setup.Install, dir string) (string, error) {
+	switch {
+	case o.author && !install.Checkout:
+		return "", errors.New("--author edits the notebooks of a checkout: run it inside one")
+	case o.author && dir != "":
+		return "", errors.New("--author edits the checkout's notebooks, so it takes no folder")
+	case o.author:
+		return filepath.Join(install.Module, courseDir), nil
+	case isFile(dir):
+		return "", fmt.Errorf("%s is a file: give lab the folder to work in", dir)
+	}
+	return workFolder(install, dir)
 }
 
 func (a app) lab(ctx context.Context, dir string, o labOptions) error {
@@ -73,14 +91,8 @@ func (a app) lab(ctx context.Context, dir string, o labOptions) error {
 	if err != nil {
 		return err
 	}
-	if dir == "" && install.Checkout {
-		dir = filepath.Join(install.Module, courseDir)
-	}
-	if dir, err = filepath.Abs(cmp.Or(dir, defaultLabDir)); err != nil {
+	if dir, err = o.folder(install, dir); err != nil {
 		return err
-	}
-	if isFile(dir) {
-		return fmt.Errorf("%s is a file: give lab the folder to work in", dir)
 	}
 	// A damaged notebook must not stop the lab, which is where it can be mended.
 	course, _ := a.chooseNotebooks(install, nil)

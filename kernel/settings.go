@@ -31,6 +31,9 @@ func (s settings) variables(notebooks []notebook) ([]string, error) {
 	if !slices.Contains([]string{"smoke", "quick", "paper"}, s.scale) {
 		return nil, fmt.Errorf("--scale %s: use smoke, quick or paper", s.scale)
 	}
+	if _, err := env.CacheLimit(); err != nil {
+		return nil, err
+	}
 	workDir, err := os.Getwd()
 	if err != nil {
 		return nil, err

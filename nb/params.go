@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"strconv"
+	"strings"
 
 	"github.com/manymodes/manymodes/internal/env"
 )
@@ -33,13 +34,7 @@ func DataDir() string { return os.Getenv(env.DataVar) }
 
 // Param returns the value given with --set name=value, or else the fallback.
 func Param[T string | int | float64 | bool](name string, fallback T) T {
-	var given map[string]string
-	if text := os.Getenv(env.ParamsVar); text != "" {
-		if err := json.Unmarshal([]byte(text), &given); err != nil {
-			Check(fmt.Errorf("%s is not a JSON object of strings: %w", env.ParamsVar, err))
-		}
-	}
-	text, ok := given[name]
+	text, ok := givenParams()[name]
 	if !ok {
 		return fallback
 	}
@@ -65,11 +60,33 @@ func Param[T string | int | float64 | bool](name string, fallback T) T {
 	return value.(T)
 }
 
-// Path makes a relative path from --set start where the command was typed, since a cell runs in
-// its notebook's folder. It leaves "" and absolute paths as they are.
+// Path gives a relative path the meaning that its author had in mind. One that came from --set
+// starts where the command was typed. One that was typed in a cell starts at the notebook's folder,
+// where cells run, so it is left as it is.
 func Path(path string) string {
 	if path == "" || filepath.IsAbs(path) {
 		return path
 	}
-	return filepath.Join(os.Getenv(env.WorkDirVar), path)
+	for _, given := range givenParams() {
+		// A cell may have added a file's name to a folder, or taken one path out of a list.
+		for part := range strings.SplitSeq(given, ",") {
+			if part = strings.TrimSpace(part); path == given || isWithin(path, part) {
+				return filepath.Join(os.Getenv(env.WorkDirVar), path)
+			}
+		}
+	}
+	return path
+}
+
+func isWithin(path, folder string) bool {
+	return folder != "" && strings.HasPrefix(filepath.Clean(path)+"/", filepath.Clean(folder)+"/")
+}
+
+func givenParams() (given map[string]string) {
+	if text := os.Getenv(env.ParamsVar); text != "" {
+		if err := json.Unmarshal([]byte(text), &given); err != nil {
+			Check(fmt.Errorf("%s is not a JSON object of strings: %w", env.ParamsVar, err))
+		}
+	}
+	return given
 }
