@@ -5,14 +5,17 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"slices"
 
 	. "github.com/gomlx/gomlx/pkg/core/graph"
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
+	"gonum.org/v1/gonum/stat"
 
 	"github.com/manymodes/manymodes/internal/array"
 	"github.com/manymodes/manymodes/internal/check"
 	"github.com/manymodes/manymodes/internal/device"
+	"github.com/manymodes/manymodes/internal/flat"
 	"github.com/manymodes/manymodes/internal/ops"
 	"github.com/manymodes/manymodes/learn"
 )
@@ -38,7 +41,6 @@ const (
 
 // FitStudentT maximises the likelihood by EM, with a search for ν at each iteration.
 func FitStudentT(ctx context.Context, cfg StudentTConfig, data *mat.Dense) (t *StudentT, err error) {
-	defer device.Catch(&err)
 	if err := check.Matrix("data", data, check.AnyWidth); err != nil {
 		return nil, err
 	}
@@ -46,27 +48,23 @@ func FitStudentT(ctx context.Context, cfg StudentTConfig, data *mat.Dense) (t *S
 		return nil, fmt.Errorf("the Freedom is %v: make it positive, or leave it zero to learn it", cfg.Freedom)
 	}
 	n, dim := data.Dims()
-	cases := device.Put(array.FromMatrix(data).AsDouble())
-	defer device.Free(cases...)
-	moments, distances := device.Compile(ctx, momentsGraph), device.Compile(ctx, distanceGraph)
-	defer moments.Close()
+	distances := device.Compile(ctx, distanceGraph)
 	defer distances.Close()
-	call := func(p *device.Program, inputs ...array.Array) []array.Array {
-		sent := device.Put(inputs...)
-		out := device.Must(p.Run(append(sent, cases...)...))
-		defer device.Free(append(sent, out...)...)
-		return device.Must(device.Get(out...))
-	}
 
-	weights, last := array.Full(1, n, 1).AsDouble(), math.Inf(-1)
+	weights, last := slices.Repeat([]float64{1}, n), math.Inf(-1)
 	for range maxIterations {
-		m := call(moments, weights)
-		t = &StudentT{Mean: m[0].Values, Scale: m[1].Matrix(), Freedom: cfg.Freedom}
-		whiten, logDet := t.factor()
+		t = weightedMoments(data, weights) // the M step
+		t.Freedom = cfg.Freedom
 		if math.IsInf(t.Freedom, 1) {
+			if _, _, err := t.factor(); err != nil {
+				return nil, err
+			}
 			break
 		}
-		squares := call(distances, array.Vector(t.Mean).AsDouble(), whiten)[0].Values
+		squares, logDet, err := t.distances(ctx, distances, data)
+		if err != nil {
+			return nil, err
+		}
 		fit := func(freedom float64) float64 {
 			return floats.Sum(logDensities(squares, dim, freedom, logDet)) / float64(n)
 		}
@@ -74,40 +72,63 @@ func FitStudentT(ctx context.Context, cfg StudentTConfig, data *mat.Dense) (t *S
 			t.Freedom = math.Exp(peak(func(x float64) float64 { return fit(math.Exp(x)) }, math.Log(0.1), math.Log(1000)))
 		}
 		now := fit(t.Freedom)
-		if now < last+tolerance || ctx.Err() != nil {
+		if now < last+tolerance {
 			break
 		}
 		last = now
 		for i, square := range squares {
-			weights.Values[i] = (t.Freedom + float64(dim)) / (t.Freedom + square)
+			weights[i] = (t.Freedom + float64(dim)) / (t.Freedom + square) // the E step: each case's expected precision
 		}
 	}
-	return t, ctx.Err()
+	return t, nil
 }
 
-// momentsGraph builds the weighted mean and covariance from (weights, cases). Dividing by the sum
-// of the weights, not by n, has the same fixed point and reaches it far sooner.
-func momentsGraph(in []*Node) []*Node {
-	weights := Div(in[0], ReduceAllSum(in[0]))
-	mean := ReduceSum(Mul(weights, in[1]), 0)
-	centred := Mul(Sub(in[1], ops.Row(mean, in[1])), Sqrt(weights))
-	return []*Node{mean, DotGeneral(centred, []int{0}, nil, centred, []int{0}, nil)}
+// weightedMoments returns the weighted mean and covariance. Dividing by the sum of the weights, not
+// by n, has the same fixed point and reaches it far sooner.
+func weightedMoments(data *mat.Dense, weights []float64) *StudentT {
+	n, dim := data.Dims()
+	shares := floats.ScaleTo(make([]float64, n), 1/floats.Sum(weights), weights)
+	mean := mat.NewVecDense(dim, nil)
+	mean.MulVec(data.T(), mat.NewVecDense(n, shares))
+	floats.Scale(2, shares) // gonum divides by their sum less 1, so this gives twice the covariance.
+	var twice mat.SymDense
+	stat.CovarianceMatrix(&twice, data, shares)
+	t := &StudentT{Mean: mean.RawVector().Data, Scale: new(mat.Dense)}
+	t.Scale.Scale(0.5, &twice)
+	return t
 }
 
-// distanceGraph builds squared Mahalanobis distances from (mean, whitening matrix, cases).
+// distanceGraph builds squared Mahalanobis distances.
 func distanceGraph(in []*Node) []*Node {
-	return []*Node{ReduceSum(Square(ops.Times(Sub(in[2], ops.Row(in[0], in[2])), in[1])), 1)}
+	list := flat.List[*Node](in)
+	mean, whiten, cases := list.Next(), list.Next(), list.Next()
+	return []*Node{ReduceSum(Square(ops.Times(Sub(cases, ops.Row(mean, cases)), whiten)), 1)}
 }
+
+// distances runs a compiled distanceGraph on the data. It also returns log det Scale.
+func (t *StudentT) distances(ctx context.Context, program *device.Program, data *mat.Dense) (squares []float64, logDet float64, err error) {
+	whiten, logDet, err := t.factor()
+	if err != nil {
+		return nil, 0, err
+	}
+	out, err := device.MapRows(ctx, program, blockRows, []array.Array{array.Vector(t.Mean).AsDouble(), whiten}, array.FromMatrix(data).AsDouble())
+	if err != nil {
+		return nil, 0, err
+	}
+	return out[0].Values, logDet, nil
+}
+
+var errSingular = errors.New("the data's covariance is singular: use more cases, or whiten to fewer components")
 
 // factor returns U⁻¹ for Scale = UᵀU, and log det Scale.
-func (t *StudentT) factor() (whiten array.Array, logDet float64) {
+func (t *StudentT) factor() (whiten array.Array, logDet float64, err error) {
 	var cholesky mat.Cholesky
 	var inverse mat.Dense
 	if !cholesky.Factorize(mat.NewSymDense(len(t.Mean), array.FromMatrix(t.Scale).Values)) || cholesky.Cond() > 1e14 ||
 		inverse.Inverse(cholesky.RawU()) != nil {
-		panic(errors.New("the data's covariance is singular: use more cases, or whiten to fewer components"))
+		return whiten, 0, errSingular
 	}
-	return array.FromMatrix(&inverse).AsDouble(), cholesky.LogDet()
+	return array.FromMatrix(&inverse).AsDouble(), cholesky.LogDet(), nil
 }
 
 func logDensities(squares []float64, dim int, freedom, logDet float64) []float64 {
@@ -144,13 +165,33 @@ func peak(f func(float64) float64, low, high float64) float64 {
 
 // LogLikelihood returns the exact mean log density of the rows of data, in nats.
 func (t *StudentT) LogLikelihood(ctx context.Context, data *mat.Dense) (e learn.Estimate, err error) {
-	defer device.Catch(&err)
-	if err := errors.Join(check.Matrix("data", data, len(t.Mean)), check.Matrix("Scale", t.Scale, len(t.Mean))); err != nil {
+	if err := errors.Join(t.check(), check.Matrix("data", data, len(t.Mean))); err != nil {
 		return e, err
 	}
-	whiten, logDet := t.factor()
 	program := device.Compile(ctx, distanceGraph)
 	defer program.Close()
-	squares := device.Must(device.MapRows(ctx, program, blockRows, []array.Array{array.Vector(t.Mean).AsDouble(), whiten}, array.FromMatrix(data).AsDouble()))
-	return learn.Mean(logDensities(squares[0].Values, len(t.Mean), t.Freedom, logDet)), nil
+	squares, logDet, err := t.distances(ctx, program, data)
+	if err != nil {
+		return e, err
+	}
+	return learn.Mean(logDensities(squares, len(t.Mean), t.Freedom, logDet)), nil
+}
+
+// check is for a model that was put together by hand, or read from a file.
+func (t *StudentT) check() error {
+	if err := check.Matrix("Scale", t.Scale, len(t.Mean)); err != nil {
+		return err
+	}
+	if rows, _ := t.Scale.Dims(); rows != len(t.Mean) || !(t.Freedom > 0) || !array.Finite(array.Vector(t.Mean)) {
+		return errors.New("a StudentT needs a finite Mean, a square Scale and a positive Freedom: get one from FitStudentT")
+	}
+	return nil
+}
+
+// String describes the model in a line.
+func (t *StudentT) String() string {
+	if math.IsInf(t.Freedom, 1) {
+		return fmt.Sprintf("Gaussian in %d dimensions", len(t.Mean))
+	}
+	return fmt.Sprintf("Student-t in %d dimensions, ν = %.3g", len(t.Mean), t.Freedom)
 }

@@ -11,12 +11,13 @@ import (
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
 	"gonum.org/v1/gonum/optimize"
-	"gonum.org/v1/gonum/stat"
 
 	"github.com/manymodes/manymodes/internal/array"
 	"github.com/manymodes/manymodes/internal/check"
 	"github.com/manymodes/manymodes/internal/device"
+	"github.com/manymodes/manymodes/internal/flat"
 	"github.com/manymodes/manymodes/internal/labels"
+	"github.com/manymodes/manymodes/internal/moments"
 	"github.com/manymodes/manymodes/internal/ops"
 	"github.com/manymodes/manymodes/learn"
 )
@@ -40,12 +41,17 @@ const svmIterations = 200
 // FitSVM trains one machine a class against the rest, on standardised features, by L-BFGS. Each
 // minimises the mean squared hinge loss plus λ‖w‖²/2. Rows labelled −1 are left out.
 func FitSVM(ctx context.Context, cfg SVMConfig, data learn.Labelled) (best *SVM, err error) {
-	defer device.Catch(&err)
 	if err := check.Matrix("X", data.X, check.AnyWidth); err != nil {
 		return nil, err
 	}
-	classes := device.Must(labels.Classes("Labels", data.X, data.Labels))
-	penalties := device.Must(cfg.penalties(data.ValidationX != nil))
+	classes, err := labels.Classes("Labels", data.X, data.Labels)
+	if err != nil {
+		return nil, err
+	}
+	penalties, err := cfg.penalties(data.ValidationX != nil)
+	if err != nil {
+		return nil, err
+	}
 	x, y := labels.Known(data.X, data.Labels)
 	mean, deviation := standardise(x)
 	cases := device.Put(array.FromMatrix(x), labels.OneHot(y, classes))
@@ -56,12 +62,12 @@ func FitSVM(ctx context.Context, cfg SVMConfig, data learn.Labelled) (best *SVM,
 	dim, bestAccuracy := len(mean), -1.0
 	w := make([]float64, (dim+1)*classes) // The last row is the biases. Each λ starts from the last one's answer.
 	for _, penalty := range penalties {
-		w = minimise(ctx, w, func(w []float64) []array.Array {
-			sent := device.Put(array.Array{Dims: []int{dim + 1, classes}, Values: w}, array.Full(penalty))
-			out := device.Must(program.Run(slices.Concat(sent, cases)...))
-			defer device.Free(slices.Concat(sent, out)...)
-			return device.Must(device.Get(out...))
+		w, err = minimise(ctx, w, func(w []float64) (float64, []float64, error) {
+			return hingeLoss(program, array.Array{Dims: []int{dim + 1, classes}, Values: w}, penalty, cases)
 		})
+		if err != nil {
+			return nil, err
+		}
 		svm := &SVM{Weights: mat.NewDense(dim, classes, slices.Clone(w[:dim*classes])), Biases: slices.Clone(w[dim*classes:]), Penalty: penalty}
 		for j := range dim {
 			floats.Scale(1/deviation[j], svm.Weights.RawRowView(j))
@@ -70,8 +76,12 @@ func FitSVM(ctx context.Context, cfg SVMConfig, data learn.Labelled) (best *SVM,
 		if data.ValidationX == nil {
 			return svm, nil
 		}
-		if accuracy := device.Must(svm.Accuracy(ctx, data.ValidationX, data.ValidationLabels)).Value; accuracy > bestAccuracy {
-			best, bestAccuracy = svm, accuracy
+		accuracy, err := svm.Accuracy(ctx, data.ValidationX, data.ValidationLabels)
+		if err != nil {
+			return nil, err
+		}
+		if accuracy.Value > bestAccuracy {
+			best, bestAccuracy = svm, accuracy.Value
 		}
 	}
 	return best, nil
@@ -93,12 +103,14 @@ func (c SVMConfig) penalties(canChoose bool) ([]float64, error) {
 
 // standardise scales the columns of x in place.
 func standardise(x *mat.Dense) (mean, deviation []float64) {
-	for j := range x.RawMatrix().Cols {
-		m, d := stat.MeanStdDev(mat.Col(nil, j, x), nil)
-		if d <= 1e-9*math.Abs(m) {
+	mean, variance := moments.Columns(x)
+	n := float64(x.RawMatrix().Rows)
+	for j, v := range variance {
+		d := math.Sqrt(v * n / (n - 1))
+		if d <= 1e-9*math.Abs(mean[j]) {
 			d = 1
 		}
-		mean, deviation = append(mean, m), append(deviation, d)
+		deviation = append(deviation, d)
 	}
 	for i := range x.RawMatrix().Rows {
 		floats.Sub(x.RawRowView(i), mean)
@@ -107,39 +119,56 @@ func standardise(x *mat.Dense) (mean, deviation []float64) {
 	return mean, deviation
 }
 
-// hingeGraph builds the loss and its gradient from (weights over biases, λ, cases, one-hot labels).
+// hingeGraph builds the loss and its gradient. The labels are one-hot.
 func hingeGraph(in []*Node) []*Node {
-	dim := ops.Dim(in[2], 1)
-	w, b := Slice(in[0], AxisRange(0, dim)), Slice(in[0], AxisRange(dim))
-	signs := AddScalar(MulScalar(in[3], 2), -1)
-	slack := MaxScalar(OneMinus(Mul(signs, Add(ops.Times(in[2], w), b))), 0)
-	loss := Add(ReduceAllMean(ReduceSum(Square(slack), 1)), Mul(in[1], MulScalar(ReduceAllSum(Square(w)), 0.5)))
-	return []*Node{loss, Gradient(loss, in[0])[0]}
+	list := flat.List[*Node](in)
+	weightsOverBiases, penalty, cases, labels := list.Next(), list.Next(), list.Next(), list.Next()
+	dim := ops.Dim(cases, 1)
+	w, b := Slice(weightsOverBiases, AxisRange(0, dim)), Slice(weightsOverBiases, AxisRange(dim))
+	signs := AddScalar(MulScalar(labels, 2), -1)
+	slack := MaxScalar(OneMinus(Mul(signs, Add(ops.Times(cases, w), b))), 0)
+	loss := Add(ReduceAllMean(ReduceSum(Square(slack), 1)), Mul(penalty, MulScalar(ReduceAllSum(Square(w)), 0.5)))
+	return []*Node{loss, Gradient(loss, weightsOverBiases)[0]}
+}
+
+// hingeLoss runs a compiled hingeGraph on cases and labels that are already on the device.
+func hingeLoss(program *device.Program, w array.Array, penalty float64, cases []device.Tensor) (loss float64, gradient []float64, err error) {
+	sent := device.Put(w, array.Full(penalty))
+	out, err := program.Run(slices.Concat(sent, cases)...)
+	defer device.Free(slices.Concat(sent, out)...)
+	if err != nil {
+		return 0, nil, err
+	}
+	results, err := device.Get(out...)
+	if err != nil {
+		return 0, nil, err
+	}
+	list := flat.List[array.Array](results)
+	return list.Next().Values[0], list.Next().Values, nil
 }
 
 // minimise runs L-BFGS on a function that returns its value and gradient together.
-func minimise(ctx context.Context, start []float64, f func([]float64) []array.Array) []float64 {
-	var at []float64
-	var last []array.Array
+func minimise(ctx context.Context, start []float64, f func([]float64) (float64, []float64, error)) ([]float64, error) {
+	var at, gradient []float64
+	var value float64
 	var failure error
 	evaluate := func(w []float64) {
-		defer device.Catch(&failure) // gonum calls this on a goroutine of its own.
-		if !slices.Equal(w, at) {
-			last = []array.Array{array.Full(math.NaN()), array.Zeros(len(w))}
-			at, last = slices.Clone(w), f(w)
+		if failure == nil && !slices.Equal(w, at) {
+			at = slices.Clone(w)
+			value, gradient, failure = f(w)
 		}
 	}
 	problem := optimize.Problem{
-		Func:   func(w []float64) float64 { evaluate(w); return last[0].Values[0] },
-		Grad:   func(gradient, w []float64) { evaluate(w); copy(gradient, last[1].Values) },
+		Func:   func(w []float64) float64 { evaluate(w); return value },
+		Grad:   func(into, w []float64) { evaluate(w); copy(into, gradient) },
 		Status: func() (optimize.Status, error) { return optimize.NotTerminated, errors.Join(failure, ctx.Err()) },
 	}
 	// A line search that fails has reached float32's precision, and the result holds the best point.
 	result, err := optimize.Minimize(problem, start, &optimize.Settings{MajorIterations: svmIterations, GradientThreshold: 1e-4}, new(optimize.LBFGS))
 	if stopped := errors.Join(failure, ctx.Err()); stopped != nil || result == nil {
-		panic(errors.Join(stopped, err))
+		return nil, errors.Join(stopped, err)
 	}
-	return result.X
+	return result.X, nil
 }
 
 // Scores returns x·Weights + Biases, with a row for each case and a column for each class.
@@ -165,4 +194,9 @@ func (s *SVM) Accuracy(_ context.Context, x *mat.Dense, truth []int) (learn.Esti
 		return learn.Estimate{}, err
 	}
 	return labels.Accuracy(scores, truth)
+}
+
+// String describes the model in a line.
+func (s *SVM) String() string {
+	return fmt.Sprintf("linear SVM of %d classes, λ = %g", len(s.Biases), s.Penalty)
 }
