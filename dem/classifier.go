@@ -2,6 +2,7 @@ package dem
 
 import (
 	"context"
+	"fmt"
 	"slices"
 
 	"github.com/gomlx/gomlx/pkg/core/graph"
@@ -31,6 +32,14 @@ type Trial struct {
 // curves. Only Hybrid training with α > 0 makes it a good density.
 func (c *Classifier) Model() *Model { return c.model }
 
+// String describes the classifier in a line.
+func (c *Classifier) String() string {
+	if c.model.empty() {
+		return "empty classifier"
+	}
+	return fmt.Sprintf("%v: %d classes, validation accuracy %v", c.model, c.model.arch.Classes, c.trials[c.chosen].Accuracy)
+}
+
 // Alpha returns the α that validation chose, which is 0 for the controls.
 func (c *Classifier) Alpha() float64 {
 	if len(c.trials) == 0 {
@@ -44,8 +53,8 @@ func (c *Classifier) Trials() []Trial { return slices.Clone(c.trials) }
 
 // Probabilities returns p(y|v), with a row for each case and a column for each class.
 func (c *Classifier) Probabilities(ctx context.Context, data *mat.Dense) (*mat.Dense, error) {
-	return c.model.apply(ctx, "probabilities", data, func(v *graph.Node, p []*graph.Node) *graph.Node {
-		return ops.Normalize(c.model.net.Logits(v, p), 1)
+	return c.model.apply(ctx, "probabilities", data, func(a architecture, v *graph.Node, p nodes) *graph.Node {
+		return ops.Normalize(a.logits(v, p), 1)
 	})
 }
 
@@ -75,8 +84,10 @@ func (c *Classifier) MarshalBinary() ([]byte, error) {
 	return modelfile.Encode(classifierKind, classifierHeader{h, c.trials, c.chosen}, arrays)
 }
 
-// UnmarshalBinary reads what MarshalBinary wrote.
-func (c *Classifier) UnmarshalBinary(content []byte) error {
+// UnmarshalBinary reads what MarshalBinary wrote, unless the energy is custom: see [Custom.LoadClassifier].
+func (c *Classifier) UnmarshalBinary(content []byte) error { return c.decode(content, nil) }
+
+func (c *Classifier) decode(content []byte, code *Custom) error {
 	var h classifierHeader
 	arrays, err := modelfile.Decode(content, classifierKind, &h)
 	if err != nil {
@@ -86,7 +97,7 @@ func (c *Classifier) UnmarshalBinary(content []byte) error {
 		return errMismatch
 	}
 	model := new(Model)
-	if _, err := model.read(h.Model, arrays, nil); err != nil {
+	if err := model.restore(h.Model, arrays, code); err != nil {
 		return err
 	}
 	*c = Classifier{model, h.Trials, h.Chosen}
@@ -97,10 +108,7 @@ func (c *Classifier) UnmarshalBinary(content []byte) error {
 func (c *Classifier) Save(path string) error { return modelfile.Save(path, c) }
 
 // LoadClassifier reads a file that [Classifier.Save] wrote.
-func LoadClassifier(path string) (*Classifier, error) {
-	c := new(Classifier)
-	if err := modelfile.Load(path, c); err != nil {
-		return nil, err
-	}
-	return c, nil
-}
+func LoadClassifier(path string) (*Classifier, error) { return load[Classifier](path, nil) }
+
+// LoadClassifier reads a classifier that was trained with this energy, as [Custom.Load] reads a model.
+func (c *Custom) LoadClassifier(path string) (*Classifier, error) { return load[Classifier](path, c) }

@@ -7,15 +7,12 @@ import (
 	"math/rand/v2"
 	"slices"
 
-	"github.com/gomlx/gomlx/pkg/core/graph"
+	g "github.com/gomlx/gomlx/pkg/core/graph"
 
 	"github.com/manymodes/manymodes/internal/array"
 	"github.com/manymodes/manymodes/internal/check"
-	"github.com/manymodes/manymodes/internal/device"
-	"github.com/manymodes/manymodes/internal/energy"
 	"github.com/manymodes/manymodes/internal/labels"
 	"github.com/manymodes/manymodes/internal/ops"
-	"github.com/manymodes/manymodes/internal/stage"
 	"github.com/manymodes/manymodes/learn"
 )
 
@@ -50,9 +47,11 @@ const classifierRate = 0.003
 //
 // Rows labelled −1 serve log p(v) only. Validation cases choose α and the step to stop at; if there
 // are none, a fifth of the labelled rows is held out.
-func FitClassifier(ctx context.Context, cfg ClassifierConfig, data learn.Labelled) (classifier *Classifier, err error) {
-	defer device.Catch(&err)
-	f := device.Must(newFitter(ctx, cfg.Model, data.X))
+func FitClassifier(ctx context.Context, cfg ClassifierConfig, data learn.Labelled) (*Classifier, error) {
+	f, err := newFitter(ctx, cfg.Model, data.X)
+	if err != nil {
+		return nil, err
+	}
 	if err := cfg.fill(f.full); err != nil {
 		return nil, err
 	}
@@ -61,35 +60,58 @@ func FitClassifier(ctx context.Context, cfg ClassifierConfig, data learn.Labelle
 	if err != nil {
 		return nil, err
 	}
-	var model *Model
-	if cfg.Training == Hybrid {
-		model = device.Must(Fit(ctx, cfg.Model, data.X))
-	} else {
-		model = f.grow(f.start(), f.full.Depth(), rng)
-		model.kept = model.net.Scramble(model.kept, f.deviation, rng)
+	start, err := f.beforeLabels(ctx, cfg.Training, classes, rng)
+	if err != nil {
+		return nil, err
 	}
-	net, params := model.net.WithClasses(model.params(), classes)
-	model = model.with(net, slices.Concat(params, model.kept[len(model.kept)-2:]))
-
 	x, y := labels.Known(data.X, data.Labels)
-	arrays := []array.Array{f.data, array.FromMatrix(x), labels.OneHot(y, classes),
-		array.FromMatrix(data.ValidationX), labels.OneHot(data.ValidationLabels, classes)}
+	set := dataset[array.Array]{cases: f.data,
+		labelled:   &examples[array.Array]{array.FromMatrix(x), labels.OneHot(y, classes)},
+		validation: &examples[array.Array]{array.FromMatrix(data.ValidationX), labels.OneHot(data.ValidationLabels, classes)}}
+
 	seed, best := rng.Uint64(), new(Classifier)
 	for _, alpha := range cfg.Alphas {
-		c := &Classifier{model: f.trainLabels(ctx, cfg, model, alpha, arrays, seed)}
-		accuracy := device.Must(c.Accuracy(ctx, data.ValidationX, data.ValidationLabels))
+		model, err := f.trainLabels(ctx, cfg, start, alpha, set, seed)
+		if err != nil {
+			return nil, err
+		}
+		accuracy, err := (&Classifier{model: model}).Accuracy(ctx, data.ValidationX, data.ValidationLabels)
+		if err != nil {
+			return nil, err
+		}
 		if best.model == nil || accuracy.Value > best.trials[best.chosen].Accuracy.Value {
-			best.model, best.chosen = c.model, len(best.trials)
+			best.model, best.chosen = model, len(best.trials)
 		}
 		best.trials = append(best.trials, Trial{Alpha: alpha, Accuracy: learn.Estimate{Value: accuracy.Value, StdErr: accuracy.StdErr}})
 	}
 	return best, nil
 }
 
-func (c *ClassifierConfig) fill(net energy.Net) error {
+// beforeLabels returns the generative model, or a control's random one, with label terms of zero.
+func (f *fitter) beforeLabels(ctx context.Context, training Training, classes int, rng *rand.Rand) (*Model, error) {
+	labelled := f.full
+	labelled.Classes = classes
+	if err := Likelihood.suits(labelled); err != nil {
+		return nil, err
+	}
+	if training == Hybrid {
+		m, err := f.fit(ctx)
+		if err != nil {
+			return nil, err
+		}
+		return m.with(m.arch.withClasses(m.params, classes)), nil
+	}
+	m := f.grow(f.start(), f.full.depth(), rng)
+	if e, ok := m.arch.energy().(scrambler); ok {
+		m.params.own = e.scramble(m.params.own, f.deviation, rng)
+	}
+	return m.with(m.arch.withClasses(m.params, classes)), nil
+}
+
+func (c *ClassifierConfig) fill(a architecture) error {
 	switch {
-	case net.Family == energy.Custom:
-		return errors.New("a custom energy has no layers to classify from: choose a Family")
+	case len(a.energy().widths()) == 0:
+		return fmt.Errorf("the classifier reads every layer's activations, and %w", errNoFeatures)
 	case c.Training < Hybrid || c.Training > RandomWeights:
 		return fmt.Errorf("unknown Training %d: use dem.Hybrid, dem.Discriminative or dem.RandomWeights", c.Training)
 	case slices.ContainsFunc(c.Alphas, func(alpha float64) bool { return !(alpha >= 0 && alpha <= 1) }):
@@ -129,22 +151,32 @@ func withValidation(d learn.Labelled, rng *rand.Rand) (learn.Labelled, int, erro
 }
 
 // trainLabels runs the labelled stage, and keeps the step that does best on the validation cases.
-func (f *fitter) trainLabels(ctx context.Context, cfg ClassifierConfig, m *Model, alpha float64, data []array.Array, seed uint64) *Model {
-	s := stage.Stage{Net: m.net, Optimizer: device.Must(optimizer(cfg.Optimizer, cfg.Steps)), Objective: stage.Hybrid(m.net, f.Batch, alpha)}
-	name, layers := "labels", []int(nil)
+func (f *fitter) trainLabels(ctx context.Context, cfg ClassifierConfig, m *Model, alpha float64, data dataset[array.Array], seed uint64) (*Model, error) {
+	a, name, layers := m.arch, "labels", []int(nil)
 	if cfg.Training != RandomWeights {
-		name = stageName(1, m.net.Depth())
-		layers = device.Must(parseStage(name))
-		name += fmt.Sprintf("+labels(α=%g)", alpha)
+		name = fmt.Sprintf("%s+labels(α=%g)", stageName(1, a.depth()), alpha)
+		for l := range a.depth() {
+			layers = append(layers, l+1)
+		}
 	}
-	s.Free = m.net.Free(layers)
-	if alpha > 0 {
-		s.Kernel, s.FastRate = f.kernel(), f.fastRate(s.Optimizer.Optimizer)
+	t, err := f.trainer(a, layers, hybrid(a, f.Batch, alpha), cfg.Optimizer, cfg.Steps)
+	if err != nil {
+		return nil, err
 	}
-	job := s.Job(m.kept, data...)
-	job.Metric, job.Seed, job.Snapshots = "log p(y|v)", seed, min(f.Snapshots, cfg.Steps)
-	job.Score = func(kept, data []*graph.Node, _ *ops.Rand) *graph.Node {
-		return stage.Accuracy(m.net, kept[:len(kept)-2], data[3], data[4])
+	job, err := t.job(ctx, m.kept, data)
+	if err != nil {
+		return nil, err
+	}
+	job.Seed, job.Snapshots = seed, min(f.Snapshots, cfg.Steps)
+	job.Score = func(flat, flatData []*g.Node, _ *ops.Rand) *g.Node {
+		validation := unflattenDataset(data, flatData).validation
+		return accuracy(a.logits(validation.cases, unflattenKept(a, (*list[*g.Node])(&flat)).params), validation.labels)
 	}
 	return m.run(ctx, name, job)
+}
+
+// accuracy is the share of cases whose one-hot label has the highest logit. A tie shares the credit.
+func accuracy(logits, labels *g.Node) *g.Node {
+	best := ops.Indicator(g.GreaterOrEqual(logits, g.ReduceAndKeep(logits, g.ReduceMax, 1)), logits)
+	return g.ReduceAllMean(g.Div(g.ReduceSum(g.Mul(best, labels), 1), g.ReduceSum(best, 1)))
 }

@@ -3,7 +3,6 @@ package dem
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"math"
 	"math/rand/v2"
@@ -14,9 +13,7 @@ import (
 
 	"github.com/manymodes/manymodes/internal/array"
 	"github.com/manymodes/manymodes/internal/check"
-	"github.com/manymodes/manymodes/internal/device"
-	"github.com/manymodes/manymodes/internal/energy"
-	"github.com/manymodes/manymodes/internal/stage"
+	"github.com/manymodes/manymodes/internal/moments"
 	"github.com/manymodes/manymodes/internal/train"
 	"github.com/manymodes/manymodes/learn"
 )
@@ -25,28 +22,18 @@ import (
 //
 // Where the context keeps checkpoints, each stage has its own. An interrupted run resumes, and
 // plans that begin alike share that work.
-func Fit(ctx context.Context, cfg Config, data *mat.Dense) (model *Model, err error) {
-	defer device.Catch(&err)
-	f := device.Must(newFitter(ctx, cfg, data))
-	model = f.start()
-	have := 0
-	if cfg.Start != nil {
-		have = model.net.Depth()
+func Fit(ctx context.Context, cfg Config, data *mat.Dense) (*Model, error) {
+	f, err := newFitter(ctx, cfg, data)
+	if err != nil {
+		return nil, err
 	}
-	plan := device.Must(parsePlan(cfg.Plan, have, f.full.Depth()))
-	if cfg.Objective == ScoreMatching && (f.full.Family != energy.SPoT || plan[len(plan)-1].depth > 1) {
-		return nil, errors.New("ScoreMatching has a closed form for a one-layer SPoT only: use DenoisingScoreMatching")
-	}
-	for _, step := range plan {
-		model = f.train(ctx, model, step)
-	}
-	return model, nil
+	return f.fit(ctx)
 }
 
 // A fitter holds checked settings and data.
 type fitter struct {
 	Config
-	full      energy.Net
+	full      architecture
 	data      array.Array
 	mean      []float64
 	deviation float64 // the root of the columns' mean variance
@@ -58,16 +45,11 @@ func newFitter(ctx context.Context, cfg Config, data *mat.Dense) (*fitter, error
 	}
 	n, dim := data.Dims()
 	f := &fitter{Config: cfg, data: array.FromMatrix(data), mean: make([]float64, dim)}
-	for i := range n {
+	for i := range n { // Checkpoints of format 1 are named by a mean that is rounded in this way.
 		floats.Add(f.mean, data.RawRowView(i))
 	}
 	floats.Scale(1/float64(n), f.mean)
-	variances := make([]float64, dim)
-	for i := range n {
-		for j, x := range data.RawRowView(i) {
-			variances[j] += (x - f.mean[j]) * (x - f.mean[j]) / float64(n)
-		}
-	}
+	variances := moments.About(data, f.mean)
 	f.deviation = math.Sqrt(floats.Sum(variances) / float64(dim))
 	if j := floats.MinIdx(variances); !(variances[j] > 1e-20*f.mean[j]*f.mean[j]) {
 		return nil, fmt.Errorf("column %d of the data (counted from 0) never varies, so it has no density: drop it, or whiten the data", j)
@@ -83,86 +65,98 @@ func newFitter(ctx context.Context, cfg Config, data *mat.Dense) (*fitter, error
 	return f, f.fill(f.deviation)
 }
 
+// fit checks the whole plan, then runs it.
+func (f *fitter) fit(ctx context.Context) (*Model, error) {
+	model, have := f.start(), 0
+	if f.Start != nil {
+		have = model.arch.depth()
+	}
+	plan, err := parsePlan(f.Plan, have, f.full)
+	if err != nil {
+		return nil, err
+	}
+	for _, step := range plan {
+		if err := f.Objective.suits(f.full.lowest(step.depth)); err != nil {
+			return nil, err
+		}
+	}
+	for _, step := range plan {
+		if model, err = f.train(ctx, model, step); err != nil {
+			return nil, err
+		}
+	}
+	return model, nil
+}
+
 // start returns the model before any stage: Start, or a first layer on the data's own Gaussian.
 func (f *fitter) start() *Model {
 	rng := rand.New(rand.NewPCG(f.Seed, 0))
 	// The chains begin on the data, which is where a trained model should hold them.
-	chains, dim := array.Zeros(f.Chains, f.full.Dim), f.full.Dim
+	cases, chains := f.data.Matrix(), array.Zeros(f.Chains, f.full.Dim)
 	for i := range f.Chains {
-		row := rng.IntN(f.data.Dims[0])
-		copy(chains.Values[i*dim:], f.data.Values[row*dim:(row+1)*dim])
+		chains.Matrix().SetRow(i, cases.RawRowView(rng.IntN(f.data.Dims[0])))
 	}
 	if f.Start != nil {
-		m := f.Start.with(f.Start.net, slices.Clone(f.Start.kept))
-		if !slices.Equal(m.chains().Dims, chains.Dims) {
-			m.kept[len(m.kept)-2] = chains
+		m := f.Start.with(f.Start.arch, f.Start.params)
+		if !slices.Equal(m.chains.Dims, chains.Dims) {
+			m.chains = chains
 		}
 		return m
 	}
-	net, params := f.full, energy.Visible(f.mean, f.deviation)
-	if net.Layered() {
-		net.Hidden = net.Hidden[:1]
-	}
-	if f.Custom == nil {
-		params = append(params, net.FirstLayer(f.deviation, rng)...)
-	} else {
-		for _, p := range f.Custom.Params {
-			values := array.Normal(rng, p.Deviation, p.Rows, p.Columns)
-			floats.AddConst(p.Mean, values.Values)
-			params = append(params, values)
-		}
-	}
-	return new(Model).with(net, append(params, chains, array.Full(math.Log(f.deviation/10))))
+	a, p := f.full.lowest(1), gaussianStart(f.mean, f.deviation)
+	p.own = a.energy().start(f.deviation, rng)
+	return &Model{arch: a, kept: kept[array.Array]{params: p, chains: chains, logStep: array.Full(math.Log(f.deviation / 10))}}
 }
 
-// grow stacks layers until the model has that depth.
+// grow stacks layers until the model has that depth. Each takes the place of the old top energy.
 func (f *fitter) grow(m *Model, depth int, rng *rand.Rand) *Model {
-	for m.net.Depth() < depth {
-		net, params := m.net.Stack(m.params(), f.full.Hidden[m.net.Depth()], rng)
-		m = m.with(net, slices.Concat(params, m.kept[len(m.kept)-2:]))
+	for m.arch.depth() < depth {
+		a, p := f.full.lowest(m.arch.depth()+1), m.params
+		p.own = a.energy().(stacker).stack(p.own, rng)
+		m = m.with(a, p)
 	}
 	return m
 }
 
 // train runs one stage. Nothing in its job depends on later stages, so plans can share it.
-func (f *fitter) train(ctx context.Context, m *Model, step planStep) *Model {
+func (f *fitter) train(ctx context.Context, m *Model, step planStep) (*Model, error) {
 	rng := rand.New(rand.NewPCG(f.Seed, uint64(1+len(m.stages))))
 	m = f.grow(m, step.depth, rng)
 	steps, settings := cmp.Or(f.Stages[step.name].Steps, f.Steps), f.Optimizer
 	settings.Rate = cmp.Or(f.Stages[step.name].Rate, settings.Rate)
-	s := stage.Stage{Net: m.net, Free: m.net.Free(step.layers), Optimizer: device.Must(optimizer(settings, steps))}
-	metric := "score-matching objective"
-	switch f.Objective {
-	case Likelihood:
-		s.Objective, metric = stage.Likelihood(m.net, f.Batch), "energy of the chains less the data's"
-		s.Kernel, s.FastRate = f.kernel(), f.fastRate(settings)
-	case ScoreMatching:
-		s.Objective = stage.ScoreMatching(m.net, f.Batch)
-	case DenoisingScoreMatching:
-		s.Objective = stage.Denoising(m.net, f.Batch, f.Noise)
+	t, err := f.trainer(m.arch, step.layers, f.objective(m.arch), settings, steps)
+	if err != nil {
+		return nil, err
 	}
-	job := s.Job(m.kept, f.data)
-	job.Metric, job.Seed, job.Snapshots = metric, rng.Uint64(), min(f.Snapshots, steps)
+	job, err := t.job(ctx, m.kept, dataset[array.Array]{cases: f.data})
+	if err != nil {
+		return nil, err
+	}
+	job.Seed, job.Snapshots = rng.Uint64(), min(f.Snapshots, steps)
 	return m.run(ctx, step.name, job)
 }
 
 // run returns the model after a job, with the job's curves and snapshots added to its history.
-func (m *Model) run(ctx context.Context, name string, job train.Job) *Model {
+func (m *Model) run(ctx context.Context, name string, job train.Job) (*Model, error) {
 	stages := append(slices.Clone(m.stages), name)
-	job.Task = (&Model{net: m.net, history: history{stages: stages}}).String()
-	result := device.Must(train.Run(ctx, job))
+	job.Task = (&Model{arch: m.arch, stages: stages}).String()
+	result, err := train.Run(ctx, job)
+	if err != nil {
+		return nil, err
+	}
 	at := func(s train.Snapshot) *Model {
-		return &Model{net: m.net, kept: s.Arrays, history: history{stages: stages, step: m.step + s.Step, seconds: m.seconds + s.Seconds}}
+		return &Model{arch: m.arch, kept: unflattenKept(m.arch, (*list[array.Array])(&s.Arrays)), stages: stages,
+			history: train.History{Step: m.Step() + s.Step, Seconds: m.Seconds() + s.Seconds}}
 	}
 	next := at(result.Params)
-	next.seconds, next.curves, next.snapshots = m.seconds+result.Seconds, slices.Clone(m.curves), slices.Clone(m.snapshots)
+	next.history.Seconds, next.history.Curves, next.snapshots = m.Seconds()+result.Seconds, m.Curves(), m.Snapshots()
 	for _, c := range result.Curves {
 		c.Name, c.Steps = name+": "+c.Name, slices.Clone(c.Steps)
-		floats.AddConst(float64(m.step), c.Steps)
-		next.curves = append(next.curves, c)
+		floats.AddConst(float64(m.Step()), c.Steps)
+		next.history.Curves = append(next.history.Curves, c)
 	}
 	for _, s := range result.Snapshots {
 		next.snapshots = append(next.snapshots, at(s))
 	}
-	return next
+	return next, nil
 }

@@ -46,14 +46,23 @@ func stageName(from, to int) string {
 	return name
 }
 
-// parsePlan reads a plan for a model that has some layers already, and may grow to most.
-func parsePlan(plan string, have, most int) ([]planStep, error) {
-	names := strings.Split(plan, "-")
+// defaultPlan trains the layers that a model has, then each new one alone and with all below it.
+func defaultPlan(have int, full architecture) []string {
+	if full.kind().joint {
+		return []string{stageName(1, full.depth())}
+	}
+	names := []string{stageName(1, max(have, 1))}
+	for layer := max(have, 1) + 1; layer <= full.depth(); layer++ {
+		names = append(names, stageName(layer, layer), stageName(1, layer))
+	}
+	return names
+}
+
+// parsePlan reads a plan for a model that has some layers already, and may grow to the full ones.
+func parsePlan(plan string, have int, full architecture) ([]planStep, error) {
+	names, most := strings.Split(plan, "-"), full.depth()
 	if plan == "" {
-		names = []string{stageName(1, max(have, 1))}
-		for layer := max(have, 1) + 1; layer <= most; layer++ {
-			names = append(names, stageName(layer, layer), stageName(1, layer))
-		}
+		names = defaultPlan(have, full)
 	}
 	var steps []planStep
 	for _, name := range names {
@@ -64,7 +73,7 @@ func parsePlan(plan string, have, most int) ([]planStep, error) {
 		}
 		for _, layer := range layers {
 			if layer > most {
-				return nil, fmt.Errorf("stage %s trains layer %d, but the model has only %d: add to Hidden (only SPoT and Sigmoid stack)", name, layer, most)
+				return nil, fmt.Errorf("stage %s trains layer %d, but the model has only %d: add to Hidden (of the paper's families only SPoT and Sigmoid stack, and a custom energy needs Features)", name, layer, most)
 			}
 			if layer > have+1 {
 				return nil, fmt.Errorf("stage %s trains layer %d before layer %d exists: put M%d first", name, layer, have+1, have+1)

@@ -12,7 +12,6 @@ import (
 
 	"github.com/manymodes/manymodes/dem/mcmc"
 	"github.com/manymodes/manymodes/internal/check"
-	"github.com/manymodes/manymodes/internal/hmc"
 	"github.com/manymodes/manymodes/learn"
 )
 
@@ -22,18 +21,18 @@ func (m *Model) Target() mcmc.Target {
 	if m.empty() {
 		return mcmc.Target{}
 	}
-	field, arrays := m.net.Field(), m.net.MirrorArrays(m.params())
-	onMatrices := func(build hmc.Func) hmc.Func {
+	a, params := m.arch, withTransposes(m.arch, m.params, transposeArray).flatten()
+	onMatrices := func(build graphFunc) func(*graph.Node, []*graph.Node) *graph.Node {
 		return func(v *graph.Node, matrices []*graph.Node) *graph.Node {
-			params := make([]*graph.Node, len(arrays))
-			for i := range params {
-				params[i] = graph.Reshape(matrices[i], arrays[i].Dims...)
+			flat := make([]*graph.Node, len(params))
+			for i := range flat {
+				flat[i] = graph.Reshape(matrices[i], params[i].Dims...)
 			}
-			return build(v, params)
+			return build(v, unflattenParams(a, flat))
 		}
 	}
-	t := mcmc.Target{Name: m.String(), Dim: m.net.Dim, Energy: onMatrices(field.Energy), Gradient: onMatrices(field.Gradient)}
-	for _, p := range arrays {
+	t := mcmc.Target{Name: m.String(), Dim: a.Dim, Energy: onMatrices(a.freeEnergy), Gradient: onMatrices(a.gradient)}
+	for _, p := range params {
 		t.Params = append(t.Params, p.Clone().Matrix())
 	}
 	return t
@@ -52,13 +51,13 @@ func (m *Model) Sample(ctx context.Context, n int, seed uint64) (*mat.Dense, err
 	var values []float64
 	for range blocks {
 		chains, err := mcmc.Sample(ctx, m.Target(), mcmc.HMC{Chains: (n + blocks - 1) / blocks, Draws: 1,
-			StepSize: math.Exp(m.kept[len(m.kept)-1].Values[0]), Seed: rng.Uint64()})
+			StepSize: math.Exp(m.logStep.Values[0]), Seed: rng.Uint64()})
 		if err != nil {
 			return nil, err
 		}
 		values = append(values, chains.Samples.RawMatrix().Data...)
 	}
-	return mat.NewDense(n, m.net.Dim, values[:n*m.net.Dim]), nil
+	return mat.NewDense(n, m.arch.Dim, values[:n*m.arch.Dim]), nil
 }
 
 // LogZ estimates the logarithm of the partition function by AIS. Unless the settings say
@@ -79,7 +78,7 @@ func (m *Model) LogLikelihood(ctx context.Context, data *mat.Dense, ais mcmc.Ann
 	if m.empty() {
 		return learn.Estimate{}, errEmpty
 	}
-	if err := check.Matrix("data", data, m.net.Dim); err != nil {
+	if err := check.Matrix("data", data, m.arch.Dim); err != nil {
 		return learn.Estimate{}, err
 	}
 	z, err := m.LogZ(ctx, ais)

@@ -41,22 +41,24 @@ func (b *basis) cut(picture *mat.Dense, corners []corner) *mat.Dense {
 	return patches
 }
 
-// average passes centred patches to estimate in blocks, and averages its answers into a picture. A
-// pixel that no patch covers is NaN.
+// average passes centred patches to estimate in blocks, which changes them in place, and averages
+// them into a picture. A pixel that no patch covers is NaN.
 func (b *basis) average(ctx context.Context, task string, picture *mat.Dense, corners []corner,
-	estimate func(patches *mat.Dense, corners []corner, block int) *mat.Dense) *mat.Dense {
+	estimate func(patches *mat.Dense, corners []corner, block int) error) (*mat.Dense, error) {
 	height, width := picture.Dims()
 	sum, count := mat.NewDense(height, width, nil), mat.NewDense(height, width, nil)
 	for start := 0; start < len(corners); start += blockPatches {
 		if err := ctx.Err(); err != nil {
-			panic(err)
+			return nil, err
 		}
 		block := corners[start:min(start+blockPatches, len(corners))]
 		patches := b.cut(picture, block)
 		for i := range block {
 			floats.Sub(patches.RawRowView(i), b.mean)
 		}
-		patches = estimate(patches, block, start/blockPatches)
+		if err := estimate(patches, block, start/blockPatches); err != nil {
+			return nil, err
+		}
 		for i, c := range block {
 			patch := patches.RawRowView(i)
 			floats.Add(patch, b.mean)
@@ -68,5 +70,5 @@ func (b *basis) average(ctx context.Context, task string, picture *mat.Dense, co
 		learn.Report(ctx, learn.Progress{Task: task, Done: start + len(block), Total: len(corners)})
 	}
 	sum.DivElem(sum, count)
-	return sum
+	return sum, nil
 }

@@ -1,0 +1,5 @@
+package bench
+
+import "testing"
+
+func ais(b *testing.B) { b.Skip("this workload is being moved to package mcmc's interface") }

@@ -1,0 +1,45 @@
+package dem
+
+import (
+	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/mat"
+
+	"github.com/manymodes/manymodes/internal/array"
+)
+
+// Parameters is a copy of what a model has learned.
+type Parameters struct {
+	Sigma float64   // σ of eq. 4, whose vᵀv/σ² is a Gaussian of variance σ²/2
+	B     []float64 // b of eq. 4
+
+	// Weights[l] has a row for each unit of layer l+1, so the rows of Weights[0] are filters.
+	// A CRBM has C (with nil biases) and P; an MCRBM has its mean units after those. A Conv has a
+	// row for each channel, which is a 3×3 picture. Layers stacked on a custom energy start at 0.
+	Weights []*mat.Dense
+	Biases  [][]float64
+	Alpha   []float64 // a SPoT's exponents
+	Readout []float64 // the u of an MLP or a Conv
+
+	Custom []*mat.Dense // in the order of Custom.Params, then of each Next's
+}
+
+// Parameters returns a copy of the parameters of eq. 4.
+func (m *Model) Parameters() Parameters {
+	if m.empty() {
+		return Parameters{}
+	}
+	p := Parameters{Sigma: math.Exp(m.params.logVariance.Values[0] / 2), B: slices.Clone(m.params.centre.Values)}
+	floats.Scale(2/(p.Sigma*p.Sigma), p.B) // b = 2μ/σ²
+	m.arch.energy().export(m.params, &p)
+	return p
+}
+
+// addLayer appends copies of the biases and of the weights, [inputs, units], which it returns.
+func (p *Parameters) addLayer(weights array.Array, biases []float64) *mat.Dense {
+	rows := mat.DenseCopyOf(weights.Matrix().T())
+	p.Weights, p.Biases = append(p.Weights, rows), append(p.Biases, slices.Clone(biases))
+	return rows
+}

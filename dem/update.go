@@ -1,0 +1,158 @@
+package dem
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"math"
+	"slices"
+
+	g "github.com/gomlx/gomlx/pkg/core/graph"
+
+	"github.com/manymodes/manymodes/dem/mcmc"
+	"github.com/manymodes/manymodes/internal/array"
+	"github.com/manymodes/manymodes/internal/device"
+	"github.com/manymodes/manymodes/internal/ops"
+	"github.com/manymodes/manymodes/internal/train"
+	"github.com/manymodes/manymodes/learn"
+)
+
+// fastDecay is what an update leaves of the fast weights (Tieleman and Hinton, 2009).
+const fastDecay = 0.95
+
+// A trainer runs one stage: it climbs one objective in some of a model's parameters.
+type trainer struct {
+	arch      architecture
+	free      selection
+	objective objective
+	optimizer train.Optimizer
+
+	// For an objective that samples.
+	kernel    mcmc.Kernel
+	rejection float64
+	fastRate  float64 // zero for no fast weights
+}
+
+// update is one step of contrastive backpropagation (section 2.1), or of score matching.
+func (t trainer) update(s state[*g.Node], data dataset[*g.Node], step *g.Node, rng *ops.Rand) (state[*g.Node], *g.Node) {
+	a, free := t.arch, selected(t.free, s.params)
+
+	// Move the persistent chains once, under the slow and the fast weights together.
+	var samples *g.Node
+	if t.objective.samples {
+		pushed := slices.Clone(free)
+		for i, fast := range s.fast {
+			pushed[i] = g.Add(free[i], fast)
+		}
+		density := a.density(a.replaced(t.free, s.params, pushed))
+		chains := mcmc.State{Point: density.At(s.chains), LogStep: s.logStep, Own: s.kernel}
+		chains, _ = mcmc.Follow(t.kernel, density, chains, t.rejection, rng)
+		s.chains, s.logStep, s.kernel = chains.Position, chains.LogStep, chains.Own
+		samples = g.StopGradient(s.chains)
+	}
+
+	// Climb the objective. For the likelihood, its gradient is eq. 3.
+	value, metric := t.objective.build(s.params, data, samples, rng)
+	gradients := g.Gradient(value, free...)
+	free, s.slots = t.optimizer.Ascend(free, s.slots, gradients, step)
+	before := s.params
+	s.params = a.replaced(t.free, s.params, free)
+	jump := g.Abs(g.Sub(s.params.logVariance, before.logVariance))
+	metric = failUnless(g.LessThan(jump, scalarLike(jump, maxJump)), metric)
+
+	// The fast weights follow the same gradient and soon forget it, which drives the chains on.
+	s.fast = slices.Clone(s.fast)
+	for i, fast := range s.fast {
+		s.fast[i] = g.Add(g.MulScalar(fast, fastDecay), g.MulScalar(t.direction(i, gradients[i], s.slots, step), t.fastRate))
+	}
+	return s, metric
+}
+
+// direction is a gradient in the optimiser's own units, so that the fast and slow rates compare.
+func (t trainer) direction(i int, gradient *g.Node, slots []*g.Node, step *g.Node) *g.Node {
+	if t.optimizer.Method != learn.Adam {
+		return gradient
+	}
+	filled := g.Neg(g.Expm1(g.MulScalar(g.OnePlus(step), math.Log(0.999))))
+	return g.Div(g.Mul(gradient, g.Sqrt(filled)), g.AddScalar(g.Sqrt(slots[len(slots)/2+i]), 1e-8))
+}
+
+// density is the model as a kernel sees it.
+func (a architecture) density(p nodes) mcmc.Density {
+	return mcmc.NewDensity(a.onList(a.freeEnergy), a.onList(a.gradient), withTransposes(a, p, transposeNode).flatten())
+}
+
+// state is all that one update passes to the next, and so what a checkpoint holds.
+type state[T any] struct {
+	kept[T]
+	slots  []T          // the optimiser's
+	fast   []T          // the fast weights of the free parameters, if there are any
+	kernel map[string]T // the kernel's own values
+}
+
+func (s state[T]) flatten() []T {
+	flat := slices.Concat(s.kept.flatten(), s.slots, s.fast)
+	for _, name := range slices.Sorted(maps.Keys(s.kernel)) {
+		flat = append(flat, s.kernel[name])
+	}
+	return flat
+}
+
+func unflattenState[T any](a architecture, like state[array.Array], flat list[T]) state[T] {
+	s := state[T]{kept: unflattenKept(a, &flat), slots: flat.Take(len(like.slots)), fast: flat.Take(len(like.fast)), kernel: map[string]T{}}
+	for _, name := range slices.Sorted(maps.Keys(like.kernel)) {
+		s.kernel[name] = flat.Next()
+	}
+	return s
+}
+
+// job returns the updates that go on from what a model has kept.
+func (t trainer) job(ctx context.Context, from kept[array.Array], data dataset[array.Array]) (train.Job, error) {
+	free := selected(t.free, from.params)
+	start := state[array.Array]{kept: from, slots: t.optimizer.Slots(free)}
+	if t.objective.samples {
+		if t.fastRate > 0 {
+			start.fast = zeros(selected(t.free, unflattenParams(t.arch, t.arch.layout())))
+		}
+		var err error
+		if start, err = t.initKernel(ctx, start); err != nil {
+			return train.Job{}, fmt.Errorf("in %T.Init: %w", t.kernel, err)
+		}
+	}
+	return train.Job{Metric: t.objective.metric, Steps: t.optimizer.Steps, Fuse: !t.objective.samples,
+		State: start.flatten(), Params: len(from.flatten()), Data: data.flatten(),
+		Update: func(flat, flatData []*g.Node, step *g.Node, rng *ops.Rand) ([]*g.Node, *g.Node) {
+			next, metric := t.update(unflattenState(t.arch, start, flat), unflattenDataset(data, flatData), step, rng)
+			return next.flatten(), metric
+		}}, nil
+}
+
+// initKernel returns the state after the kernel's Init. Most kernels change nothing, which a trace
+// shows without opening the backend.
+func (t trainer) initKernel(ctx context.Context, s state[array.Array]) (state[array.Array], error) {
+	changed, own := false, map[string]array.Array{}
+	build := func(in []*g.Node) []*g.Node {
+		k := unflattenKept(t.arch, (*list[*g.Node])(&in))
+		chains := t.kernel.Init(mcmc.State{Point: t.arch.density(k.params).At(k.chains), LogStep: k.logStep, Own: map[string]*g.Node{}})
+		changed = len(chains.Own) > 0 || chains.Position != k.chains || chains.LogStep != k.logStep
+		for name := range chains.Own {
+			own[name] = array.Array{}
+		}
+		k.chains, k.logStep = chains.Position, chains.LogStep
+		return state[*g.Node]{kept: k, kernel: chains.Own}.flatten()
+	}
+	if _, err := device.Fingerprint(build, s.kept.flatten()...); err != nil || !changed {
+		return s, err
+	}
+	flat, err := device.Eval(ctx, build, s.kept.flatten()...)
+	if err != nil {
+		return s, err
+	}
+	after := unflattenState(t.arch, state[array.Array]{kernel: own}, flat)
+	if !array.SameShapes(after.kept.flatten(), s.kept.flatten()) {
+		return s, fmt.Errorf("in training, Position must keep its shape and LogStep stay a scalar, but they became %v and %v: keep other values in Own",
+			after.chains.Dims, after.logStep.Dims)
+	}
+	s.chains, s.logStep, s.kernel = after.chains, after.logStep, after.kernel
+	return s, nil
+}
