@@ -59,7 +59,7 @@ func startLab(t *testing.T, cmd *exec.Cmd) server {
 			t.FailNow()
 		default:
 		}
-		address = regexp.MustCompile(`http://127\.0\.0\.1:\d+/\?token=\w{20,}\n`).FindString(readFile(t, log.Name()))
+		address = regexp.MustCompile(`http://127\.0\.0\.1:\d+/\S*\?token=\w{20,}\n`).FindString(readFile(t, log.Name()))
 		return address != ""
 	})
 	return serverAt(t, address[:len(address)-1])

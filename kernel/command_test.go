@@ -76,6 +76,7 @@ func TestMistakesAreCaughtBeforeSetUp(t *testing.T) {
 		"lab --port 70000":                    "from 1 to 65535",
 		"lab --ip=":                           "not an address",
 		"lab new --set unit=3":                "they have rate, units",
+		"lab --base-url proxy":                "not the path",
 		"labs":                                "Did you mean",
 	} {
 		if status, _, stderr := command(t, line); status != 1 || !strings.Contains(stderr, want) {

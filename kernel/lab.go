@@ -11,8 +11,11 @@ import (
 	"io/fs"
 	"net"
 	"os"
+	"path"
 	"path/filepath"
+	"regexp"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -34,9 +37,12 @@ const (
 //go:embed page_config.json
 var pageConfig []byte
 
+var urlPath = regexp.MustCompile(`^/[\w./@~-]*$`)
+
 type labOptions struct {
 	settings
 	ip        string
+	baseURL   string
 	port      int
 	exactPort bool
 	noBrowser bool
@@ -60,6 +66,7 @@ DIR is by default ` + defaultLabDir + `: at the top of a checkout, or else in th
 	o.addFlags(cmd)
 	cmd.Flags().IntVar(&o.port, "port", 8888, "port to listen on; left unsaid, the next free one is taken")
 	cmd.Flags().StringVar(&o.ip, "ip", "127.0.0.1", "`address` to listen on; whoever reaches it with the token can run code as you")
+	cmd.Flags().StringVar(&o.baseURL, "base-url", "/", "the `PATH` to serve under, for a proxy in front of the lab")
 	cmd.Flags().BoolVar(&o.noBrowser, "no-browser", false, "only print the address")
 	cmd.Flags().BoolVar(&o.author, "author", false, "edit the checkout's own notebooks, instead of a copy")
 	return cmd
@@ -87,6 +94,10 @@ func (a app) lab(ctx context.Context, dir string, o labOptions) error {
 	if net.ParseIP(o.ip) == nil && o.ip != "localhost" {
 		return fmt.Errorf("--ip %q is not an address, such as 127.0.0.1", o.ip)
 	}
+	if !urlPath.MatchString(o.baseURL) {
+		return fmt.Errorf("--base-url %q is not the path of an address, such as /node/gpu7/8888/", o.baseURL)
+	}
+	o.baseURL = strings.TrimSuffix(path.Clean(o.baseURL), "/") + "/"
 	install, err := setup.Inspect(ctx, a.source, a.stderr)
 	if err != nil {
 		return err
@@ -125,6 +136,7 @@ func (a app) lab(ctx context.Context, dir string, o labOptions) error {
 func (o labOptions) jupyterArguments(dir string) []string {
 	args := []string{"-m", "jupyterlab",
 		"--ServerApp.root_dir=" + dir, "--ServerApp.ip=" + o.ip, "--ServerApp.port=" + strconv.Itoa(o.port),
+		"--ServerApp.base_url=" + o.baseURL,
 		"--MappingKernelManager.default_kernel_name=" + setup.KernelName,
 		"--LabApp.extension_manager=readonly", // The usual one calls PyPI.
 	}
@@ -166,7 +178,7 @@ func (a app) serve(ctx context.Context, w workspace, dir string, o labOptions) e
 		case <-poll.C:
 			if address, ok := listeningAt(w, o.ip); ok {
 				poll.Stop()
-				a.say("JupyterLab is serving %s at %s scale on %s. Open\n\n    http://%s/?token=%s\n", dir, o.scale, w.Backend.Name, address, token)
+				a.say("JupyterLab is serving %s at %s scale on %s. Open\n\n    http://%s%s?token=%s\n", dir, o.scale, w.Backend.Name, address, o.baseURL, token)
 				a.say("Models are kept in %s, and the log is %s.\nStop with Ctrl-C.", env.Cache(), log.Name())
 			}
 		case err := <-finished:
