@@ -1,0 +1,9 @@
+package workaround
+
+import "testing"
+
+func TestGoMLXStillLacksGradientsOfReverseAndPad(t *testing.T) {
+	if stockReverseGradient != nil || stockPadGradient != nil {
+		t.Error("GoMLX now has these rules: see how much of secondorder.go is still needed")
+	}
+}
