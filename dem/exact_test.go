@@ -57,6 +57,13 @@ func bumps(scale float64) *dem.Custom {
 		H: func(v *Node, p []*Node) *Node { return ReduceSum(Mul(p[1], Cos(MulScalar(MatMul(v, p[0]), scale))), 1) }}
 }
 
+// experts is a PoT with features, written as a user would.
+func experts(inputs, units int) *dem.Custom {
+	features := func(v *Node, p []*Node) *Node { return Log1p(Square(Add(MatMul(v, p[0]), p[1]))) }
+	return &dem.Custom{Features: features, H: func(v *Node, p []*Node) *Node { return ReduceSum(Mul(features(v, p), Exp(p[2])), 1) },
+		Params: []dem.Param{{Rows: inputs, Columns: units, Deviation: 0.7}, {Rows: 1, Columns: units, Deviation: 1}, {Rows: 1, Columns: units, Mean: -1}}}
+}
+
 // kinds has a small model of every kind.
 var kinds = map[string]dem.Config{
 	"spot":    {Hidden: []int{6, 4}},
@@ -64,6 +71,9 @@ var kinds = map[string]dem.Config{
 	"crbm":    {Family: dem.CRBM, Hidden: []int{6, 4}},
 	"mcrbm":   {Family: dem.MCRBM, Hidden: []int{6, 4}},
 	"custom":  {Custom: bumps(1)},
+	"mlp":     {Family: dem.MLP, Hidden: []int{6, 4}},
+	"conv":    {Family: dem.Conv, Hidden: []int{6, 4}, Shape: learn.Shape{Height: 1, Width: 2}},
+	"stacked": {Custom: experts(2, 6), Hidden: []int{4}},
 }
 
 // byHand is eq. 4 in plain Go, from a model's exported parameters.
@@ -89,6 +99,11 @@ func byHand(family dem.Family, p dem.Parameters, v []float64) (f float64, poster
 			posterior = append(posterior, alpha*math.Exp(-a[i]))
 		}
 		return f + floats.Dot(p.Alpha, a), posterior
+	case dem.MLP:
+		for l := range p.Weights {
+			a = layer(l, a, func(z float64) float64 { return z * sigmoid(z) })
+		}
+		return f + floats.Dot(p.Readout, a), nil
 	case dem.Sigmoid:
 		for l := range p.Weights {
 			a = layer(l, a, sigmoid)
@@ -120,14 +135,16 @@ func TestEveryKindLearnsAndMatchesItsEquations(t *testing.T) {
 				}
 				ais := mcmc.Annealing{Temperatures: 50, Runs: 300, Leapfrogs: 3, Base: device.Must(mcmc.FitGaussian(plane))}
 				near(t, "AIS's log Z", device.Must(m.LogZ(ctx, ais)).Value, logZ, 0.1)
-				if cfg.Custom != nil {
+				if cfg.Custom != nil || cfg.Family == dem.Conv {
 					return
 				}
-				f, posterior := device.Must(m.FreeEnergy(ctx, plane)), device.Must(m.Posterior(ctx, plane))
+				f := device.Must(m.FreeEnergy(ctx, plane))
 				for i := range 20 {
 					wantF, wantPosterior := byHand(cfg.Family, m.Parameters(), plane.RawRowView(i))
 					near(t, "F", f[i], wantF, 1e-3)
-					near(t, "the posterior's error", floats.Distance(posterior.RawRowView(i), wantPosterior, 2), 0, 1e-3)
+					if wantPosterior != nil {
+						near(t, "the posterior's error", floats.Distance(device.Must(m.Posterior(ctx, plane)).RawRowView(i), wantPosterior, 2), 0, 1e-3)
+					}
 				}
 			})
 		})

@@ -28,6 +28,15 @@ type header struct {
 	signature
 }
 
+// version is the oldest format whose readers understand the model. Format 1 knows the paper's
+// families, and a custom H alone.
+func (h header) version() uint32 {
+	if a := h.Net; a.Family == mlpKind.key || a.Family == convKind.key || (a.isCustom() && len(a.Hidden) > 0) {
+		return 2
+	}
+	return 1
+}
+
 func (m *Model) describe() (h header, arrays []array.Array, err error) {
 	if m.empty() {
 		return h, nil, errEmpty
@@ -89,7 +98,7 @@ func (m *Model) MarshalBinary() ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	return modelfile.Encode(modelKind, h, arrays)
+	return modelfile.EncodeVersion(h.version(), modelKind, h, arrays)
 }
 
 // UnmarshalBinary reads what MarshalBinary wrote, unless the energy is custom: see [Custom.Load].

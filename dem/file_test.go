@@ -5,16 +5,20 @@ import (
 	"os"
 	"path/filepath"
 	"reflect"
+	"runtime"
 	"strings"
 	"testing"
 
 	. "github.com/gomlx/gomlx/pkg/core/graph"
 	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/mat"
 
 	"github.com/manymodes/manymodes/dem"
 	"github.com/manymodes/manymodes/internal/device"
 	"github.com/manymodes/manymodes/internal/device/devicetest"
 	"github.com/manymodes/manymodes/internal/modelfile"
+	"github.com/manymodes/manymodes/internal/store"
+	"github.com/manymodes/manymodes/learn"
 )
 
 func TestSavedModelsComeBackWhole(t *testing.T) {
@@ -25,7 +29,7 @@ func TestSavedModelsComeBackWhole(t *testing.T) {
 		if err := m.Save(path); err != nil {
 			t.Fatal(err)
 		}
-		loaded := device.Must(dem.LoadCustom(path, bumps(1).H))
+		loaded := device.Must(cfg.Custom.Load(path))
 		if !floats.Equal(device.Must(loaded.FreeEnergy(ctx, plane)), device.Must(m.FreeEnergy(ctx, plane))) || loaded.String() != m.String() ||
 			loaded.Seconds() != m.Seconds() || !reflect.DeepEqual(loaded.Curves(), m.Curves()) || len(loaded.Snapshots()) != len(m.Snapshots()) {
 			t.Errorf("%s came back different", name)
@@ -54,6 +58,40 @@ func TestFilesOfFormat1Open(t *testing.T) {
 	c := device.Must(dem.LoadClassifier("testdata/classifier.model"))
 	near(t, "the classifier's accuracy", device.Must(c.Accuracy(ctx, plane, y)).Value, 1, 0.02)
 	near(t, "α", c.Alpha(), 0.25, 0)
+}
+
+// The first release wrote these checkpoints, of an M1-M2 plan that it stopped at step 3 of M2. They
+// are found only while the graphs of an update stay the same, node for node.
+func TestCheckpointsOfFormat1Resume(t *testing.T) {
+	if runtime.GOARCH != "amd64" {
+		t.Skip("a checkpoint is named by starting values whose last bits depend on the processor")
+	}
+	dir, notes := t.TempDir(), ""
+	if err := os.CopyFS(dir, os.DirFS("testdata/checkpoints")); err != nil {
+		t.Fatal(err)
+	}
+	ctx := learn.WithProgress(store.WithDir(devicetest.Go(t), dir), func(p learn.Progress) { notes += p.Note })
+	resumed, unbroken := device.Must(dem.Fit(ctx, tiny("M1-M2"), plane)), device.Must(dem.Fit(devicetest.Go(t), tiny("M1-M2"), plane))
+	if !strings.Contains(notes, "M1-M2 resumes at step 3") || !mat.EqualApprox(resumed.Chains(), unbroken.Chains(), 1e-3) {
+		t.Errorf("the run said %q, or ended elsewhere than an unbroken one", notes)
+	}
+}
+
+// Readers of format 1 must refuse what they do not know, and must still get all that they do.
+func TestFilesHaveTheOldestFormatThatHoldsThem(t *testing.T) {
+	for name, want := range map[string]byte{"spot": 1, "mcrbm": 1, "custom": 1, "mlp": 2, "conv": 2, "stacked": 2} {
+		m := device.Must(kinds[name].Custom.Load("testdata/" + name + ".model"))
+		if got := device.Must(m.MarshalBinary())[len("MANYMODE")]; got != want {
+			t.Errorf("%s is saved in format %d, want %d", name, got, want)
+		}
+	}
+}
+
+func TestFilesOfFormat2Open(t *testing.T) {
+	for name, want := range map[string]float64{"mlp": -1.9991, "conv": -2.6638, "stacked": -2.0354} {
+		_, got := quadrature(devicetest.Go(t), device.Must(kinds[name].Custom.Load("testdata/"+name+".model")))
+		near(t, name, got, want, 1e-3)
+	}
 }
 
 func TestCustomEnergyIsKnownByItsValues(t *testing.T) {

@@ -64,8 +64,11 @@ func (m *Model) probe() (values []float64, err error) {
 	if err != nil {
 		return nil, err
 	}
-	outputs, err := device.Eval(device.With(context.Background(), d), m.arch.customOutputs,
-		append([]array.Array{device.Block(m.chains, 0, 8)}, m.params.own...)...)
+	inputs := append([]array.Array{device.Block(m.chains, 0, 8)}, m.params.own...)
+	outputs, err := device.Eval(device.With(context.Background(), d), m.arch.customOutputs, inputs...)
+	if err != nil { // That backend lacks some operations.
+		outputs, err = device.Eval(context.Background(), m.arch.customOutputs, inputs...)
+	}
 	for _, out := range outputs {
 		values = append(values, out.Values...)
 	}

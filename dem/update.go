@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"maps"
-	"math"
 	"slices"
 
 	g "github.com/gomlx/gomlx/pkg/core/graph"
@@ -14,7 +13,6 @@ import (
 	"github.com/manymodes/manymodes/internal/device"
 	"github.com/manymodes/manymodes/internal/ops"
 	"github.com/manymodes/manymodes/internal/train"
-	"github.com/manymodes/manymodes/learn"
 )
 
 // fastDecay is what an update leaves of the fast weights (Tieleman and Hinton, 2009).
@@ -61,20 +59,11 @@ func (t trainer) update(s state[*g.Node], data dataset[*g.Node], step *g.Node, r
 	metric = failUnless(g.LessThan(jump, scalarLike(jump, maxJump)), metric)
 
 	// The fast weights follow the same gradient and soon forget it, which drives the chains on.
-	s.fast = slices.Clone(s.fast)
+	s.fast, gradients = slices.Clone(s.fast), t.optimizer.Clip(gradients)
 	for i, fast := range s.fast {
-		s.fast[i] = g.Add(g.MulScalar(fast, fastDecay), g.MulScalar(t.direction(i, gradients[i], s.slots, step), t.fastRate))
+		s.fast[i] = g.Add(g.MulScalar(fast, fastDecay), g.MulScalar(t.optimizer.Direction(i, gradients[i], s.slots, step), t.fastRate))
 	}
 	return s, metric
-}
-
-// direction is a gradient in the optimiser's own units, so that the fast and slow rates compare.
-func (t trainer) direction(i int, gradient *g.Node, slots []*g.Node, step *g.Node) *g.Node {
-	if t.optimizer.Method != learn.Adam {
-		return gradient
-	}
-	filled := g.Neg(g.Expm1(g.MulScalar(g.OnePlus(step), math.Log(0.999))))
-	return g.Div(g.Mul(gradient, g.Sqrt(filled)), g.AddScalar(g.Sqrt(slots[len(slots)/2+i]), 1e-8))
 }
 
 // density is the model as a kernel sees it.
@@ -116,7 +105,7 @@ func (t trainer) job(ctx context.Context, from kept[array.Array], data dataset[a
 		}
 		var err error
 		if start, err = t.initKernel(ctx, start); err != nil {
-			return train.Job{}, fmt.Errorf("in %T.Init: %w", t.kernel, err)
+			return train.Job{}, err
 		}
 	}
 	return train.Job{Metric: t.objective.metric, Steps: t.optimizer.Steps, Fuse: !t.objective.samples,
@@ -150,8 +139,8 @@ func (t trainer) initKernel(ctx context.Context, s state[array.Array]) (state[ar
 	}
 	after := unflattenState(t.arch, state[array.Array]{kernel: own}, flat)
 	if !array.SameShapes(after.kept.flatten(), s.kept.flatten()) {
-		return s, fmt.Errorf("in training, Position must keep its shape and LogStep stay a scalar, but they became %v and %v: keep other values in Own",
-			after.chains.Dims, after.logStep.Dims)
+		return s, fmt.Errorf("%T.Init gave a Position of %v and a LogStep of %v, but training needs their shapes kept: put other values in Own",
+			t.kernel, after.chains.Dims, after.logStep.Dims)
 	}
 	s.chains, s.logStep, s.kernel = after.chains, after.logStep, after.kernel
 	return s, nil

@@ -134,12 +134,8 @@ func hingeGraph(in []*Node) []*Node {
 // hingeLoss runs a compiled hingeGraph on cases and labels that are already on the device.
 func hingeLoss(program *device.Program, w array.Array, penalty float64, cases []device.Tensor) (loss float64, gradient []float64, err error) {
 	sent := device.Put(w, array.Full(penalty))
-	out, err := program.Run(slices.Concat(sent, cases)...)
-	defer device.Free(slices.Concat(sent, out)...)
-	if err != nil {
-		return 0, nil, err
-	}
-	results, err := device.Get(out...)
+	defer device.Free(sent...)
+	results, err := program.Fetch(slices.Concat(sent, cases)...)
 	if err != nil {
 		return 0, nil, err
 	}
