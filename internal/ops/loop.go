@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"sync"
 
 	"github.com/gomlx/gomlx/pkg/core/dtypes"
 	. "github.com/gomlx/gomlx/pkg/core/graph"
@@ -16,8 +17,8 @@ import (
 // Loop compiles `for i := range count { state = body(i, state, fixed) }` as one While.
 //
 // count is a scalar of any numeric type, and i is an int32 scalar. The body may use reductions,
-// Gradient, other loops and any node from outside; those in fixed are passed to it. To draw fresh
-// random numbers in each pass, use rng.Fold(i). Asking for a gradient through the loop is an error.
+// Gradient, other loops and any node from outside; those in fixed are passed to it. Asking for a
+// gradient through the loop is an error.
 //
 // A GPU waits for the host after each pass unless count is a constant.
 func Loop(count *Node, state, fixed []*Node, body func(i *Node, state, fixed []*Node) []*Node) []*Node {
@@ -34,6 +35,8 @@ func Loop(count *Node, state, fixed []*Node, body func(i *Node, state, fixed []*
 	}
 	condition := closure("while", func(s loopState) []*Node { return []*Node{LessThan(s.counter, s.limit)} })
 	step := closure("do", func(s loopState) []*Node {
+		counters.Store(g.CurrentFunc(), s.counter)
+		defer counters.Delete(g.CurrentFunc())
 		s.state = body(s.counter, slices.Clone(s.state), slices.Clone(s.fixed))
 		requireSameShapes(state, s.state)
 		device.NoteWiring(slices.Concat(start.flatten(), s.state))
@@ -43,6 +46,19 @@ func Loop(count *Node, state, fixed []*Node, body func(i *Node, state, fixed []*
 	end := While(condition, step, start.flatten()...)
 	workaround.DependOnCaptured(end[0].Inputs()[0], start.counter)
 	return start.unflatten(end).state
+}
+
+// counters has the counter of each loop body, a *Function, that is being built.
+var counters sync.Map
+
+// countersSince returns the counters of the loops that enclose the present function but not outer.
+func countersSince(g *Graph, outer *Function) (found []*Node) {
+	for f := g.CurrentFunc(); f != outer && f != nil; f = f.Parent() {
+		if counter, ok := counters.Load(f); ok {
+			found = append(found, counter.(*Node))
+		}
+	}
+	return found
 }
 
 // loopState is what a While carries.

@@ -74,19 +74,18 @@ func TestLoopsNestAndUseOuterNodes(t *testing.T) {
 }
 
 func TestEachPassDrawsItsOwnNumbers(t *testing.T) {
-	const passes, walkers = 5 * 5, 4000
+	const draws, walkers = 5 * 5 * 2, 4000
 	devicetest.Both(t, func(t *testing.T, ctx context.Context) {
 		ends := device.Must(device.Eval(ctx, func(in []*Node) []*Node {
 			rng, five := NewRand(in[1]), Const(in[0].Graph(), 5)
-			return Loop(five, in[:1], nil, func(i *Node, x, _ []*Node) []*Node {
-				rng := rng.Fold(i)
+			return Loop(five, in[:1], nil, func(_ *Node, x, _ []*Node) []*Node {
 				return Loop(five, x, nil, func(j *Node, x, _ []*Node) []*Node {
-					return []*Node{Add(x[0], rng.Fold(j).Normal(x[0].Shape()))}
+					return []*Node{Add(x[0], Add(rng.Normal(x[0].Shape()), rng.Fold(j).Normal(x[0].Shape())))}
 				})
 			})
 		}, array.Zeros(walkers), Seed(1)))[0].Values
-		if v := stat.Variance(ends, nil); math.Abs(v/passes-1) > 4*math.Sqrt(2.0/walkers) {
-			t.Errorf("a walk of %d unit steps has variance %v", passes, v)
+		if v := stat.Variance(ends, nil); math.Abs(v/draws-1) > 4*math.Sqrt(2.0/walkers) {
+			t.Errorf("a walk of %d unit steps has variance %v", draws, v)
 		}
 	})
 }

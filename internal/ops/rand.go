@@ -14,9 +14,23 @@ import (
 //
 // It has no state to carry, so a run resumes from its step number alone. It is cheaper than XLA's
 // generator, since it fuses with the arithmetic that uses it, and every backend draws the same bits.
+// Inside a Loop, a stream from outside draws fresh numbers in each pass.
 type Rand struct {
 	low, high *Node // the 64-bit key, as two uint32 scalars
 	draws     uint32
+	scope     *Function // where the key was made
+}
+
+func newRand(low, high *Node) *Rand {
+	return &Rand{low: low, high: high, scope: low.Graph().CurrentFunc()}
+}
+
+// here returns r, or a child of it for the present pass of each loop begun since r was made.
+func (r *Rand) here() *Rand {
+	for _, counter := range countersSince(r.low.Graph(), r.scope) {
+		r = r.fold(counter)
+	}
+	return r
 }
 
 // Seed returns a seed in the form that NewRand takes: four 16-bit pieces, each exact as a float32.
@@ -31,7 +45,7 @@ func Seed(seed uint64) array.Array {
 // NewRand returns the stream for a Seed and some whole-number scalars, such as the step.
 func NewRand(seed *Node, counters ...*Node) *Rand {
 	g := seed.Graph()
-	r := &Rand{low: Const(g, uint32(0x243f6a88)), high: Const(g, uint32(0x85a308d3))}
+	r := newRand(Const(g, uint32(0x243f6a88)), Const(g, uint32(0x85a308d3)))
 	for i := range 4 {
 		r = r.Fold(Reshape(Slice(seed, AxisElem(i))))
 	}
@@ -42,12 +56,14 @@ func NewRand(seed *Node, counters ...*Node) *Rand {
 }
 
 // Fold returns an independent stream for each value of a whole-number scalar.
-func (r *Rand) Fold(counter *Node) *Rand {
+func (r *Rand) Fold(counter *Node) *Rand { return r.here().fold(counter) }
+
+func (r *Rand) fold(counter *Node) *Rand {
 	r.draws++
 	value := Add(ConvertDType(StopGradient(counter), dtypes.Uint32), r.salt())
 	low := mix(BitwiseXor(r.low, value))
 	high := mix(Add(r.high, low))
-	return &Rand{low: mix(Add(low, high)), high: high}
+	return newRand(mix(Add(low, high)), high)
 }
 
 // Key returns the stream as nodes, to pass into a Loop, where RandFromKey restores it.
@@ -57,7 +73,7 @@ func (r *Rand) Key() []*Node {
 }
 
 // RandFromKey undoes Key. Fold the loop's counter into the result.
-func RandFromKey(key []*Node) *Rand { return &Rand{low: key[0], high: key[1]} }
+func RandFromKey(key []*Node) *Rand { return newRand(key[0], key[1]) }
 
 func (r *Rand) salt() *Node { return Const(r.low.Graph(), r.draws*0x9e3779b9) }
 
@@ -72,6 +88,7 @@ func mix(x *Node) *Node {
 }
 
 func (r *Rand) bits(dims ...int) *Node {
+	r = r.here()
 	r.draws++
 	shape := shapes.Make(dtypes.Uint32, dims...)
 	position := Reshape(Iota(r.low.Graph(), shapes.Make(dtypes.Uint32, shape.Size()), 0), dims...)
