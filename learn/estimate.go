@@ -4,6 +4,7 @@ import (
 	"math"
 	"slices"
 	"strconv"
+	"strings"
 
 	"gonum.org/v1/gonum/stat"
 )
@@ -28,9 +29,10 @@ func Mean(cases []float64) Estimate {
 	return Estimate{Value: mean, StdErr: deviation / math.Sqrt(float64(len(cases))), Cases: cases}
 }
 
-// Minus returns e − other with the warnings of both. Two estimates with equally many Cases are
-// taken to be of the same cases, and their difference is paired; uncertainty that does not come
-// from the cases, such as that of log Z, is carried along. Others are taken as independent.
+// Minus returns e − other with the warnings of both, each marked if it is of the value subtracted.
+// Two estimates with equally many Cases are taken to be of the same cases, and their difference is
+// paired; uncertainty that does not come from the cases, such as that of log Z, is carried along.
+// Others are taken as independent.
 func (e Estimate) Minus(other Estimate) Estimate {
 	out := Estimate{Value: e.Value - other.Value, StdErr: math.Hypot(e.StdErr, other.StdErr)}
 	if len(e.Cases) > 1 && len(e.Cases) == len(other.Cases) {
@@ -41,8 +43,40 @@ func (e Estimate) Minus(other Estimate) Estimate {
 		paired := Mean(out.Cases).StdErr
 		out.StdErr = math.Sqrt(paired*paired + e.varianceBeyondCases() + other.varianceBeyondCases())
 	}
-	out.Warnings = slices.Compact(slices.Concat(e.Warnings, other.Warnings))
+	out.Warnings = warningsOfDifference(e.Warnings, other.Warnings)
 	return out
+}
+
+// A warning often says which way its value errs, and a difference errs the other way from what is
+// subtracted. So such a warning is marked, and one that both sides share says no direction.
+const (
+	ofSubtracted = "of the value subtracted, so the difference errs the other way: "
+	ofBoth       = "of both values, so the difference may err either way: "
+)
+
+func warningsOfDifference(kept, subtracted []string) (warnings []string) {
+	add := func(warning string) {
+		if !slices.Contains(warnings, warning) {
+			warnings = append(warnings, warning)
+		}
+	}
+	negated := make([]string, len(subtracted))
+	for i, warning := range subtracted {
+		if plain, twice := strings.CutPrefix(warning, ofSubtracted); twice || strings.HasPrefix(warning, ofBoth) {
+			negated[i] = plain
+		} else {
+			negated[i] = ofSubtracted + warning
+		}
+	}
+	all := slices.Concat(kept, negated)
+	for _, warning := range all {
+		plain := strings.TrimPrefix(warning, ofSubtracted)
+		if slices.Contains(all, plain) && slices.Contains(all, ofSubtracted+plain) {
+			warning = ofBoth + plain
+		}
+		add(warning)
+	}
+	return warnings
 }
 
 func (e Estimate) varianceBeyondCases() float64 {

@@ -27,6 +27,22 @@ func TestMinusKeepsErrorThatIsNotFromTheCases(t *testing.T) {
 	}
 }
 
+func TestMinusTurnsWarningsRound(t *testing.T) {
+	exact, bound := Estimate{}, Estimate{Warnings: []string{"may be too low"}}
+	for want, got := range map[string]Estimate{
+		"may be too low":                bound.Minus(exact),
+		ofSubtracted + "may be too low": exact.Minus(bound),
+		ofBoth + "may be too low":       exact.Minus(bound.Minus(bound)),
+	} {
+		if !slices.Equal(got.Warnings, []string{want}) {
+			t.Errorf("got the warnings %q, want %q", got.Warnings, want)
+		}
+	}
+	if got := exact.Minus(exact.Minus(bound)).Warnings; !slices.Equal(got, bound.Warnings) {
+		t.Errorf("subtracted twice, the warning is %q", got)
+	}
+}
+
 func TestSplitKeepsEachCaseWholeAndOnce(t *testing.T) {
 	p := Pairs{X: mat.NewDense(5, 1, []float64{0, 1, 2, 3, 4}), Y: mat.NewDense(5, 1, []float64{0, 1, 2, 3, 4})}
 	for seed := range uint64(20) {

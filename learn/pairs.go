@@ -11,6 +11,10 @@ import (
 type Pairs struct {
 	Name string // the data set, as tables and figures should call it
 	X, Y *mat.Dense
+
+	// Columns, if given, names the columns and says what each holds. It is ignored unless its
+	// widths are those of X and Y.
+	Columns *Columns
 }
 
 // Len returns the number of cases.
@@ -25,7 +29,7 @@ func (p Pairs) Len() int {
 // Rows returns a copy of the given cases, in that order. Like a slice, it panics on an index
 // out of range.
 func (p Pairs) Rows(index ...int) Pairs {
-	return Pairs{Name: p.Name, X: Rows(p.X, index...), Y: Rows(p.Y, index...)}
+	return Pairs{Name: p.Name, X: Rows(p.X, index...), Y: Rows(p.Y, index...), Columns: p.Columns}
 }
 
 // Head returns the first n cases, or all of them if there are fewer.

@@ -6,19 +6,8 @@ import (
 	"slices"
 
 	"github.com/manymodes/manymodes/internal/check"
+	"github.com/manymodes/manymodes/internal/regress"
 	"github.com/manymodes/manymodes/learn"
-)
-
-// Output is the family of p(y|h, x). Each output is independent of the others, given h and x.
-type Output int
-
-const (
-	// Gaussian outputs have a learned variance each.
-	Gaussian Output = iota
-	// StudentT outputs have a learned scale each, and tails that forgive outliers.
-	StudentT
-	// Bernoulli outputs model values of 0 and 1.
-	Bernoulli
 )
 
 // Config holds a net's shape and how to train it. The zero value is a small net that suits data
@@ -28,6 +17,8 @@ type Config struct {
 	// layer's units are binary and random: none in a deterministic layer, all in a stochastic one,
 	// some in a hybrid. With both nil they are 32, 32, 32, 32 and 0, 8, 8, 0.
 	Hidden, Stochastic []int
+	// Activation is the function of the deterministic units; by default the paper's learn.Sigmoid.
+	Activation learn.Activation
 
 	Output  Output
 	Degrees float64 // of freedom of StudentT outputs; default 4
@@ -57,6 +48,9 @@ type Config struct {
 	Validation learn.Pairs
 	// Snapshots is how many times to keep the model during training, for [Model.Snapshots].
 	Snapshots int
+
+	// Custom replaces parts of the net with code of your own.
+	Custom Custom
 }
 
 const defaultRate = 0.01
@@ -75,13 +69,22 @@ func (c Config) withDefaults() (Config, error) {
 		check.Setting("Temperature", &c.Temperature, 0.5), check.Setting("Recognition", &c.Recognition, 64),
 		check.Setting("Steps", &c.Steps, 5000), check.Setting("Batch", &c.Batch, 100),
 		check.Setting("InitialDeviation", &c.InitialDeviation, 0), check.Setting("Snapshots", &c.Snapshots, 0),
-		checkLayers(c.Hidden, c.Stochastic), c.Estimator.check(c.Samples))
+		checkLayers(c.Hidden, c.Stochastic), regress.CheckActivation(c.Activation))
+	if c.Custom.Activation != nil && c.Activation == 0 {
+		c.Activation = learn.ReLU
+	}
 	switch {
 	case err != nil:
 	case c.Output < Gaussian || c.Output > Bernoulli:
 		err = fmt.Errorf("unknown Output %d: use sfnn.Gaussian, sfnn.StudentT or sfnn.Bernoulli", c.Output)
+	case c.Custom.Output != nil && (c.Output != Gaussian || c.SigmoidMean):
+		err = errors.New("the net has a Custom.Output: leave Output and SigmoidMean zero")
+	case c.Custom.Estimator != nil && c.Estimator != EM && c.Estimator != WakeSleep:
+		err = errors.New("the net has a Custom.Estimator: leave Estimator zero, or set it to WakeSleep if yours calls that one")
 	case c.Skip && (c.SigmoidMean || c.Output == Bernoulli):
 		err = errors.New("a mean that is a probability cannot have x added to it: turn Skip off")
+	case c.Skip && c.Custom.Output != nil && !c.Custom.Output.Standardized():
+		err = errors.New("an output that is not standardised cannot have x added to it: turn Skip off")
 	case c.Estimator == WakeSleep && slices.Max(c.Stochastic) == 0:
 		err = errors.New("WakeSleep has no stochastic unit to recognise: add some, or use another Estimator")
 	}
@@ -99,16 +102,6 @@ func checkLayers(hidden, stochastic []int) error {
 		if width < 1 || stochastic[l] < 0 || stochastic[l] > width {
 			return fmt.Errorf("layer %d has %d stochastic units of %d: make Hidden[%[1]d] positive, and Stochastic[%[1]d] from 0 to that", l, stochastic[l], width)
 		}
-	}
-	return nil
-}
-
-// maxActivations bounds a step's largest tensor, at 2 GB.
-const maxActivations = 1 << 29
-
-func checkMemory(cases, samples, width int) error {
-	if float64(cases)*float64(samples)*float64(width) > maxActivations {
-		return fmt.Errorf("%d cases × %d samples × %d units will not fit in memory: use fewer cases at once, or fewer Samples", cases, samples, width)
 	}
 	return nil
 }

@@ -5,14 +5,21 @@
 //
 //	p(y|x) = Σₕ p(y|h, x) p(h|x)    (eq. 1 and 2),
 //
-// from which exact samples are one forward pass. [Fit] trains it by the paper's importance-sampled
-// EM, or by another [Estimator]. Package baseline has the paper's rivals.
+// from which an exact sample is one forward pass. [Fit] trains it by the paper's importance-sampled
+// EM, or by another [Estimator]. [Custom] replaces its activation, layers, output distribution or
+// gradient estimator with code of your own. Package baseline has the paper's baselines.
 //
 // Where to read the paper in the code:
 //
-//	network.go    the forward pass, lines 1 to 6 of Algorithm 1
-//	output.go     p(y|h, x), line 7
-//	estimator.go  the weights of eq. 7 and the objective of eq. 8 and 9
-//	infer.go      the likelihood by eq. 3, and the posterior
-//	fast.go       the same sums, arranged to cost less
+//	eq. 1 and 2, the sum over every state     exact.go       enumerate
+//	eq. 3, the likelihood from samples        importance.go  sumWeights
+//	eq. 7, the importance weights             estimator.go   em
+//	eq. 8 and 9, the objective Q              estimator.go   em
+//	Algorithm 1, lines 1 to 6, forward pass   forward.go     forward
+//	Algorithm 1, line 7, p(y|h, x)            output.go      LogProb of each family
+//	the posterior p(h|x, y)                   importance.go  accumulate
+//	the starting weights                      parameters.go  initial
+//
+// Beyond the paper, estimator.go has VIMCO, straight-through and Gumbel-softmax, wakesleep.go has
+// the recognition network, and fast.go arranges the same sums to cost less.
 package sfnn

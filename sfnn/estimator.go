@@ -10,8 +10,8 @@ import (
 	"github.com/manymodes/manymodes/internal/ops"
 )
 
-// An Estimator is a way to get a gradient through the binary units. All train the same net, and
-// all aim at L_M = E log (1/M) Σₘ wₘ, which rises to log p(y|x) as M grows.
+// An Estimator is a built-in way to get a gradient through the binary units. All train the same
+// net. Those that sample aim at L_M = E log (1/M) Σₘ wₘ, which rises to log p(y|x) as M grows.
 type Estimator int
 
 const (
@@ -28,59 +28,81 @@ const (
 	// WakeSleep is reweighted wake-sleep (Bornschein and Bengio): EM with samples from a
 	// recognition network q(h|x, y), trained alongside and later used for evaluation too.
 	WakeSleep
+	// Exact sums over all 2ⁿ states of n stochastic units, so it has neither bias nor noise. It
+	// ignores Samples, and costs what 2ⁿ of them would.
+	Exact
 )
 
 // String returns the estimator's usual name.
 func (e Estimator) String() string {
-	if e < EM || e > WakeSleep {
+	if e < EM || e > Exact {
 		return fmt.Sprintf("Estimator(%d)", int(e))
 	}
-	return [...]string{"EM", "VIMCO", "straight-through", "Gumbel-softmax", "wake-sleep"}[e]
+	return [...]string{"EM", "VIMCO", "straight-through", "Gumbel-softmax", "wake-sleep", "exact"}[e]
 }
 
-func (e Estimator) check(samples int) error {
-	if e < EM || e > WakeSleep {
-		return fmt.Errorf("unknown %v: use sfnn.EM, VIMCO, StraightThrough, Gumbel or WakeSleep", e)
+// Objective makes each built-in estimator a [GradientEstimator], which one of your own may call.
+func (e Estimator) Objective(b Batch) (surrogate, estimate *Node) {
+	if err := b.net.checkEstimator(e, ops.Dim(b.cases.X, 0), b.Samples); err != nil {
+		panic(err) // A custom estimator called this one: Fit checks its own before it builds a graph.
 	}
-	if e == VIMCO && samples < 2 {
-		return errors.New("VIMCO judges each sample against the others: set Samples to 2 or more")
-	}
-	return nil
-}
-
-// objective returns a scalar whose gradient is the estimator's, and the estimate of log p(y|x) from
-// the same samples. Both are means over the cases.
-func (n network) objective(e Estimator, x, y *Node, samples int, rng *ops.Rand) (surrogate, estimate *Node) {
-	if n.allUnits() == 0 {
-		exact := ReduceAllMean(n.logLikelihood(n.target(y, nil), n.forward(x, nil)))
+	switch e {
+	case VIMCO:
+		return vimco(b)
+	case StraightThrough:
+		return pathwise(b, straightThrough(b))
+	case Gumbel:
+		return pathwise(b, relaxed(b, b.net.Temperature))
+	case WakeSleep:
+		return wakeSleep(b)
+	case Exact:
+		exact := b.net.exactLogLikelihood(b.cases)
 		return exact, exact
 	}
-	if e == WakeSleep {
-		return n.wakeSleep(x, y, samples, rng)
+	return em(b)
+}
+
+// checkEstimator requires the net to suit the estimator, and a batch of so many cases to fit in memory.
+func (a *architecture) checkEstimator(e Estimator, cases, samples int) (err error) {
+	width := a.widest()
+	switch {
+	case e < EM || e > Exact:
+		return fmt.Errorf("unknown %v: use sfnn.EM, VIMCO, StraightThrough, Gumbel, WakeSleep or Exact", e)
+	case e == VIMCO && samples < 2:
+		return errors.New("VIMCO judges each sample against the others: set Samples to 2 or more")
+	case e == VIMCO:
+		width = max(width, samples)
+	case e == WakeSleep && a.Recognition == 0:
+		return errors.New("the model has no recognition network: fit it with the Estimator WakeSleep")
+	case e == Exact:
+		samples, err = a.statesToVisit(true, 0)
 	}
-	choose := fromPrior(rng, samples)
-	switch e {
-	case StraightThrough:
-		choose = straightThrough(choose)
-	case Gumbel:
-		choose = relaxed(rng, samples, n.Temperature)
-	}
-	p := n.forward(x, choose)
-	likelihood := n.logLikelihood(n.target(y, nil), p) // log p(y|h⁽ᵐ⁾), [cases, M]
-	bound := logMeanExp(likelihood)                    // eq. 3
-	switch e {
-	case EM:
-		// Eq. 7, over M: w⁽ᵐ⁾/M = p(y|h⁽ᵐ⁾) / Σ p(y|h⁽ᵐ⁾). The weights are at θ_old, so constant.
-		weights := StopGradient(ops.Normalize(likelihood, -1))
-		// Eq. 8 and 9: Q = Σₘ w⁽ᵐ⁾/M · [log p(y|h⁽ᵐ⁾) + log p(h⁽ᵐ⁾|x)].
-		surrogate = ReduceSum(Mul(weights, Add(likelihood, p.logPrior())), -1)
-	case VIMCO:
-		credit := StopGradient(Sub(InsertAxes(bound, -1), leaveOneOut(likelihood)))
-		surrogate = Add(bound, ReduceSum(Mul(credit, p.logPrior()), -1))
-	default: // The gradient flows through the units themselves.
-		surrogate = bound
-	}
-	return ReduceAllMean(surrogate), ReduceAllMean(bound)
+	return errors.Join(err, checkMemory(cases, samples, width))
+}
+
+// em is the paper's generalised EM.
+func em(b Batch) (surrogate, estimate *Node) {
+	p := b.Forward(b.Draw)
+	bound := logMeanExp(p.LogLikelihood) // eq. 3
+	// Eq. 7, the importance weights, over M: w⁽ᵐ⁾/M = p(y|h⁽ᵐ⁾) / Σ p(y|h⁽ᵐ⁾). They are at θ_old, so constant.
+	weights := StopGradient(ops.Normalize(p.LogLikelihood, -1))
+	// Eq. 8 and 9: Q = Σₘ w⁽ᵐ⁾/M · [log p(y|h⁽ᵐ⁾) + log p(h⁽ᵐ⁾|x)].
+	q := ReduceSum(Mul(weights, Add(p.LogLikelihood, p.LogPrior())), -1)
+	return ReduceAllMean(q), ReduceAllMean(bound)
+}
+
+// vimco has the gradient ∇L + Σₘ (L − L₋ₘ) ∇log p(h⁽ᵐ⁾|x), where L is eq. 3's logarithm.
+func vimco(b Batch) (surrogate, estimate *Node) {
+	p := b.Forward(b.Draw)
+	bound := logMeanExp(p.LogLikelihood)
+	credit := StopGradient(Sub(InsertAxes(bound, -1), leaveOneOut(p.LogLikelihood)))
+	return ReduceAllMean(Add(bound, ReduceSum(Mul(credit, p.LogPrior()), -1))), ReduceAllMean(bound)
+}
+
+// pathwise lets the gradient flow through the units themselves.
+func pathwise(b Batch, choose chooser) (surrogate, estimate *Node) {
+	bound := logMeanExp(b.Forward(choose).LogLikelihood)
+	return ReduceAllMean(bound), ReduceAllMean(bound)
 }
 
 // logMeanExp averages weights over the last axis, from their logarithms to its own.
@@ -98,18 +120,18 @@ func leaveOneOut(logWeights *Node) *Node {
 	return logMeanExp(Where(own, BroadcastToShape(InsertAxes(others, 2), cube), BroadcastToShape(InsertAxes(logWeights, 1), cube)))
 }
 
-// straightThrough gives the draws of choose the gradient of their probabilities.
-func straightThrough(choose chooser) chooser {
+// straightThrough gives binary draws the gradient of their probabilities.
+func straightThrough(b Batch) chooser {
 	return func(l int, logits *Node) *Node {
 		p := Sigmoid(logits)
-		return Add(choose(l, logits), Sub(p, StopGradient(p)))
+		return Add(b.Draw(l, logits), Sub(p, StopGradient(p)))
 	}
 }
 
 // relaxed draws σ((a + logistic noise)/τ), the two-class Gumbel-softmax. At τ = 0 it is Bernoulli.
-func relaxed(rng *ops.Rand, samples int, temperature float64) chooser {
+func relaxed(b Batch, temperature float64) chooser {
 	return func(_ int, logits *Node) *Node {
-		u := rng.Uniform(perSample(logits, samples).Shape())
+		u := b.Rand.Uniform(perSample(logits, b.Samples).Shape())
 		return Sigmoid(DivScalar(Add(logits, Log(Div(OneMinus(u), u))), temperature))
 	}
 }

@@ -43,26 +43,29 @@ func TestEMAndWakeSleepReachTheExactGradient(t *testing.T) {
 	})
 }
 
+// MissOfBoundGradient returns how many standard errors an estimator is from the gradient of L₂.
+func MissOfBoundGradient(t *testing.T, ctx context.Context, how GradientDraws) float64 {
+	cfg := Config{Hidden: []int{3, 2}, Stochastic: []int{2, 1}}
+	p := randomPairs(cfg, 5, 1, 2)
+	m := randomModel(t, cfg, p)
+	floats.Scale(4, m.run.Params[4].Values)                     // The states must explain y unequally, or any estimator would do.
+	want := finiteDifferences(m, 1e-5, func() (bound float64) { // over every pair of states
+		states := byHand(m, p, 0)
+		for _, a := range states {
+			for _, b := range states {
+				bound += a.prior * b.prior * math.Log((math.Exp(floats.Sum(a.each))+math.Exp(floats.Sum(b.each)))/2)
+			}
+		}
+		return bound
+	})
+	how.Samples, how.Draws = 2, 100
+	return worstError(device.Must(m.Gradients(ctx, p.Rows(make([]int, 500)...), how)), want)
+}
+
 func TestVIMCOIsUnbiasedForItsBoundAndEMIsNot(t *testing.T) {
 	devicetest.Both(t, func(t *testing.T, ctx context.Context) {
-		cfg := Config{Hidden: []int{3, 2}, Stochastic: []int{2, 1}}
-		p := randomPairs(cfg, 5, 1, 2)
-		m := randomModel(t, cfg, p)
-		floats.Scale(4, m.params[4].Values) // The states must explain y unequally, or any estimator would do.
-		one := p.Head(1)
-		want := finiteDifferences(m, 1e-5, func() (bound float64) { // L₂, over every pair of states
-			states := byHand(m, one, 0)
-			for _, a := range states {
-				for _, b := range states {
-					bound += a.prior * b.prior * math.Log((math.Exp(floats.Sum(a.each))+math.Exp(floats.Sum(b.each)))/2)
-				}
-			}
-			return bound
-		})
-		miss := func(e Estimator) float64 {
-			return worstError(device.Must(m.Gradients(ctx, p.Rows(make([]int, 500)...), GradientDraws{Estimator: e, Samples: 2, Draws: 100})), want)
-		}
-		if vimco, em := miss(VIMCO), miss(EM); vimco > 4.5 || em < 10 {
+		vimco, em := MissOfBoundGradient(t, ctx, GradientDraws{Estimator: VIMCO}), MissOfBoundGradient(t, ctx, GradientDraws{Estimator: EM})
+		if vimco > 4.5 || em < 10 {
 			t.Errorf("VIMCO is %.1f standard errors from the bound's gradient, and EM %.1f", vimco, em)
 		}
 	})
@@ -74,8 +77,9 @@ func TestPathwiseEstimatorsMatchTheirExpectations(t *testing.T) {
 		cfg := Config{Hidden: []int{1}, Stochastic: []int{1}}
 		p := randomPairs(cfg, 5, 1, 1)
 		m := randomModel(t, cfg, p)
-		xs, ys, _ := m.arch.Scaler.Pairs(p)
-		param := func(i int) float64 { return m.params[i].Values[0] }
+		cases := device.Must(m.arch.Scaler.Cases(p, nil))
+		xs, ys := cases.X, cases.Y
+		param := func(i int) float64 { return m.run.Params[i].Values[0] }
 		logit := func() float64 { return xs.Values[0]*param(0) + param(1) }
 		score := func(h float64) float64 {
 			return -0.5 * (math.Pow(ys.Values[0]-h*param(2)-param(3), 2)/math.Exp(param(4)) + param(4))
@@ -102,16 +106,19 @@ func TestPathwiseEstimatorsMatchTheirExpectations(t *testing.T) {
 	})
 }
 
+// The net has what fast.go rearranges: hybrid layers, and more outputs than top units.
 func TestFastAlgebraMatchesTheTextbook(t *testing.T) {
 	devicetest.Both(t, func(t *testing.T, ctx context.Context) {
-		cfg := Config{Hidden: []int{6, 8, 8, 6}, Stochastic: []int{0, 3, 3, 0}}
-		p := randomPairs(cfg, 5, 3, 40)
-		fast, plain := randomModel(t, cfg, p), randomModel(t, cfg, p)
-		if plain.arch.textbook = true; !fast.arch.usesGram() || plain.arch.usesGram() {
-			t.Fatal("the two models take the same path")
+		for activation := range plainActivations {
+			if activation == 0 || (activation != learn.Sigmoid && device.From(ctx).Kind != "go") {
+				continue
+			}
+			t.Run(activation.String(), func(t *testing.T) {
+				cfg := Config{Hidden: []int{4, 5, 5, 4}, Stochastic: []int{0, 2, 2, 0}, Activation: activation}
+				if m := ExpectDefinition(t, ctx, cfg, Twin{}, randomPairs(cfg, 5, 3, 12)); !m.arch.usesGram() {
+					t.Error("the net does not use the Gram matrix")
+				}
+			})
 		}
-		expectNear(t, "gradient", device.Must(fast.Gradients(ctx, p, GradientDraws{})).RawRowView(0),
-			device.Must(plain.Gradients(ctx, p, GradientDraws{})).RawRowView(0), 1e-3)
-		expectNear(t, "likelihood", must(fast.LogLikelihood(ctx, p, Inference{})).Cases, must(plain.LogLikelihood(ctx, p, Inference{})).Cases, 1e-5)
 	})
 }

@@ -4,18 +4,33 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 
 	. "github.com/gomlx/gomlx/pkg/core/graph"
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
 
-	"github.com/manymodes/manymodes/internal/array"
 	"github.com/manymodes/manymodes/internal/check"
-	"github.com/manymodes/manymodes/internal/device"
 	"github.com/manymodes/manymodes/internal/ops"
+	"github.com/manymodes/manymodes/internal/regress"
 	"github.com/manymodes/manymodes/learn"
 )
+
+// everyState is the forward pass with each of the 2ⁿ hidden states as a sample.
+func (n network) everyState(x *Node) pass {
+	index := Iota(x.Graph(), ops.Like(x, ops.Dim(x, 0), 1<<n.allUnits()), 1)
+	return n.forward(x, n.fixedTo(regress.BinaryDigits(index, n.allUnits())))
+}
+
+// enumerate returns the two factors of eq. 2, log p(h|x) and log p(y|h, x), as [cases, states].
+func (n network) enumerate(cases regress.Batch) (prior, likelihood *Node) {
+	p := n.everyState(cases.X)
+	return p.logPrior(), n.logLikelihood(n.target(cases), p)
+}
+
+// exactLogLikelihood returns the mean over the cases of eq. 1 and 2: log Σₕ p(h|x) p(y|h, x).
+func (n network) exactLogLikelihood(cases regress.Batch) *Node {
+	return ReduceAllMean(ops.LogSumExp(Add(n.enumerate(cases)), -1))
+}
 
 // An Enumeration lists both factors of eq. 2, with a row for each case and a column for each hidden
 // state. In column k, stochastic unit i is on if bit i of k is set.
@@ -26,59 +41,47 @@ type Enumeration struct {
 
 // Enumerate visits every hidden state of a small net. For the sum alone, which takes less memory,
 // use [Inference.Exact].
-func (m *Model) Enumerate(ctx context.Context, data learn.Pairs) (e Enumeration, err error) {
-	defer device.Catch(&err)
+func (m *Model) Enumerate(ctx context.Context, data learn.Pairs) (Enumeration, error) {
 	cases, states, err := m.enumerable(data)
 	if err != nil {
-		return e, err
+		return Enumeration{}, err
 	}
-	block := max(1, blockValues/(states*m.arch.widest(EM, 0)))
-	if err := errors.Join(checkMemory(data.Len(), states, 8), checkMemory(block, states, m.arch.widest(EM, 0))); err != nil {
-		return e, err
+	a := m.arch
+	block := max(1, blockValues/(states*a.widest()))
+	if err := errors.Join(checkMemory(data.Len(), states, 8), checkMemory(block, states, a.widest())); err != nil {
+		return Enumeration{}, err
 	}
-	program := m.programs.Get(ctx, "enumerate", func(in []*Node) []*Node {
-		n, in := m.bind(in)
-		prior, likelihood := n.enumerate(in[0], in[1])
-		return []*Node{prior, likelihood}
-	})
-	out := m.mapRows(ctx, program, block, nil, cases...)
-	floats.AddConst(-m.arch.Scaler.LogVolume(), out[1].Values)
-	return Enumeration{out[0].Matrix(), out[1].Matrix()}, nil
+	prior, likelihood, err := m.run.RunTwo(ctx, regress.Query{Name: "enumerate", Block: block, Cases: cases},
+		func(in regress.Feed) (prior, likelihood *Node) { return a.bind(in.Params).enumerate(in.Batch) })
+	if err != nil {
+		return Enumeration{}, err
+	}
+	floats.AddConst(-a.Scaler.LogVolume(), likelihood.Values)
+	return Enumeration{prior.Matrix(), likelihood.Matrix()}, nil
 }
 
-func (m *Model) enumerable(data learn.Pairs) (cases []array.Array, states int, err error) {
+func (m *Model) enumerable(data learn.Pairs) (cases regress.Cases, states int, err error) {
 	if cases, err = m.standardCases(data, nil); err != nil {
-		return nil, 0, err
+		return cases, 0, err
 	}
 	if m.arch.allUnits() == 0 {
-		return nil, 0, errors.New("the net has no stochastic unit to enumerate")
+		return cases, 0, errors.New("the net has no stochastic unit to enumerate")
 	}
 	states, err = m.arch.statesToVisit(true, 0)
 	return cases, states, err
 }
 
-// enumerate returns log p(h|x) and log p(y|h, x), as [cases, states].
-func (n network) enumerate(x, y *Node) (prior, likelihood *Node) {
-	index := Iota(x.Graph(), ops.Like(x, ops.Dim(x, 0), 1<<n.allUnits()), 1)
-	p := n.forward(x, n.given(binaryDigits(index, n.allUnits())))
-	return p.logPrior(), n.logLikelihood(n.target(y, nil), p)
-}
-
 // ExactGradient returns the gradient of the mean of log p(y|x) over the cases, by enumeration.
 // Its entries follow [Model.Parameters], each matrix row by row.
 func (m *Model) ExactGradient(ctx context.Context, data learn.Pairs) (gradient []float64, err error) {
-	defer device.Catch(&err)
-	cases, states, err := m.enumerable(data)
+	if _, _, err := m.enumerable(data); err != nil {
+		return nil, err
+	}
+	row, err := m.Gradients(ctx, data, GradientDraws{Estimator: Exact})
 	if err != nil {
 		return nil, err
 	}
-	if err := checkMemory(data.Len(), states, m.arch.widest(EM, 0)); err != nil {
-		return nil, err
-	}
-	return device.Must(m.programs.Get(ctx, "exact gradient", func(in []*Node) []*Node {
-		n, in := m.bind(in)
-		return []*Node{n.flatGradient(ReduceAllMean(ops.LogSumExp(Add(n.enumerate(in[0], in[1])), -1)))}
-	}).Call(slices.Concat(m.params, cases)...))[0].Values, nil
+	return row.RawRowView(0), nil
 }
 
 // GradientDraws says which estimates of the gradient to draw.
@@ -87,37 +90,38 @@ type GradientDraws struct {
 	Samples   int // M; default 30
 	Draws     int // default 1
 	Seed      uint64
+
+	Custom GradientEstimator // in place of Estimator
 }
 
 // Gradients returns independent estimates of [Model.ExactGradient], one a row, each as training
 // would compute it with these cases as its batch. Their mean and spread show an estimator's bias
 // and variance.
-func (m *Model) Gradients(ctx context.Context, data learn.Pairs, how GradientDraws) (gradients *mat.Dense, err error) {
-	defer device.Catch(&err)
+func (m *Model) Gradients(ctx context.Context, data learn.Pairs, how GradientDraws) (*mat.Dense, error) {
 	cases, err := m.standardCases(data, nil)
 	if err != nil {
 		return nil, err
 	}
-	if err := errors.Join(check.Setting("Samples", &how.Samples, 30), check.Setting("Draws", &how.Draws, 1), how.Estimator.check(how.Samples),
-		checkMemory(data.Len(), how.Samples, m.arch.widest(how.Estimator, how.Samples))); err != nil {
+	a := m.arch
+	if err := errors.Join(check.Setting("Samples", &how.Samples, 30), check.Setting("Draws", &how.Draws, 1),
+		a.checkEstimator(how.Estimator, data.Len(), how.Samples)); err != nil {
 		return nil, err
 	}
-	if how.Estimator == WakeSleep && m.arch.Recognition == 0 {
-		return nil, errors.New("the model has no recognition network: fit it with the Estimator WakeSleep")
+	query := regress.Query{Seed: how.Seed, Cases: cases, Repeats: how.Draws}
+	if how.Custom == nil {
+		query.Name = fmt.Sprint("gradient", how.Estimator, how.Samples)
 	}
-	program := m.programs.Get(ctx, fmt.Sprint("gradient", how.Estimator, how.Samples), func(in []*Node) []*Node {
-		n, in := m.bind(in)
-		surrogate, _ := n.objective(how.Estimator, in[0], in[1], how.Samples, ops.NewRand(in[2], in[4]))
-		return []*Node{InsertAxes(n.flatGradient(surrogate), 0)}
+	draws, err := m.run.RunOne(ctx, query, func(in regress.Feed) *Node {
+		n := a.bind(in.Params)
+		surrogate, _ := n.objective(chooseEstimator(how.Estimator, how.Custom), in.Batch, how.Samples, in.Rand)
+		gradients := Gradient(surrogate, n.generative(a)...)
+		for i, g := range gradients {
+			gradients[i] = Reshape(g, 1, g.Shape().Size())
+		}
+		return Concatenate(gradients, 1)
 	})
-	return m.mapRows(ctx, program, 1, append(cases, ops.Seed(how.Seed)), array.Zeros(how.Draws))[0].Matrix(), nil
-}
-
-// flatGradient lays the gradients of the generative net's parameters end to end.
-func (n network) flatGradient(objective *Node) *Node {
-	gradients := Gradient(objective, n.params[:n.noiseIndex()+1]...)
-	for i, g := range gradients {
-		gradients[i] = Reshape(g, g.Shape().Size())
+	if err != nil {
+		return nil, err
 	}
-	return Concatenate(gradients, 0)
+	return draws.Matrix(), nil
 }

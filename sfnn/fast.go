@@ -6,7 +6,7 @@ import (
 	"github.com/manymodes/manymodes/internal/ops"
 )
 
-// This file gives the same numbers as the textbook algebra of network.go and output.go, for less.
+// This file gives the same numbers as the textbook algebra of forward.go and output.go, for less.
 
 // splitAffine is Wh + b with the two kinds of unit multiplied apart. Deterministic units that do not
 // depend on the draw are then multiplied once a case, not once a sample.
@@ -76,27 +76,26 @@ type gram struct {
 }
 
 func (a *architecture) usesGram() bool {
-	return !a.textbook && a.Output == Gaussian && !a.SigmoidMean && a.allUnits() > 0 &&
-		a.Scaler.Outputs() > a.Hidden[len(a.Hidden)-1]
+	return a.Output == Gaussian && a.meanIsLinear() && a.allUnits() > 0 && a.Scaler.Outputs() > a.Hidden[len(a.Hidden)-1]
 }
 
-func (n network) newGram(y *Node) *gram {
-	w, b := n.layer(len(n.Hidden))
-	variance := n.variance()
+func (n network) newGram(y *Node) gram {
+	w, b := n.layers[n.outputLayer()].W, n.layers[n.outputLayer()].B
+	variance := n.Scaler.Variance(n.shared)
 	whiten := ops.Row(Reciprocal(Sqrt(variance)), y)
 	centre := ops.Affine(MulScalar(ones(y, 1, ops.Dim(w, 0)), 0.5), w, b)
 	r, w := Mul(Sub(y, centre), whiten), Mul(w, MulScalar(whiten, 0.5))
 	constant := Add(sumUnits(Square(r)), ReduceAllSum(AddScalar(Log(variance), ops.Log2Pi)))
-	return &gram{
+	return gram{
 		constant:  InsertAxes(MulScalar(constant, -0.5), 1),
 		linear:    InsertAxes(ops.TimesT(r, w), 1),
 		quadratic: MulScalar(ops.TimesT(w, w), -0.5),
 	}
 }
 
-func (g *gram) logLikelihood(p pass) *Node {
+func (n network) gramLogLikelihood(g gram, p pass) *Node {
 	h := AddScalar(MulScalar(p.top, 2), -1)
-	if p.topLogits != nil {
+	if p.topLogits != nil && n.hasSigmoidUnits() {
 		h = Tanh(MulScalar(p.topLogits, 0.5)) // 2σ(a) − 1, in one pass over memory
 	}
 	return Add(g.constant, sumUnits(Mul(h, Add(perSample(g.linear, ops.Dim(h, 1)), ops.Times(h, g.quadratic)))))

@@ -6,12 +6,10 @@ import (
 	"fmt"
 	"math"
 	"math/rand/v2"
-	"slices"
 
 	. "github.com/gomlx/gomlx/pkg/core/graph"
 
 	"github.com/manymodes/manymodes/internal/array"
-	"github.com/manymodes/manymodes/internal/device"
 	"github.com/manymodes/manymodes/internal/ops"
 	"github.com/manymodes/manymodes/internal/regress"
 	"github.com/manymodes/manymodes/internal/train"
@@ -22,123 +20,147 @@ import (
 const validationSamples = 200
 
 // Fit trains a net on the cases. The same settings and data give the same model.
-func Fit(ctx context.Context, cfg Config, data learn.Pairs) (model *Model, err error) {
-	defer device.Catch(&err)
-	if cfg, err = cfg.withDefaults(); err != nil {
-		return nil, err
-	}
-	arch, warnings, err := newArchitecture(cfg, data)
+func Fit(ctx context.Context, cfg Config, data learn.Pairs) (*Model, error) {
+	t, err := newTrainer(cfg, data)
 	if err != nil {
 		return nil, err
 	}
-	job, err := newJob(arch, cfg, data)
+	job, err := t.job()
 	if err != nil {
 		return nil, err
 	}
+	job.Task = regress.Task(t.arch.kind(), data)
 	result, err := train.Run(ctx, job)
 	if err != nil {
 		return nil, err
 	}
-	model = &Model{arch: arch, params: result.Params.Arrays, snapshots: result.Snapshots, programs: &device.Programs{}}
-	if len(warnings) == 0 && cfg.Scaling.MinDeviation == 0 {
-		warnings = model.floorWarning()
+	model := &Model{arch: t.arch, run: regress.NewEvaluator(result.Params.Arrays), snapshots: result.Snapshots}
+	if len(t.warnings) == 0 && cfg.Scaling.MinDeviation == 0 {
+		t.warnings = model.floorWarning()
 	}
-	model.history = train.NewHistory(result, warnings)
+	model.history = train.NewHistory(result, t.warnings)
 	return model, nil
 }
 
-func newArchitecture(cfg Config, data learn.Pairs) (*architecture, []string, error) {
-	scaler, warnings, err := regress.NewScaler(data, cfg.Scaling, cfg.Skip)
-	if err != nil {
-		return nil, nil, err
+// A trainer is checked settings and data, with the net at its start.
+type trainer struct {
+	cfg      Config
+	arch     *architecture
+	data     regress.Data
+	start    []array.Array
+	warnings []string
+}
+
+func newTrainer(cfg Config, data learn.Pairs) (t trainer, err error) {
+	if t.cfg, err = cfg.withDefaults(); err != nil {
+		return t, err
 	}
-	a := &architecture{Hidden: cfg.Hidden, Stochastic: cfg.Stochastic, Output: cfg.Output, Degrees: cfg.Degrees,
-		SigmoidMean: cfg.SigmoidMean, Temperature: cfg.Temperature, Scaler: scaler}
+	if t.arch, t.warnings, err = newArchitecture(t.cfg, data); err != nil {
+		return t, err
+	}
+	if t.data, err = t.arch.Scaler.NewData(data, t.cfg.Validation); err != nil {
+		return t, err
+	}
+	if err := errors.Join(t.arch.checkTraining(t.data.Training), t.arch.checkTraining(t.data.Validation)); err != nil {
+		return t, err
+	}
+	t.start, err = t.arch.start(t.cfg, t.data.Training)
+	return t, err
+}
+
+func newArchitecture(cfg Config, data learn.Pairs) (a *architecture, warnings []string, err error) {
+	a = &architecture{Hidden: cfg.Hidden, Stochastic: cfg.Stochastic, Activation: cfg.Activation, Output: cfg.Output,
+		Degrees: cfg.Degrees, SigmoidMean: cfg.SigmoidMean, Temperature: cfg.Temperature}
 	if cfg.Estimator == WakeSleep {
 		a.Recognition = cfg.Recognition
 	}
-	if a.meanIsSquashed() {
+	if a.Scaler, warnings, err = regress.NewScaler(data, cfg.Scaling, cfg.Skip); err != nil {
+		return nil, nil, err
+	}
+	if err := a.adopt(cfg.Custom); err != nil {
+		return nil, nil, err
+	}
+	if !a.distribution().Standardized() {
 		a.Scaler.KeepY(cfg.Scaling.MinDeviation)
 	}
-	if a.Output == Bernoulli {
-		warnings = nil // They are about variances, and it has none.
+	if a.Output == Bernoulli || a.CustomOutput {
+		warnings = nil // They are about the variances of the other outputs.
 	}
-	return a, warnings, errors.Join(regress.CheckWidths(scaler.Inputs(), a.Hidden, scaler.Outputs()),
-		checkMemory(cfg.Batch, cfg.Samples, a.widest(cfg.Estimator, cfg.Samples)))
+	return a, warnings, nil
 }
 
-// widest returns the most values that one sample of one case needs in a tensor.
-func (a *architecture) widest(e Estimator, samples int) int {
-	width := max(slices.Max(a.Hidden), a.Recognition)
-	if !a.usesGram() {
-		width = max(width, a.Scaler.Outputs())
+// checkTraining is checkOutputs, and also refuses to learn from a y that the mean cannot come near.
+func (a *architecture) checkTraining(cases regress.Cases) error {
+	if err := a.checkOutputs(cases); err != nil || !a.SigmoidMean {
+		return err
 	}
-	if e == VIMCO {
-		width = max(width, samples)
-	}
-	return width
-}
-
-// checkRange requires each y to be one that the output can produce.
-func (a *architecture) checkRange(y array.Array, training bool) error {
-	for i, v := range y.Values {
-		row, column := i/y.Dims[1], i%y.Dims[1]
-		if a.Output == Bernoulli && v != 0 && v != 1 {
-			return fmt.Errorf("a Bernoulli output is 0 or 1, and Y has %v at row %d, column %d: binarise it, or use another Output", v, row, column)
+	return cases.CheckY(func(_ int, y float64) error {
+		if y < -1 || y > 2 {
+			return errors.New("SigmoidMean keeps means in (0, 1): rescale Y, or turn it off")
 		}
-		if training && a.SigmoidMean && (v < -1 || v > 2) {
-			return fmt.Errorf("SigmoidMean keeps means in (0, 1), and Y has %v at row %d, column %d: rescale Y, or turn it off", v, row, column)
-		}
-	}
-	return nil
+		return nil
+	})
 }
 
-func newJob(a *architecture, cfg Config, data learn.Pairs) (train.Job, error) {
-	job := train.Job{Task: regress.Task(a.kind(), data), Metric: "log-likelihood", Seed: cfg.Seed, Snapshots: cfg.Snapshots, Fuse: true}
+// start sizes the output for the training cases, and returns the starting parameters.
+func (a *architecture) start(cfg Config, training regress.Cases) ([]array.Array, error) {
+	output := a.distribution().Start(training.Y.Clone().Matrix())
+	if len(output.Readout) == 0 || !array.Finite(array.Vector(output.Readout), array.Vector(output.Shared)) {
+		return nil, fmt.Errorf("the output starts at %+v: give it at least one value of Readout, and only finite ones", output)
+	}
+	if a.CustomOutput {
+		a.Head = &headSize{Readout: len(output.Readout), Shared: len(output.Shared)}
+	}
+	if err := errors.Join(a.checkWidths(), a.checkEstimator(cfg.Estimator, cfg.Batch, cfg.Samples)); err != nil {
+		return nil, err
+	}
+	params, err := a.initial(rand.New(rand.NewPCG(cfg.Seed, 0)), output, cfg.InitialDeviation)
+	if err != nil {
+		return nil, err
+	}
+	flat := params.flatten(a)
+	_, err = a.probe(flat) // A mistake in a part that only sampling uses should not wait until after training.
+	return flat, err
+}
+
+func (t trainer) job() (train.Job, error) {
+	a, cfg := t.arch, t.cfg
+	job := train.Job{Metric: "log-likelihood", Seed: cfg.Seed, Data: t.data.Flatten(), Snapshots: cfg.Snapshots, Fuse: true}
 	optimizer, err := train.NewOptimizer(cfg.Optimizer, defaultRate, cfg.Steps)
 	if err != nil {
 		return job, err
 	}
-	if job.Data, err = a.Scaler.Datasets(data, cfg.Validation); err != nil {
-		return job, err
-	}
-	for i := 1; i < len(job.Data); i += 2 {
-		if err := a.checkRange(job.Data[i], true); err != nil {
-			return job, err
-		}
-	}
-	start := a.initial(rand.New(rand.NewPCG(cfg.Seed, 0)), job.Data[1], cfg.InitialDeviation)
-	job.Optimize(optimizer, start, func(params, data []*Node, _ *Node, rng *ops.Rand) ([]*Node, *Node) {
-		batch := rng.Batch(cfg.Batch, data[0], data[1])
-		surrogate, estimate := network{a, params}.objective(cfg.Estimator, batch[0], batch[1], cfg.Samples, rng)
+	estimator := chooseEstimator(cfg.Estimator, cfg.Custom.Estimator)
+	job.Optimize(optimizer, t.start, func(params, data []*Node, _ *Node, rng *ops.Rand) ([]*Node, *Node) {
+		batch := t.data.Unflatten(data).Training.Draw(cfg.Batch, rng)
+		surrogate, estimate := a.bind(params).objective(estimator, batch, cfg.Samples, rng)
 		return Gradient(surrogate, params...), AddScalar(estimate, -a.Scaler.LogVolume())
 	})
-	if len(job.Data) > 2 {
-		plan := weighing{recognise: a.Recognition > 0, chunk: max(1, min(chunkSamples, blockValues*16/(job.Data[2].Dims[0]*a.widest(EM, 0))))}
-		job.Score = func(params, data []*Node, rng *ops.Rand) *Node {
-			count := Scalar(data[2].Graph(), data[2].DType(), validationSamples)
-			sums := network{a, params}.weigh(plan, data[2], data[3], nil, count, rng)
-			return AddScalar(ReduceAllMean(sums[logTotal]), -a.Scaler.LogVolume())
-		}
+	if t.data.Validation.Len() > 0 {
+		job.Score = t.score
 	}
 	return job, nil
 }
 
-// kind names the special cases of the net.
-func (a *architecture) kind() string {
-	switch {
-	case a.allUnits() == 0:
-		return "MLP"
-	case slices.Equal(a.Hidden, a.Stochastic):
-		return "SBN"
+// score builds the mean log-likelihood of the validation cases.
+func (t trainer) score(params, data []*Node, rng *ops.Rand) *Node {
+	a, held, states := t.arch, t.data.Unflatten(data).Validation, validationSamples
+	plan := visits{recognise: a.Recognition > 0, chunk: max(1, min(chunkSamples, blockValues*16/(t.data.Validation.Len()*a.widest())))}
+	if t.cfg.Estimator == Exact {
+		states = 1 << a.allUnits()
+		plan.exact, plan.chunk = true, min(plan.chunk, states)
 	}
-	return "SFNN"
+	sums := a.bind(params).sumWeights(plan, held, Scalar(held.X.Graph(), held.X.DType(), states), rng)
+	return AddScalar(ReduceAllMean(sums.logLikelihood), -a.Scaler.LogVolume())
 }
 
 // floorWarning speaks up when the likelihood is set by the default floor and not by the data.
 func (m *Model) floorWarning() []string {
-	for j, raw := range m.params[m.arch.noiseIndex()].Values {
-		if m.arch.Output != Bernoulli && raw < 2*math.Log(m.arch.Scaler.Floor[j]) {
+	if m.arch.Output == Bernoulli || m.arch.Head != nil {
+		return nil
+	}
+	for j, raw := range unflatten(m.arch, m.run.Params).shared.Values {
+		if raw < 2*math.Log(m.arch.Scaler.Floor[j]) {
 			return []string{fmt.Sprintf("the variance of output %d fell to its floor: set Scaling.MinDeviation to the data's precision", j)}
 		}
 	}

@@ -35,7 +35,7 @@ func smallNet() Config {
 
 func TestEachEstimatorFindsBothModes(t *testing.T) {
 	ctx, test := devicetest.Go(t), twoLines(500, 2)
-	for e := EM; e <= WakeSleep; e++ {
+	for e := EM; e <= Exact; e++ {
 		cfg := smallNet()
 		cfg.Estimator, cfg.Recognition = e, 8
 		m := device.Must(Fit(ctx, cfg, twoLines(500, 1)))
@@ -47,6 +47,17 @@ func TestEachEstimatorFindsBothModes(t *testing.T) {
 		}
 		if e == WakeSleep && effective(Inference{Samples: 100}) < 1.5*effective(Inference{Samples: 100, FromPrior: true}) {
 			t.Error("the recognition network is no better a proposal than the prior")
+		}
+	}
+}
+
+func TestEachActivationFindsBothModes(t *testing.T) {
+	ctx := devicetest.Go(t)
+	for _, activation := range []learn.Activation{learn.Tanh, learn.ReLU, learn.Swish} {
+		cfg := smallNet()
+		cfg.Activation = activation
+		if got := must(device.Must(Fit(ctx, cfg, twoLines(500, 1))).LogProb(ctx, twoLines(500, 2))); got.Value < -0.8 {
+			t.Errorf("%v scores %v", activation, got)
 		}
 	}
 }
@@ -90,6 +101,7 @@ func TestErrorsSayWhatToChange(t *testing.T) {
 		"20 rows and Y has 5":       fit(Config{}, learn.Pairs{X: good.X, Y: good.Head(5).Y}),
 		"0 for none":                fit(Config{Hidden: []int{4}}, good),
 		"5 stochastic units of 4":   fit(Config{Hidden: []int{4}, Stochastic: []int{5}}, good),
+		"unknown Activation(9)":     fit(Config{Activation: 9}, good),
 		"Steps is -1":               fit(Config{Steps: -1}, good),
 		"Samples to 2 or more":      fit(Config{Estimator: VIMCO, Samples: 1}, good),
 		"binarise":                  fit(Config{Output: Bernoulli}, good),
@@ -119,13 +131,13 @@ func storedNet() Config {
 
 func TestSaveAndLoadLoseNothing(t *testing.T) {
 	cfg, path := storedNet(), filepath.Join(t.TempDir(), "new", "net.model")
-	cfg.Steps = 6
+	cfg.Steps, cfg.Activation = 6, learn.Swish
 	m := device.Must(Fit(devicetest.Go(t), cfg, twoLines(50, 1)))
 	if err := m.Save(path); err != nil {
 		t.Fatal(err)
 	}
 	loaded := device.Must(Load(path))
-	if !reflect.DeepEqual(loaded.params, m.params) || !reflect.DeepEqual(loaded.arch, m.arch) ||
+	if !reflect.DeepEqual(loaded.run.Params, m.run.Params) || !reflect.DeepEqual(loaded.arch, m.arch) ||
 		!reflect.DeepEqual(loaded.history, m.history) || !reflect.DeepEqual(loaded.snapshots[1:], m.snapshots[1:]) {
 		t.Errorf("loaded %+v, want %+v", loaded, m)
 	}

@@ -1,17 +1,15 @@
 package sfnn
 
 import (
-	"math"
 	"math/rand/v2"
 	"testing"
 
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
-	"gonum.org/v1/gonum/stat"
-	"gonum.org/v1/gonum/stat/distuv"
 
 	"github.com/manymodes/manymodes/internal/array"
 	"github.com/manymodes/manymodes/internal/device"
+	"github.com/manymodes/manymodes/internal/regress"
 	"github.com/manymodes/manymodes/learn"
 )
 
@@ -33,97 +31,19 @@ func randomPairs(cfg Config, cases, inputs, outputs int) learn.Pairs {
 	return p
 }
 
+// RandomPairs is for the tests outside the package.
+var RandomPairs = randomPairs
+
 // randomModel is an untrained net whose parameters are all in general position.
 func randomModel(t *testing.T, cfg Config, p learn.Pairs) *Model {
 	t.Helper()
-	cfg = device.Must(cfg.withDefaults())
-	arch, _, err := newArchitecture(cfg, p)
-	if err != nil {
-		t.Fatal(err)
-	}
-	rng := rand.New(rand.NewPCG(cfg.Seed, 1))
-	params := arch.initial(rng, array.Zeros(1, arch.Scaler.Outputs()), 0)
+	start := device.Must(newTrainer(cfg, p))
+	rng, params := rand.New(rand.NewPCG(cfg.Seed, 1)), start.start
 	for i, shape := range params {
 		params[i] = array.Normal(rng, 0.7, shape.Dims...)
 	}
-	floats.Scale(0.3, params[arch.noiseIndex()].Values)
-	return &Model{arch: arch, params: params, programs: &device.Programs{}}
-}
-
-func sigmoid(a float64) float64 { return 1 / (1 + math.Exp(-a)) }
-
-// state is one hidden state of one case, worked out with no graph.
-type state struct {
-	prior      float64
-	mean, each []float64 // μ(h, x), and each output's log density; both in the data's units
-}
-
-// byHand follows the paper's definitions in plain Go, for each hidden state of case i.
-func byHand(m *Model, p learn.Pairs, i int) (states []state) {
-	a, s := m.arch, m.arch.Scaler
-	layer := func(l int, below []float64) []float64 {
-		var out mat.VecDense
-		out.MulVec(m.params[2*l].Matrix().T(), mat.NewVecDense(len(below), below))
-		floats.Add(out.RawVector().Data, m.params[2*l+1].Values)
-		return out.RawVector().Data
-	}
-	for bits := range 1 << a.allUnits() {
-		h := floats.SubTo(make([]float64, s.Inputs()), p.X.RawRowView(i), s.XMean)
-		floats.Div(h, s.XScale)
-		one := state{prior: 1}
-		for l := range a.Hidden {
-			h = layer(l, h)
-			for u := range h {
-				if h[u] = sigmoid(h[u]); u < a.Stochastic[l] {
-					on := float64(bits >> (a.units(l) + u) & 1)
-					one.prior, h[u] = one.prior*(on*h[u]+(1-on)*(1-h[u])), on
-				}
-			}
-		}
-		for j, mean := range layer(len(a.Hidden), h) {
-			if a.meanIsSquashed() {
-				mean = sigmoid(mean)
-			}
-			if mean = mean*s.YScale[j] + s.YMean[j]; s.Skip {
-				mean += p.X.At(i, j)
-			}
-			sigma := s.YScale[j] * math.Sqrt(s.Floor[j]*s.Floor[j]+math.Exp(m.params[a.noiseIndex()].Values[j]))
-			noise := map[Output]distuv.LogProber{Gaussian: distuv.Normal{Mu: mean, Sigma: sigma},
-				StudentT: distuv.StudentsT{Mu: mean, Sigma: sigma, Nu: a.Degrees}, Bernoulli: distuv.Bernoulli{P: mean}}[a.Output]
-			one.mean, one.each = append(one.mean, mean), append(one.each, noise.LogProb(p.Y.At(i, j)))
-		}
-		states = append(states, one)
-	}
-	return states
-}
-
-func likelihoodByHand(m *Model, p learn.Pairs) []float64 {
-	cases := make([]float64, p.Len())
-	for i := range cases {
-		for _, s := range byHand(m, p, i) {
-			cases[i] += s.prior * math.Exp(floats.Sum(s.each))
-		}
-		cases[i] = math.Log(cases[i])
-	}
-	return cases
-}
-
-// finiteDifferences returns the gradient of f in the order of ExactGradient.
-func finiteDifferences(m *Model, step float64, f func() float64) (gradient []float64) {
-	for _, p := range m.params[:m.arch.noiseIndex()+1] {
-		for i, v := range p.Values {
-			p.Values[i] = v + step
-			above := f()
-			p.Values[i] = v - step
-			gradient = append(gradient, (above-f())/(2*step))
-			p.Values[i] = v
-		}
-	}
-	return gradient
-}
-
-func exactByHand(m *Model, p learn.Pairs) []float64 {
-	return finiteDifferences(m, 1e-5, func() float64 { return stat.Mean(likelihoodByHand(m, p), nil) })
+	floats.Scale(0.3, unflatten(start.arch, params).shared.Values)
+	return &Model{arch: start.arch, run: regress.NewEvaluator(params)}
 }
 
 func expectNear(t *testing.T, what string, got, want []float64, tolerance float64) {

@@ -11,13 +11,13 @@ import (
 
 	"github.com/manymodes/manymodes/internal/array"
 	"github.com/manymodes/manymodes/internal/check"
-	"github.com/manymodes/manymodes/internal/device"
-	"github.com/manymodes/manymodes/internal/ops"
+	"github.com/manymodes/manymodes/internal/regress"
 	"github.com/manymodes/manymodes/learn"
 )
 
 const (
 	maxExactUnits = 20
+	cheapUnits    = 10      // Their states are about as many as the default samples.
 	maxSamples    = 1 << 23 // Counts are exact in float32 up to here.
 	fewEffective  = 2
 )
@@ -58,77 +58,73 @@ func (m *Model) LogLikelihood(ctx context.Context, data learn.Pairs, how Inferen
 		return learn.Estimate{}, err
 	}
 	warnings := m.history.Warnings
-	counts := slices.Sorted(slices.Values(sums[effective].Values))
+	counts := slices.Sorted(slices.Values(sums.effective.Values))
 	if !how.Exact && m.arch.allUnits() > 0 && counts[len(counts)/2] < fewEffective {
 		warnings = append(slices.Clone(warnings), "fewer than two samples carry the weight in most cases, so this is a lower bound that more samples may raise")
 	}
-	return m.arch.Scaler.LogLikelihood(sums[logTotal].Values, how.Known, warnings...)
+	return m.arch.Scaler.LogLikelihood(sums.logLikelihood.Values, how.Known, warnings...)
 }
 
-// Posterior infers the hidden units from x and y, by the weights of eq. 7.
+// LogProb is LogLikelihood for [learn.LogProber]: exact with up to ten stochastic units, where that
+// costs no more, and otherwise from 1,000 samples.
+func (m *Model) LogProb(ctx context.Context, data learn.Pairs) (learn.Estimate, error) {
+	return m.LogLikelihood(ctx, data, Inference{Exact: m.ready() == nil && m.arch.allUnits() <= cheapUnits})
+}
+
+// Posterior infers the hidden units from x and y, by the importance weights of eq. 7.
 func (m *Model) Posterior(ctx context.Context, data learn.Pairs, how Inference) (Posterior, error) {
 	sums, err := m.infer(ctx, data, how, true)
 	if err != nil {
 		return Posterior{}, err
 	}
-	if !array.Finite(sums...) {
+	if !array.Finite(sums.logLikelihood, sums.effective, sums.states, sums.mean) {
 		return Posterior{}, errors.New("a case lies too far from the training data for its posterior to be computed: check its units")
 	}
-	p := Posterior{Mean: m.arch.Scaler.Restore(sums[meanY], data.X), EffectiveSamples: sums[effective].Values}
+	p := Posterior{Mean: m.arch.Scaler.Restore(sums.mean, data.X), EffectiveSamples: sums.effective.Values}
 	if m.arch.allUnits() > 0 {
-		p.Units = sums[meanState].Matrix()
+		p.Units = sums.states.Matrix()
 	}
 	return p, nil
 }
 
-func (m *Model) infer(ctx context.Context, data learn.Pairs, how Inference, posterior bool) (sums []array.Array, err error) {
-	defer device.Catch(&err)
+func (m *Model) infer(ctx context.Context, data learn.Pairs, how Inference, posterior bool) (sums weighted[array.Array], err error) {
 	cases, err := m.standardCases(data, how.Known)
 	if err != nil {
-		return nil, err
+		return sums, err
 	}
 	a, masked := m.arch, how.Known != nil
-	plan := weighing{chunk: chunkSamples, exact: how.Exact, posterior: posterior, recognise: a.Recognition > 0 && !how.FromPrior && !how.Exact && !masked}
-	if a.allUnits() == 0 {
-		plan.chunk, plan.exact = 1, true
-	}
+	plan := visits{chunk: chunkSamples, exact: how.Exact || a.allUnits() == 0, posterior: posterior}
+	plan.recognise = a.Recognition > 0 && !how.FromPrior && !plan.exact && !masked
 	count, err := a.statesToVisit(plan.exact, how.Samples)
 	if err != nil {
-		return nil, err
+		return sums, err
 	}
-	program := m.programs.Get(ctx, fmt.Sprint("weigh", plan, masked), func(in []*Node) []*Node {
-		n, in := m.bind(in)
-		seed, count, x, y, block := in[0], in[1], in[2], in[3], in[len(in)-1]
-		var known *Node
-		if masked {
-			known = in[4]
-		}
-		return n.weigh(plan, x, y, known, count, ops.NewRand(seed, block))
-	})
-	width := a.widest(EM, 0)
+	if plan.exact {
+		plan.chunk = min(plan.chunk, count)
+	}
+	width := a.widest()
 	if masked {
 		width = max(width, a.Scaler.Outputs()/4)
 	}
-	fixed := []array.Array{ops.Seed(how.Seed), array.Full(float64(count))}
-	return m.mapRows(ctx, program, max(1, blockValues/(plan.chunk*width)), fixed, cases...), nil
+	query := regress.Query{Name: fmt.Sprint("weights", plan), Block: blockValues / (plan.chunk * width), Seed: how.Seed, Number: float64(count), Cases: cases}
+	results, err := m.run.Run(ctx, query, func(in regress.Feed) []*Node {
+		return a.bind(in.Params).sumWeights(plan, in.Batch, in.Number, in.Rand).flatten(plan)
+	})
+	if err != nil {
+		return sums, err
+	}
+	return unflattenWeighted(plan, results), nil
 }
 
-// standardCases returns x and y in standard units, and the mask if there is one.
-func (m *Model) standardCases(data learn.Pairs, known *mat.Dense) (cases []array.Array, err error) {
+// standardCases checks the cases, and returns them in standard units.
+func (m *Model) standardCases(data learn.Pairs, known *mat.Dense) (cases regress.Cases, err error) {
 	if err := m.ready(); err != nil {
-		return nil, err
+		return cases, err
 	}
-	if known != nil {
-		if data, err = m.arch.Scaler.Hide(data, known); err != nil {
-			return nil, err
-		}
-		cases = []array.Array{array.FromMatrix(known)}
+	if cases, err = m.arch.Scaler.Cases(data, known); err != nil {
+		return cases, err
 	}
-	x, y, err := m.arch.Scaler.Pairs(data)
-	if err != nil {
-		return nil, err
-	}
-	return append([]array.Array{x, y}, cases...), m.arch.checkRange(y, false)
+	return cases, m.arch.checkOutputs(cases)
 }
 
 func (a *architecture) statesToVisit(exact bool, samples int) (int, error) {

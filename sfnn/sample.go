@@ -10,8 +10,7 @@ import (
 
 	"github.com/manymodes/manymodes/internal/array"
 	"github.com/manymodes/manymodes/internal/check"
-	"github.com/manymodes/manymodes/internal/device"
-	"github.com/manymodes/manymodes/internal/ops"
+	"github.com/manymodes/manymodes/internal/regress"
 )
 
 // sampleBlock is the most rows in one forward pass.
@@ -19,16 +18,16 @@ const sampleBlock = 1024
 
 // Sample draws one exact sample of p(y|x) for each row of x. For several, repeat the row.
 func (m *Model) Sample(ctx context.Context, x *mat.Dense, seed uint64) (*mat.Dense, error) {
-	return m.generate(ctx, "sample", x, nil, seed, func(n network, x, _ *Node, rng *ops.Rand) *Node {
-		return n.draw(n.forward(x, fromPrior(rng, 1)).top, rng)
+	return m.generate(ctx, x, regress.Query{Name: "sample", Seed: seed}, func(n network, in regress.Feed) *Node {
+		return n.draw(n.forward(in.X, fromPrior(in.Rand, 1)).top, in.Rand)
 	})
 }
 
 // SampleMeans is Sample without the output's noise: it draws h, and returns μ(h, x). Samples of
 // pictures are shown this way.
 func (m *Model) SampleMeans(ctx context.Context, x *mat.Dense, seed uint64) (*mat.Dense, error) {
-	return m.generate(ctx, "sample means", x, nil, seed, func(n network, x, _ *Node, rng *ops.Rand) *Node {
-		return n.mean(n.forward(x, fromPrior(rng, 1)).top)
+	return m.generate(ctx, x, regress.Query{Name: "sample means", Seed: seed}, func(n network, in regress.Feed) *Node {
+		return n.mean(n.forward(in.X, fromPrior(in.Rand, 1)).top)
 	})
 }
 
@@ -44,29 +43,24 @@ func (m *Model) Decode(ctx context.Context, x, units *mat.Dense) (*mat.Dense, er
 	if have, want := units.RawMatrix().Rows, x.RawMatrix().Rows; have != want {
 		return nil, fmt.Errorf("units has %d rows and X has %d: give each case one row in both", have, want)
 	}
-	return m.generate(ctx, "decode", x, units, 0, func(n network, x, units *Node, _ *ops.Rand) *Node {
-		return n.mean(n.forward(x, n.given(InsertAxes(units, 1))).top)
+	return m.generate(ctx, x, regress.Query{Name: "decode", Units: array.FromMatrix(units)}, func(n network, in regress.Feed) *Node {
+		return n.mean(n.forward(in.X, n.fixedTo(InsertAxes(in.Units, 1))).top)
 	})
 }
 
-// generate maps rows of x, and of units if given, to outputs in the data's units.
-func (m *Model) generate(ctx context.Context, name string, x, units *mat.Dense, seed uint64,
-	build func(n network, x, units *Node, rng *ops.Rand) *Node) (y *mat.Dense, err error) {
-	defer device.Catch(&err)
+// generate maps rows of x to outputs in the data's units.
+func (m *Model) generate(ctx context.Context, x *mat.Dense, query regress.Query, build func(network, regress.Feed) *Node) (_ *mat.Dense, err error) {
 	if err := m.ready(); err != nil {
 		return nil, err
 	}
-	standard, err := m.arch.Scaler.X(x)
+	a := m.arch
+	if query.X, err = a.Scaler.X(x); err != nil {
+		return nil, err
+	}
+	query.Block = sampleBlock
+	y, err := m.run.RunOne(ctx, query, func(in regress.Feed) *Node { return build(a.bind(in.Params), in) })
 	if err != nil {
 		return nil, err
 	}
-	cases := []array.Array{standard}
-	if units != nil {
-		cases = append(cases, array.FromMatrix(units))
-	}
-	program := m.programs.Get(ctx, name, func(in []*Node) []*Node {
-		n, in := m.bind(in)
-		return []*Node{build(n, in[1], in[2], ops.NewRand(in[0], in[len(in)-1]))}
-	})
-	return m.arch.Scaler.Restore(m.mapRows(ctx, program, sampleBlock, []array.Array{ops.Seed(seed)}, cases...)[0], x), nil
+	return a.Scaler.Restore(y, x), nil
 }

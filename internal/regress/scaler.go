@@ -1,5 +1,3 @@
-// Package regress holds what the models of p(y|x) share: standardised data, dense layers, and the
-// record of a training run.
 package regress
 
 import (
@@ -14,13 +12,11 @@ import (
 
 	"github.com/manymodes/manymodes/internal/array"
 	"github.com/manymodes/manymodes/internal/check"
+	"github.com/manymodes/manymodes/internal/moments"
 	"github.com/manymodes/manymodes/learn"
 )
 
-const (
-	defaultFloor = 1e-3 // of the output noise, in standard units
-	outlierGap   = 1e3  // median absolute deviations from the median
-)
+const defaultFloor = 1e-3 // of the output noise, in standard units
 
 // A Scaler maps data to standard units and back.
 type Scaler struct {
@@ -45,8 +41,8 @@ func NewScaler(p learn.Pairs, settings learn.Scaling, skip bool) (s Scaler, warn
 		y = &mat.Dense{}
 		y.Sub(p.Y, p.X)
 	}
-	s.XMean, s.XScale = Moments(p.X, settings.Shared)
-	s.YMean, s.YScale = Moments(y, settings.Shared)
+	s.XMean, s.XScale = measure(p.X, settings.Shared)
+	s.YMean, s.YScale = measure(y, settings.Shared)
 	if !array.Finite(array.Vector(s.XScale), array.Vector(s.YScale)) {
 		return s, nil, errors.New("the data's variance overflows: divide it by a constant")
 	}
@@ -72,22 +68,9 @@ func (s *Scaler) setFloor(minDeviation float64) {
 	}
 }
 
-// Moments returns each column's mean and scale. A column that does not vary has the scale 1.
-func Moments(m *mat.Dense, shared bool) (mean, scale []float64) {
-	rows, columns := m.Dims()
-	first := m.RawRowView(0) // Summing differences from it keeps a constant column's mean exact.
-	mean, scale = make([]float64, columns), make([]float64, columns)
-	for i := range rows {
-		for j, v := range m.RawRowView(i) {
-			mean[j] += (v - first[j]) / float64(rows)
-		}
-	}
-	floats.Add(mean, first)
-	for i := range rows {
-		for j, v := range m.RawRowView(i) {
-			scale[j] += (v - mean[j]) * (v - mean[j]) / float64(rows)
-		}
-	}
+// measure returns each column's mean and scale. A column that does not vary has the scale 1.
+func measure(m *mat.Dense, shared bool) (mean, scale []float64) {
+	mean, scale = moments.Columns(m)
 	pooled := stat.Mean(scale, nil)
 	for j, variance := range scale {
 		if shared {
@@ -98,27 +81,6 @@ func Moments(m *mat.Dense, shared bool) (mean, scale []float64) {
 		}
 	}
 	return mean, scale
-}
-
-// doubts names the first constant column of y, and the first with a wild value.
-func doubts(y *mat.Dense) []string {
-	var constant, wild []string
-	for j := range y.RawMatrix().Cols {
-		column := slices.Sorted(slices.Values(mat.Col(nil, j, y)))
-		median := column[len(column)/2]
-		for i, v := range column {
-			column[i] = math.Abs(v - median)
-		}
-		slices.Sort(column)
-		switch typical, furthest := column[len(column)/2], column[len(column)-1]; {
-		case furthest == 0:
-			constant = append(constant, fmt.Sprintf("column %d of y is constant, so its density is set by the variance floor", j))
-		case typical > 0 && furthest > outlierGap*typical:
-			wild = append(wild, fmt.Sprintf("column %d of y has a value %.3g from its median, where %.3g is typical; "+
-				"it sets the scale and the variance floor, so drop it or take logarithms", j, furthest, typical))
-		}
-	}
-	return slices.Concat(constant[:min(1, len(constant))], wild[:min(1, len(wild))])
 }
 
 // Inputs returns the width of x.
@@ -133,8 +95,8 @@ func (s Scaler) Whole() bool {
 		len(s.Floor) == s.Outputs() && (!s.Skip || s.Inputs() == s.Outputs())
 }
 
-// Standardize returns (m − mean) / scale.
-func Standardize(m *mat.Dense, mean, scale []float64) array.Array {
+// standardize returns (m − mean) / scale.
+func standardize(m *mat.Dense, mean, scale []float64) array.Array {
 	out := array.Zeros(m.Dims())
 	for i := range out.Dims[0] {
 		row := out.Values[i*len(mean) : (i+1)*len(mean)]
@@ -148,20 +110,28 @@ func (s Scaler) X(x *mat.Dense) (array.Array, error) {
 	if err := check.Matrix("X", x, s.Inputs()); err != nil {
 		return array.Array{}, err
 	}
-	return Standardize(x, s.XMean, s.XScale), nil
+	return standardize(x, s.XMean, s.XScale), nil
 }
 
-// Pairs checks cases and returns them in standard units.
-func (s Scaler) Pairs(p learn.Pairs) (x, y array.Array, err error) {
+// Cases checks cases and returns them in standard units. known is nil, or marks each value of Y that
+// is seen with 1 and each that is missing with 0.
+func (s Scaler) Cases(p learn.Pairs, known *mat.Dense) (c Cases, err error) {
+	if known != nil {
+		if p, err = s.hide(p, known); err != nil {
+			return c, err
+		}
+		c.Known = array.FromMatrix(known)
+	}
 	if err := check.Pairs(p, s.Inputs(), s.Outputs()); err != nil {
-		return x, y, err
+		return c, err
 	}
 	target := p.Y
 	if s.Skip {
 		target = &mat.Dense{}
 		target.Sub(p.Y, p.X)
 	}
-	return Standardize(p.X, s.XMean, s.XScale), Standardize(target, s.YMean, s.YScale), nil
+	c.X, c.Y = standardize(p.X, s.XMean, s.XScale), standardize(target, s.YMean, s.YScale)
+	return c, nil
 }
 
 // Restore turns standard outputs for the inputs x into the data's units, in place.
@@ -206,9 +176,9 @@ func (s Scaler) LogLikelihood(standard []float64, known *mat.Dense, warnings ...
 	return estimate, nil
 }
 
-// Hide checks a mask of known outputs, and returns the cases with a harmless value at each unknown
+// hide checks a mask of known outputs, and returns the cases with a harmless value at each unknown
 // one, which may have held anything, even NaN.
-func (s Scaler) Hide(p learn.Pairs, known *mat.Dense) (learn.Pairs, error) {
+func (s Scaler) hide(p learn.Pairs, known *mat.Dense) (learn.Pairs, error) {
 	if err := errors.Join(check.Shape("Y", p.Y, s.Outputs()), check.Matrix("Known", known, s.Outputs())); err != nil {
 		return p, err
 	}

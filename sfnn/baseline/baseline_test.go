@@ -19,6 +19,7 @@ import (
 	"github.com/manymodes/manymodes/internal/device"
 	"github.com/manymodes/manymodes/internal/device/devicetest"
 	"github.com/manymodes/manymodes/learn"
+	"github.com/manymodes/manymodes/sfnn"
 )
 
 // lines is y = 100(x ± gap) with noise of deviation 30.
@@ -34,27 +35,18 @@ func lines(n int, gap float64, seed uint64) learn.Pairs {
 
 var oneLineScore = -0.5*math.Log(2*math.Pi*900) - 0.5
 
-type density struct {
-	score  func(context.Context, learn.Pairs) (learn.Estimate, error)
-	sample func(context.Context, *mat.Dense, uint64) (*mat.Dense, error)
-}
-
-func exactRBM(m *CGRBM) density {
-	return density{func(ctx context.Context, p learn.Pairs) (learn.Estimate, error) {
-		return m.LogLikelihood(ctx, p, Annealing{})
-	}, m.Sample}
-}
+var _ = []learn.Conditional{(*sfnn.Model)(nil), (*MFA)(nil)}
 
 // expectDensity checks the score on test, that the density sums to 1, and that samples follow it.
-func expectDensity(ctx context.Context, t *testing.T, d density, test learn.Pairs, truth, slack float64) {
+func expectDensity(ctx context.Context, t *testing.T, d learn.Conditional, test learn.Pairs, truth, slack float64) {
 	t.Helper()
-	if got := device.Must(d.score(ctx, test)); got.Value < truth-slack || got.Value > truth+4*got.StdErr {
+	if got := device.Must(d.LogProb(ctx, test)); got.Value < truth-slack || got.Value > truth+4*got.StdErr {
 		t.Errorf("scored %v, and the truth is %v", got, truth)
 	}
 	ys := floats.Span(make([]float64, 1001), -950, 1050)
 	x := mat.NewDense(len(ys), 1, slices.Repeat([]float64{0.5}, len(ys)))
-	samples, mass := slices.Sorted(slices.Values(device.Must(d.sample(ctx, x, 1)).RawMatrix().Data)), 0.0
-	for i, logDensity := range device.Must(d.score(ctx, learn.Pairs{X: x, Y: mat.NewDense(len(ys), 1, ys)})).Cases {
+	samples, mass := slices.Sorted(slices.Values(device.Must(d.Sample(ctx, x, 1)).RawMatrix().Data)), 0.0
+	for i, logDensity := range device.Must(d.LogProb(ctx, learn.Pairs{X: x, Y: mat.NewDense(len(ys), 1, ys)})).Cases {
 		mass += 2 * math.Exp(logDensity)
 		if share := stat.CDF(ys[i]+1, stat.Empirical, samples, nil); math.Abs(share-mass) > 0.06 {
 			t.Fatalf("%v of the samples lie under %v, and %v of the mass", share, ys[i], mass)
@@ -67,13 +59,13 @@ func expectDensity(ctx context.Context, t *testing.T, d density, test learn.Pair
 
 func TestGaussianRecoversALine(t *testing.T) {
 	m := device.Must(FitGaussian(t.Context(), GaussianConfig{}, lines(2000, 0, 1)))
-	expectDensity(t.Context(), t, density{m.LogLikelihood, m.Sample}, lines(2000, 0, 2), oneLineScore, 0.05)
+	expectDensity(t.Context(), t, m, lines(2000, 0, 2), oneLineScore, 0.05)
 }
 
 func TestMDNFindsBothModes(t *testing.T) {
 	devicetest.Both(t, func(t *testing.T, ctx context.Context) {
 		m := device.Must(FitMDN(ctx, MDNConfig{Hidden: []int{8}, Components: 4, Steps: 600, Validation: lines(100, 2, 3)}, lines(1000, 2, 1)))
-		expectDensity(ctx, t, density{m.LogLikelihood, m.Sample}, lines(1000, 2, 2), oneLineScore-math.Ln2, 0.1)
+		expectDensity(ctx, t, m, lines(1000, 2, 2), oneLineScore-math.Ln2, 0.1)
 	})
 }
 
@@ -83,7 +75,7 @@ func TestCGRBMFindsBothModesAndAISMatchesTheExactSum(t *testing.T) {
 	}
 	devicetest.Both(t, func(t *testing.T, ctx context.Context) {
 		m := device.Must(FitCGRBM(ctx, CGRBMConfig{Hidden: 3, GibbsSteps: 5, Steps: 600, Optimizer: learn.Optimizer{Rate: 0.03}}, lines(1000, 0.7, 1)))
-		expectDensity(ctx, t, exactRBM(m), lines(1000, 0.7, 2), oneLineScore-0.66, 0.12)
+		expectDensity(ctx, t, m, lines(1000, 0.7, 2), oneLineScore-0.66, 0.12)
 		few := lines(8, 0.7, 3)
 		annealed := device.Must(m.LogLikelihood(ctx, few, Annealing{Always: true, Temperatures: 300, Runs: 128}))
 		if exact := device.Must(m.LogLikelihood(ctx, few, Annealing{})); floats.Distance(annealed.Cases, exact.Cases, math.Inf(1)) > 0.06 {
@@ -238,7 +230,7 @@ func resaved[M Gaussian | MDN | CGRBM | MFA | Classifier](t *testing.T, kind str
 
 func TestFilesOfFormat1Open(t *testing.T) {
 	ctx, gaussian, mdn := devicetest.Go(t), resaved[Gaussian](t, "gaussian"), resaved[MDN](t, "mdn")
-	for _, d := range []density{{gaussian.LogLikelihood, gaussian.Sample}, {mdn.LogLikelihood, mdn.Sample}, exactRBM(resaved[CGRBM](t, "cgrbm"))} {
+	for _, d := range []learn.Conditional{gaussian, mdn, resaved[CGRBM](t, "cgrbm")} {
 		expectDensity(ctx, t, d, lines(1000, 0, 2), oneLineScore, 0.1)
 	}
 	x, truth := xor(200, 2)

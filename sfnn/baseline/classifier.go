@@ -3,6 +3,7 @@ package baseline
 import (
 	"context"
 	"errors"
+	"fmt"
 	"math/rand/v2"
 
 	. "github.com/gomlx/gomlx/pkg/core/graph"
@@ -32,6 +33,20 @@ type ClassifierConfig struct {
 // A Classifier is a softmax over standardised inputs, with or without hidden layers.
 type Classifier struct{ f fitted }
 
+// classifierParameters are arrays on the host, or nodes in a graph.
+type classifierParameters[T any] struct {
+	hidden  regress.MLP[T]
+	softmax regress.Dense[T]
+}
+
+func (p classifierParameters[T]) flatten() []T {
+	return append(p.hidden.Flatten(), p.softmax.Flatten()...)
+}
+
+func unflattenClassifier[T any](in regress.Cursor[T]) classifierParameters[T] {
+	return classifierParameters[T]{in.MLP(denseArrays), in.Dense()}
+}
+
 // FitClassifier trains on the labelled rows. With validation cases it keeps the step that gives
 // their labels the highest probability.
 func FitClassifier(ctx context.Context, cfg ClassifierConfig, data learn.Labelled) (*Classifier, error) {
@@ -44,28 +59,30 @@ func FitClassifier(ctx context.Context, cfg ClassifierConfig, data learn.Labelle
 	if err != nil {
 		return nil, err
 	}
-	for i, y := range []*mat.Dense{cases.Y, validation.Y}[:len(standard)/2] {
-		standard[2*i+1] = array.FromMatrix(y) // Class numbers are not standardised.
+	standard.Training.Y = array.FromMatrix(cases.Y) // Class numbers are not standardised.
+	if standard.Validation.Len() > 0 {
+		standard.Validation.Y = array.FromMatrix(validation.Y)
 	}
 	optimizer, err := train.NewOptimizer(cfg.Optimizer, 0.001, cfg.Steps)
 	if err = errors.Join(err, regress.CheckWidths(m.f.Scaler.Inputs(), cfg.Hidden, classes)); err != nil {
 		return nil, err
 	}
-	var start []array.Array
+	var start classifierParameters[array.Array]
 	rng, below := rand.New(rand.NewPCG(cfg.Seed, 0)), m.f.Scaler.Inputs()
 	for _, width := range cfg.Hidden {
-		start, below = append(start, regress.Layer(rng, below, width, 1, 0)...), width
+		start.hidden, below = append(start.hidden, regress.NewDense(rng, below, width, 1, 0)), width
 	}
-	start = append(start, array.Zeros(below, classes), array.Zeros(classes))
+	start.softmax = regress.Dense[array.Array]{W: array.Zeros(below, classes), B: array.Zeros(classes)}
 
-	job := train.Job{Task: "classifier", Metric: "log p(class)", Seed: cfg.Seed, Data: standard, Fuse: true}
-	job.Optimize(optimizer, start, func(params, data []*Node, _ *Node, rng *ops.Rand) ([]*Node, *Node) {
-		batch := rng.Batch(cfg.Batch, data[0], data[1])
-		objective := meanLogProbability(params, batch[0], batch[1])
+	job := train.Job{Task: "classifier", Metric: "log p(class)", Seed: cfg.Seed, Data: standard.Flatten(), Fuse: true}
+	job.Optimize(optimizer, start.flatten(), func(params, data []*Node, _ *Node, rng *ops.Rand) ([]*Node, *Node) {
+		objective := meanLogProbability(params, standard.Unflatten(data).Training.Draw(cfg.Batch, rng))
 		return Gradient(objective, params...), objective
 	})
-	if len(standard) > 2 {
-		job.Score = func(params, data []*Node, _ *ops.Rand) *Node { return meanLogProbability(params, data[2], data[3]) }
+	if standard.Validation.Len() > 0 {
+		job.Score = func(params, data []*Node, _ *ops.Rand) *Node {
+			return meanLogProbability(params, standard.Unflatten(data).Validation)
+		}
 	}
 	m.f.History.Warnings = nil // They would be about the labels' variance.
 	if err := m.f.train(ctx, job); err != nil {
@@ -104,16 +121,15 @@ func withColumn(x *mat.Dense, classes []int) learn.Pairs {
 }
 
 func classLogits(params []*Node, x *Node) *Node {
-	for ; len(params) > 2; params = params[2:] {
-		x = MaxScalar(ops.Affine(x, params[0], params[1]), 0)
-	}
-	return ops.Affine(x, params[0], params[1])
+	p := unflattenClassifier(params)
+	return regress.Affine(regress.Activations[learn.ReLU].Forward(p.hidden, x), p.softmax)
 }
 
-func meanLogProbability(params []*Node, x, classes *Node) *Node {
-	logits := classLogits(params, x)
-	right := ops.Indicator(Equal(Iota(x.Graph(), logits.Shape(), 1), classes), logits)
-	return ReduceAllMean(Sub(ReduceSum(Mul(right, logits), -1), ops.LogSumExp(logits, -1)))
+// meanLogProbability takes cases whose Y is their class.
+func meanLogProbability(params []*Node, cases regress.Batch) *Node {
+	logits := classLogits(params, cases.X)
+	oneHot := ops.Indicator(Equal(Iota(logits.Graph(), logits.Shape(), 1), cases.Y), logits)
+	return ops.LogSoftmaxLikelihood(logits, oneHot)
 }
 
 // Probabilities returns p(class|x), with a row for each case and a column for each class.
@@ -122,13 +138,12 @@ func (m *Classifier) Probabilities(ctx context.Context, x *mat.Dense) (*mat.Dens
 	if err != nil {
 		return nil, err
 	}
-	out, err := m.f.mapRows(ctx, "probabilities", func(params, in []*Node) []*Node {
-		return []*Node{ops.Normalize(classLogits(params, in[0]), 1)}
-	}, nil, standard)
+	query := regress.Query{Name: "probabilities", Block: rowBlock, Cases: regress.Cases{X: standard}}
+	probabilities, err := m.f.run.RunOne(ctx, query, func(in regress.Feed) *Node { return ops.Normalize(classLogits(in.Params, in.X), 1) })
 	if err != nil {
 		return nil, err
 	}
-	return out[0].Matrix(), nil
+	return probabilities.Matrix(), nil
 }
 
 // Accuracy returns the share of cases whose most probable class is their label. Its Cases are 1 or 0.
@@ -142,3 +157,13 @@ func (m *Classifier) Accuracy(ctx context.Context, x *mat.Dense, truth []int) (l
 
 // Seconds returns the time that training took.
 func (m *Classifier) Seconds() float64 { return m.f.History.Seconds }
+
+// String describes the classifier.
+func (m *Classifier) String() string {
+	if m.f.run == nil {
+		return "an empty classifier"
+	}
+	p := unflattenClassifier(m.f.run.Params)
+	return fmt.Sprintf("classifier with %d hidden layers: from %d columns of x to %d classes, after %d steps",
+		len(p.hidden), m.f.Scaler.Inputs(), len(p.softmax.B.Values), m.f.History.Step)
+}

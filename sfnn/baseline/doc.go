@@ -1,10 +1,16 @@
-// Package baseline has the rivals of the SFNN paper's tables: a Gaussian, a mixture density
-// network, a conditional Gaussian RBM, a mixture of factor analysers, and the classifiers of
-// Table 3. The paper's other two rivals are special cases of the net itself: see [FitMLP] and
-// [FitSBN].
+// Package baseline has the baselines of the SFNN paper's tables. Each has the same Fit shape as
+// sfnn, reports likelihoods in the data's own units, and is saved in the same versioned format: see
+// [Load]. All but the classifier are a [learn.Conditional].
 //
-// Each model has the same Fit shape as sfnn, reports likelihoods in the data's own units, and is
-// saved in the same versioned format: see [Load].
+//	gaussian.go    one Gaussian with a linear mean (Table 1)
+//	mdn.go         the mixture density network, log Σₖ πₖ N(y; μₖ, σₖ²) (Tables 1 and 2)
+//	cgrbm.go       the conditional Gaussian RBM: contrastive divergence, samples and posterior (Tables 1 to 3)
+//	rbm.go         its free energy and its Gibbs sampler
+//	partition.go   its log Z, by enumeration or by AIS
+//	mfa.go         the mixture of factor analysers and its EM (Table 2)
+//	classifier.go  the softmax classifiers (Table 3)
+//
+// The paper's other two baselines are special cases of the net itself: see [FitMLP] and [FitSBN].
 package baseline
 
 import (

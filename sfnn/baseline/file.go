@@ -3,7 +3,7 @@ package baseline
 import (
 	"encoding"
 
-	"github.com/manymodes/manymodes/internal/device"
+	"github.com/manymodes/manymodes/internal/array"
 	"github.com/manymodes/manymodes/internal/modelfile"
 	"github.com/manymodes/manymodes/internal/regress"
 )
@@ -33,7 +33,9 @@ func (m *Gaussian) Save(path string) error { return modelfile.Save(path, m) }
 func (m *Gaussian) MarshalBinary() ([]byte, error) { return m.f.marshal(gaussianKind) }
 
 // UnmarshalBinary reads what MarshalBinary returned.
-func (m *Gaussian) UnmarshalBinary(file []byte) error { return m.f.unmarshal(file, gaussianKind, 2) }
+func (m *Gaussian) UnmarshalBinary(file []byte) error {
+	return m.f.unmarshal(file, gaussianKind, len(linear{}.flatten()), 0)
+}
 
 // Save writes the model to a file, atomically.
 func (m *MDN) Save(path string) error { return modelfile.Save(path, m) }
@@ -42,7 +44,9 @@ func (m *MDN) Save(path string) error { return modelfile.Save(path, m) }
 func (m *MDN) MarshalBinary() ([]byte, error) { return m.f.marshal(mdnKind) }
 
 // UnmarshalBinary reads what MarshalBinary returned.
-func (m *MDN) UnmarshalBinary(file []byte) error { return m.f.unmarshal(file, mdnKind, headParams) }
+func (m *MDN) UnmarshalBinary(file []byte) error {
+	return m.f.unmarshal(file, mdnKind, mdnHeadArrays, denseArrays)
+}
 
 // Save writes the model to a file, atomically.
 func (m *CGRBM) Save(path string) error { return modelfile.Save(path, m) }
@@ -51,7 +55,9 @@ func (m *CGRBM) Save(path string) error { return modelfile.Save(path, m) }
 func (m *CGRBM) MarshalBinary() ([]byte, error) { return m.f.marshal(rbmKind) }
 
 // UnmarshalBinary reads what MarshalBinary returned.
-func (m *CGRBM) UnmarshalBinary(file []byte) error { return m.f.unmarshal(file, rbmKind, rbmParams) }
+func (m *CGRBM) UnmarshalBinary(file []byte) error {
+	return m.f.unmarshal(file, rbmKind, len(rbmParameters[array.Array]{}.flatten()), 0)
+}
 
 // Save writes the model to a file, atomically.
 func (m *MFA) Save(path string) error { return modelfile.Save(path, m) }
@@ -60,7 +66,9 @@ func (m *MFA) Save(path string) error { return modelfile.Save(path, m) }
 func (m *MFA) MarshalBinary() ([]byte, error) { return m.f.marshal(mfaKind) }
 
 // UnmarshalBinary reads what MarshalBinary returned.
-func (m *MFA) UnmarshalBinary(file []byte) error { return m.f.unmarshal(file, mfaKind, subjectParts) }
+func (m *MFA) UnmarshalBinary(file []byte) error {
+	return m.f.unmarshal(file, mfaKind, subjectArrays, subjectArrays)
+}
 
 // Save writes the model to a file, atomically.
 func (m *Classifier) Save(path string) error { return modelfile.Save(path, m) }
@@ -70,25 +78,31 @@ func (m *Classifier) MarshalBinary() ([]byte, error) { return m.f.marshal(classi
 
 // UnmarshalBinary reads what MarshalBinary returned.
 func (m *Classifier) UnmarshalBinary(file []byte) error {
-	return m.f.unmarshal(file, classifierKind, 2)
+	return m.f.unmarshal(file, classifierKind, denseArrays, denseArrays)
 }
 
 func (f *fitted) marshal(kind string) ([]byte, error) {
-	if f.params == nil {
+	if f.run == nil {
 		return nil, errEmpty
 	}
-	return modelfile.Encode(kind, f, f.params)
+	return modelfile.Encode(kind, f, f.run.Params)
 }
 
-// unmarshal reads a file that must hold at least the given number of arrays.
-func (f *fitted) unmarshal(file []byte, kind string, arrays int) (err error) {
-	read := fitted{programs: &device.Programs{}}
-	if read.params, err = modelfile.Decode(file, kind, &read); err != nil {
+// denseArrays counts a layer's weights and biases.
+const denseArrays = 2
+
+// unmarshal reads a file that must hold the fixed number of arrays, and then any number of groups
+// of the given size.
+func (f *fitted) unmarshal(file []byte, kind string, fixed, group int) error {
+	var read fitted
+	params, err := modelfile.Decode(file, kind, &read)
+	if err != nil {
 		return err
 	}
-	if !read.Scaler.Whole() || len(read.params) < arrays {
+	if extra := len(params) - fixed; !read.Scaler.Whole() || extra < 0 || (extra > 0 && (group == 0 || extra%group != 0)) {
 		return regress.ErrInconsistent
 	}
+	read.run = regress.NewEvaluator(params)
 	*f = read
 	return nil
 }

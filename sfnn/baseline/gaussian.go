@@ -10,6 +10,7 @@ import (
 	"gonum.org/v1/gonum/stat/distmv"
 
 	"github.com/manymodes/manymodes/internal/array"
+	"github.com/manymodes/manymodes/internal/regress"
 	"github.com/manymodes/manymodes/learn"
 )
 
@@ -24,6 +25,13 @@ type GaussianConfig struct {
 // Gaussian is one Gaussian over (x, y), conditioned on x: a linear mean and a full covariance.
 type Gaussian struct{ f fitted }
 
+// linear is N(y; x·slope, covariance), in standard units.
+type linear struct{ slope, covariance array.Array }
+
+func (p linear) flatten() []array.Array { return []array.Array{p.slope, p.covariance} }
+
+func unflattenLinear(in regress.Cursor[array.Array]) linear { return linear{in.Next(), in.Next()} }
+
 // FitGaussian finds the maximum-likelihood Gaussian in closed form.
 func FitGaussian(_ context.Context, cfg GaussianConfig, data learn.Pairs) (*Gaussian, error) {
 	m, began := &Gaussian{}, time.Now()
@@ -31,7 +39,7 @@ func FitGaussian(_ context.Context, cfg GaussianConfig, data learn.Pairs) (*Gaus
 	if err != nil {
 		return nil, err
 	}
-	x, y, n := standard[0].Matrix(), standard[1].Matrix(), float64(data.Len())
+	x, y, n := standard.Training.X.Matrix(), standard.Training.Y.Matrix(), float64(data.Len())
 	var xx, xy, slope, covariance mat.Dense
 	xx.Mul(x.T(), x)
 	for i := range m.f.Scaler.Inputs() {
@@ -41,33 +49,34 @@ func FitGaussian(_ context.Context, cfg GaussianConfig, data learn.Pairs) (*Gaus
 	if err := slope.Solve(&xx, &xy); err != nil {
 		return nil, errors.New("the columns of x repeat one another too closely: drop some")
 	}
-	m.f.params = []array.Array{array.FromMatrix(&slope).AsDouble()}
-	residuals := m.residuals(x, y)
+	p := linear{slope: array.FromMatrix(&slope).AsDouble()}
+	residuals := p.residuals(x, y)
 	covariance.Mul(residuals.T(), residuals)
 	covariance.Scale(1/n, &covariance)
 	for j, floor := range m.f.Scaler.Floor {
 		covariance.Set(j, j, covariance.At(j, j)+floor*floor)
 	}
-	m.f.params = append(m.f.params, array.FromMatrix(&covariance).AsDouble())
+	p.covariance = array.FromMatrix(&covariance).AsDouble()
+	m.f.run = regress.NewEvaluator(p.flatten())
 	m.f.History.Seconds = time.Since(began).Seconds()
 	return m, nil
 }
 
-func (m *Gaussian) means(x *mat.Dense) *mat.Dense {
+func (p linear) means(x *mat.Dense) *mat.Dense {
 	var means mat.Dense
-	means.Mul(x, m.f.params[0].Matrix())
+	means.Mul(x, p.slope.Matrix())
 	return &means
 }
 
-func (m *Gaussian) residuals(x, y *mat.Dense) *mat.Dense {
-	r := m.means(x)
+func (p linear) residuals(x, y *mat.Dense) *mat.Dense {
+	r := p.means(x)
 	r.Sub(y, r)
 	return r
 }
 
-func (m *Gaussian) noise(seed uint64) (*distmv.Normal, error) {
-	d := m.f.Scaler.Outputs()
-	normal, ok := distmv.NewNormal(make([]float64, d), mat.NewSymDense(d, m.f.params[1].Values), rand.NewPCG(seed, 0))
+func (p linear) noise(seed uint64) (*distmv.Normal, error) {
+	d := p.covariance.Dims[0]
+	normal, ok := distmv.NewNormal(make([]float64, d), mat.NewSymDense(d, p.covariance.Values), rand.NewPCG(seed, 0))
 	if !ok {
 		return nil, errors.New("the covariance of y is singular: raise Scaling.MinDeviation")
 	}
@@ -76,15 +85,16 @@ func (m *Gaussian) noise(seed uint64) (*distmv.Normal, error) {
 
 // LogLikelihood returns the mean of log p(y|x) over the cases.
 func (m *Gaussian) LogLikelihood(_ context.Context, data learn.Pairs) (learn.Estimate, error) {
-	x, y, err := m.f.standardPairs(data)
+	standard, err := m.f.standardCases(data, nil)
 	if err != nil {
 		return learn.Estimate{}, err
 	}
-	noise, err := m.noise(0)
+	p := unflattenLinear(m.f.run.Params)
+	noise, err := p.noise(0)
 	if err != nil {
 		return learn.Estimate{}, err
 	}
-	residuals, cases := m.residuals(x.Matrix(), y.Matrix()), make([]float64, data.Len())
+	residuals, cases := p.residuals(standard.X.Matrix(), standard.Y.Matrix()), make([]float64, data.Len())
 	for i := range cases {
 		cases[i] = noise.LogProb(residuals.RawRowView(i))
 	}
@@ -97,7 +107,8 @@ func (m *Gaussian) Sample(_ context.Context, x *mat.Dense, seed uint64) (*mat.De
 	if err != nil {
 		return nil, err
 	}
-	noise, err := m.noise(seed)
+	p := unflattenLinear(m.f.run.Params)
+	noise, err := p.noise(seed)
 	if err != nil {
 		return nil, err
 	}
@@ -105,9 +116,17 @@ func (m *Gaussian) Sample(_ context.Context, x *mat.Dense, seed uint64) (*mat.De
 	for i := range standard.Dims[0] {
 		noise.Rand(y.RawRowView(i))
 	}
-	y.Add(y, m.means(standard.Matrix()))
+	y.Add(y, p.means(standard.Matrix()))
 	return m.f.Scaler.Restore(array.FromMatrix(y), x), nil
 }
 
 // Seconds returns the time that fitting took.
 func (m *Gaussian) Seconds() float64 { return m.f.History.Seconds }
+
+// LogProb is LogLikelihood, for [learn.LogProber].
+func (m *Gaussian) LogProb(ctx context.Context, data learn.Pairs) (learn.Estimate, error) {
+	return m.LogLikelihood(ctx, data)
+}
+
+// String describes the model, with any warnings.
+func (m *Gaussian) String() string { return m.f.describe("linear Gaussian") }

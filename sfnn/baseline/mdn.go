@@ -40,17 +40,25 @@ type MDNConfig struct {
 // mixture of Gaussians.
 type MDN struct{ f fitted }
 
-// The parameters are the MLP's, then these.
-const (
-	mixWeights = iota
-	mixBiases
-	meanWeights
-	meanBiases
-	spreadWeights
-	spreadBiases
-	outputNoise
-	headParams
-)
+// mdnParameters are arrays on the host, or nodes in a graph.
+type mdnParameters[T any] struct {
+	hidden              regress.MLP[T]
+	mix, means, spreads regress.Dense[T] // to the logits of π, to μ, and to the log variances less noise
+	noise               T                // for each output
+}
+
+// mdnHeadArrays counts the arrays after the hidden layers.
+const mdnHeadArrays = 3*denseArrays + 1
+
+func (p mdnParameters[T]) flatten() []T {
+	return slices.Concat(p.hidden.Flatten(), p.mix.Flatten(), p.means.Flatten(), p.spreads.Flatten(), []T{p.noise})
+}
+
+func unflattenMDN[T any](in regress.Cursor[T]) mdnParameters[T] {
+	return mdnParameters[T]{in.MLP(mdnHeadArrays), in.Dense(), in.Dense(), in.Dense(), in.Next()}
+}
+
+var mdnUnits = regress.Activations[learn.Tanh]
 
 // FitMDN trains an MDN by gradient ascent on its exact likelihood.
 func FitMDN(ctx context.Context, cfg MDNConfig, data learn.Pairs) (*MDN, error) {
@@ -67,17 +75,18 @@ func FitMDN(ctx context.Context, cfg MDNConfig, data learn.Pairs) (*MDN, error) 
 	if err = errors.Join(err, regress.CheckWidths(m.f.Scaler.Inputs(), cfg.Hidden, cfg.Components*m.f.Scaler.Outputs())); err != nil {
 		return nil, err
 	}
-	mean := func(params []*Node, x, y *Node) *Node {
-		return AddScalar(ReduceAllMean(m.mixture(params, x).logDensity(y)), -m.f.Scaler.LogVolume())
+	mean := func(params []*Node, cases regress.Batch) *Node {
+		return AddScalar(ReduceAllMean(m.mixture(params, cases.X).logDensity(cases.Y)), -m.f.Scaler.LogVolume())
 	}
-	job := train.Job{Task: regress.Task("MDN", data), Metric: "log-likelihood", Seed: cfg.Seed, Data: standard, Fuse: true}
-	job.Optimize(optimizer, initialMDN(cfg, standard[0], standard[1]), func(params, data []*Node, _ *Node, rng *ops.Rand) ([]*Node, *Node) {
-		batch := rng.Batch(cfg.Batch, data[0], data[1])
-		objective := mean(params, batch[0], batch[1])
+	job := train.Job{Task: regress.Task("MDN", data), Metric: "log-likelihood", Seed: cfg.Seed, Data: standard.Flatten(), Fuse: true}
+	job.Optimize(optimizer, initialMDN(cfg, standard.Training).flatten(), func(params, data []*Node, _ *Node, rng *ops.Rand) ([]*Node, *Node) {
+		objective := mean(params, standard.Unflatten(data).Training.Draw(cfg.Batch, rng))
 		return Gradient(objective, params...), objective
 	})
-	if len(standard) > 2 {
-		job.Score = func(params, data []*Node, _ *ops.Rand) *Node { return mean(params, data[2], data[3]) }
+	if standard.Validation.Len() > 0 {
+		job.Score = func(params, data []*Node, _ *ops.Rand) *Node {
+			return mean(params, standard.Unflatten(data).Validation)
+		}
 	}
 	if err := m.f.train(ctx, job); err != nil {
 		return nil, err
@@ -87,36 +96,40 @@ func FitMDN(ctx context.Context, cfg MDNConfig, data learn.Pairs) (*MDN, error) 
 
 // initialMDN spreads narrow components over the training cases, evenly in the order of the first
 // output. Broad ones would all drift to the middle, and leave modes without a component.
-func initialMDN(cfg MDNConfig, x, y array.Array) []array.Array {
-	rng := rand.New(rand.NewPCG(cfg.Seed, 0))
+func initialMDN(cfg MDNConfig, cases regress.Cases) (p mdnParameters[array.Array]) {
+	rng, x, y := rand.New(rand.NewPCG(cfg.Seed, 0)), cases.X, cases.Y
 	k, d := cfg.Components, y.Dims[1]
 	spreads, pull := k*d, 1.0
 	if cfg.Scaling.Shared {
 		spreads, pull = k, 0.1 // A whole picture is too far from every other to be a start.
 	}
-	params, top := regress.MLP(rng, x.Dims[1], cfg.Hidden)
-	small := 0.1 / math.Sqrt(float64(d))
-	means, order := regress.Layer(rng, top, k*d, small, 0), make([]int, y.Dims[0])
+	var top int
+	p.hidden, top = mdnUnits.NewMLP(rng, x.Dims[1], cfg.Hidden)
+	p.means = regress.NewDense(rng, top, k*d, 0.1/math.Sqrt(float64(d)), 0)
+	order := make([]int, cases.Len())
 	floats.Argsort(mat.Col(nil, 0, y.Matrix()), order)
 	for c := range k {
-		floats.ScaleTo(means[1].Values[c*d:(c+1)*d], pull, y.Matrix().RawRowView(order[(2*c+1)*len(order)/(2*k)]))
+		floats.ScaleTo(p.means.B.Values[c*d:(c+1)*d], pull, y.Matrix().RawRowView(order[(2*c+1)*len(order)/(2*k)]))
 	}
-	noise := regress.StartingNoise(y)
-	floats.AddConst(-2*math.Log(float64(k))/float64(d), noise.Values) // Each has a kth of the volume.
-	return slices.Concat(params, regress.Layer(rng, top, k, 0.1, 0), means, regress.Layer(rng, top, spreads, 0.1, 0), []array.Array{noise})
+	p.noise = regress.StartingNoise(y)
+	floats.AddConst(-2*math.Log(float64(k))/float64(d), p.noise.Values) // Each has a kth of the volume.
+	p.mix, p.spreads = regress.NewDense(rng, top, k, 0.1, 0), regress.NewDense(rng, top, spreads, 0.1, 0)
+	return p
 }
 
 // mixture is p(y|x): log weights [cases, components], means and variances [cases, components, outputs].
 type mixture struct{ logWeights, means, variances *Node }
 
 func (m *MDN) mixture(params []*Node, x *Node) mixture {
-	head := params[len(params)-headParams:]
-	top := regress.Through(params[:len(params)-headParams], x)
-	logits := ops.Affine(top, head[mixWeights], head[mixBiases])
-	byComponent := func(w, b *Node) *Node { return Reshape(ops.Affine(top, w, b), ops.Dim(x, 0), ops.Dim(logits, 1), -1) }
-	means, spread := byComponent(head[meanWeights], head[meanBiases]), byComponent(head[spreadWeights], head[spreadBiases])
+	p := unflattenMDN(params)
+	top := mdnUnits.Forward(p.hidden, x)
+	logits := regress.Affine(top, p.mix)
+	byComponent := func(layer regress.Dense[*Node]) *Node {
+		return Reshape(regress.Affine(top, layer), ops.Dim(x, 0), ops.Dim(logits, 1), -1)
+	}
+	means, spread := byComponent(p.means), byComponent(p.spreads)
 	return mixture{Sub(logits, InsertAxes(ops.LogSumExp(logits, -1), -1)), means,
-		m.f.Scaler.Variance(Add(spread, ops.Row(head[outputNoise], spread)))}
+		m.f.Scaler.Variance(Add(spread, ops.Row(p.noise, spread)))}
 }
 
 // logDensity returns log Σₖ πₖ N(y; μₖ, σₖ²) for each case.
@@ -127,17 +140,17 @@ func (m mixture) logDensity(y *Node) *Node {
 
 // LogLikelihood returns the mean of log p(y|x) over the cases.
 func (m *MDN) LogLikelihood(ctx context.Context, data learn.Pairs) (learn.Estimate, error) {
-	x, y, err := m.f.standardPairs(data)
+	cases, err := m.f.standardCases(data, nil)
 	if err != nil {
 		return learn.Estimate{}, err
 	}
-	out, err := m.f.mapRows(ctx, "density", func(params, in []*Node) []*Node {
-		return []*Node{m.mixture(params, in[0]).logDensity(in[1])}
-	}, nil, x, y)
+	densities, err := m.f.run.RunOne(ctx, regress.Query{Name: "density", Block: rowBlock, Cases: cases}, func(in regress.Feed) *Node {
+		return m.mixture(in.Params, in.X).logDensity(in.Y)
+	})
 	if err != nil {
 		return learn.Estimate{}, err
 	}
-	return m.f.Scaler.LogLikelihood(out[0].Values, nil, m.f.History.Warnings...)
+	return m.f.Scaler.LogLikelihood(densities.Values, nil, m.f.History.Warnings...)
 }
 
 // Sample draws one y for each row of x.
@@ -151,8 +164,8 @@ func (m *MDN) SampleMeans(ctx context.Context, x *mat.Dense, seed uint64) (*mat.
 }
 
 func (m *MDN) sample(ctx context.Context, x *mat.Dense, seed uint64, noise float64) (*mat.Dense, error) {
-	return m.f.drawRows(ctx, x, seed, noise, func(params []*Node, x, noise *Node, rng *ops.Rand) *Node {
-		p := m.mixture(params, x)
+	return m.f.drawRows(ctx, x, seed, noise, func(in regress.Feed) *Node {
+		p, noise, rng := m.mixture(in.Params, in.X), in.Number, in.Rand
 		race := Sub(p.logWeights, Log(Neg(Log(rng.Uniform(p.logWeights.Shape()))))) // Gumbel's trick
 		chosen := InsertAxes(OneHot(ArgMax(race, -1), ops.Dim(race, -1), race.DType()), -1)
 		mean, variance := ReduceSum(Mul(chosen, p.means), 1), ReduceSum(Mul(chosen, p.variances), 1)
@@ -165,3 +178,11 @@ func (m *MDN) Curves() []learn.Curve { return m.f.History.CopyOfCurves() }
 
 // Seconds returns the time that training took.
 func (m *MDN) Seconds() float64 { return m.f.History.Seconds }
+
+// LogProb is LogLikelihood, for [learn.LogProber].
+func (m *MDN) LogProb(ctx context.Context, data learn.Pairs) (learn.Estimate, error) {
+	return m.LogLikelihood(ctx, data)
+}
+
+// String describes the model, with any warnings.
+func (m *MDN) String() string { return m.f.describe("mixture density network") }

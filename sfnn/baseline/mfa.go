@@ -19,9 +19,8 @@ import (
 )
 
 const (
-	mfaEMSteps   = 15
-	maxSubjects  = 2000
-	subjectParts = 3 // arrays for each subject: its x, its loadings and its noise
+	mfaEMSteps  = 15
+	maxSubjects = 2000
 )
 
 // MFAConfig holds the settings of [FitMFA].
@@ -53,21 +52,41 @@ func FitMFA(ctx context.Context, cfg MFAConfig, data learn.Pairs) (*MFA, error) 
 	if len(subjects) == data.Len() || len(subjects) > maxSubjects {
 		return nil, fmt.Errorf("the %d cases have %d distinct x: give up to %d subjects, each with several cases that share one x", data.Len(), len(subjects), maxSubjects)
 	}
-	pooled := regress.StartingNoise(standard[1]).Values
+	pooled := regress.StartingNoise(standard.Training.Y).Values
 	for j, raw := range pooled {
 		pooled[j] = math.Exp(raw)
 	}
 	rng := rand.New(rand.NewPCG(cfg.Seed, 0))
+	var params []array.Array
 	for _, rows := range subjects {
 		if err := ctx.Err(); err != nil {
 			return nil, err
 		}
-		a := fitAnalyser(learn.Rows(standard[1].Matrix(), rows...), cfg, pooled, m.f.Scaler.Floor, rng)
-		m.f.params = append(m.f.params, array.FromMatrix(learn.Rows(data.X, rows[0])).AsDouble(),
-			array.FromMatrix(a.loadings).AsDouble(), array.Vector(a.noise).AsDouble())
+		a := fitAnalyser(learn.Rows(standard.Training.Y.Matrix(), rows...), cfg, pooled, m.f.Scaler.Floor, rng)
+		params = append(params, subject{learn.Rows(data.X, rows[0]), a}.flatten()...)
 	}
+	m.f.run = regress.NewEvaluator(params)
 	m.f.History.Seconds = time.Since(began).Seconds()
 	return m, nil
+}
+
+// A subject is an x of the training data, with the analyser of its cases.
+type subject struct {
+	x *mat.Dense // one row
+	analyser
+}
+
+const subjectArrays = 3
+
+func (s subject) flatten() []array.Array {
+	return []array.Array{array.FromMatrix(s.x).AsDouble(), array.FromMatrix(s.loadings).AsDouble(), array.Vector(s.noise).AsDouble()}
+}
+
+func unflattenSubjects(in regress.Cursor[array.Array]) (subjects []subject) {
+	for len(in) > 0 {
+		subjects = append(subjects, subject{in.Next().Matrix(), analyser{in.Next().Matrix(), in.Next().Values}})
+	}
+	return subjects
 }
 
 // An analyser is N(0, ΛᵀΛ + Ψ).
@@ -138,25 +157,25 @@ func (a analyser) logDensity(r []float64) float64 {
 	return -0.5 * (total - floats.Dot(means.RawRowView(0), projected.RawRowView(0)))
 }
 
-func (m *MFA) nearest(x []float64) analyser {
-	best, least := 0, math.Inf(1)
-	for s := 0; s+subjectParts <= len(m.f.params); s += subjectParts {
-		if d := floats.Distance(x, m.f.params[s].Values, 2); d < least {
+func nearest(subjects []subject, x []float64) analyser {
+	best, least := subjects[0], math.Inf(1)
+	for _, s := range subjects {
+		if d := floats.Distance(x, s.x.RawRowView(0), 2); d < least {
 			best, least = s, d
 		}
 	}
-	return analyser{m.f.params[best+1].Matrix(), m.f.params[best+2].Values}
+	return best.analyser
 }
 
 // LogLikelihood returns the mean of log p(y|x) over the cases.
 func (m *MFA) LogLikelihood(_ context.Context, data learn.Pairs) (learn.Estimate, error) {
-	_, y, err := m.f.standardPairs(data)
+	standard, err := m.f.standardCases(data, nil)
 	if err != nil {
 		return learn.Estimate{}, err
 	}
-	cases := make([]float64, data.Len())
+	subjects, cases := unflattenSubjects(m.f.run.Params), make([]float64, data.Len())
 	for i := range cases {
-		cases[i] = m.nearest(data.X.RawRowView(i)).logDensity(y.Matrix().RawRowView(i))
+		cases[i] = nearest(subjects, data.X.RawRowView(i)).logDensity(standard.Y.Matrix().RawRowView(i))
 	}
 	return m.f.Scaler.LogLikelihood(cases, nil, m.f.History.Warnings...)
 }
@@ -176,9 +195,9 @@ func (m *MFA) sample(x *mat.Dense, seed uint64, noise float64) (*mat.Dense, erro
 	if err != nil {
 		return nil, err
 	}
-	rng := rand.New(rand.NewPCG(seed, 0))
+	subjects, rng := unflattenSubjects(m.f.run.Params), rand.New(rand.NewPCG(seed, 0))
 	for i := range y.Dims[0] {
-		a, row := m.nearest(x.RawRowView(i)), y.Matrix().RawRowView(i)
+		a, row := nearest(subjects, x.RawRowView(i)), y.Matrix().RawRowView(i)
 		for j := range row {
 			row[j] = noise * math.Sqrt(a.noise[j]) * rng.NormFloat64()
 		}
@@ -191,3 +210,11 @@ func (m *MFA) sample(x *mat.Dense, seed uint64, noise float64) (*mat.Dense, erro
 
 // Seconds returns the time that fitting took.
 func (m *MFA) Seconds() float64 { return m.f.History.Seconds }
+
+// LogProb is LogLikelihood, for [learn.LogProber].
+func (m *MFA) LogProb(ctx context.Context, data learn.Pairs) (learn.Estimate, error) {
+	return m.LogLikelihood(ctx, data)
+}
+
+// String describes the model, with any warnings.
+func (m *MFA) String() string { return m.f.describe("mixture of factor analysers") }

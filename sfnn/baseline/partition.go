@@ -10,13 +10,13 @@ import (
 
 	"github.com/gomlx/gomlx/pkg/core/dtypes"
 	. "github.com/gomlx/gomlx/pkg/core/graph"
-	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/manymodes/manymodes/internal/array"
 	"github.com/manymodes/manymodes/internal/check"
-	"github.com/manymodes/manymodes/internal/device"
+	"github.com/manymodes/manymodes/internal/importance"
 	"github.com/manymodes/manymodes/internal/ops"
+	"github.com/manymodes/manymodes/internal/regress"
 	"github.com/manymodes/manymodes/learn"
 )
 
@@ -28,7 +28,6 @@ const (
 	maxExactHidden = 16
 	exactValues    = 1 << 20 // in one block of the enumeration
 	annealBlock    = 16      // values of x annealed at once
-	fewRuns        = 5       // effective, below which AIS is not to be trusted
 )
 
 // Annealing says how to estimate the partition function of a C-GRBM too large to enumerate.
@@ -43,30 +42,36 @@ type Annealing struct {
 // function: exact with up to 16 hidden units, and otherwise by annealed importance sampling, whose
 // error is part of the standard error.
 func (m *CGRBM) LogLikelihood(ctx context.Context, data learn.Pairs, how Annealing) (e learn.Estimate, err error) {
-	defer device.Catch(&err)
-	x, y, err := m.f.standardPairs(data)
+	standard, err := m.f.standardCases(data, nil)
 	if err = errors.Join(err, check.Setting("Temperatures", &how.Temperatures, 2000), check.Setting("Runs", &how.Runs, 64)); err != nil {
 		return e, err
 	}
-	out := device.Must(m.f.mapRows(ctx, "free energy", func(params, in []*Node) []*Node {
-		r := m.given(params, in[0])
+	query := regress.Query{Name: "free energy", Block: rowBlock, Cases: standard}
+	unnormalised, allBiases, err := m.f.run.RunTwo(ctx, query, func(in regress.Feed) (unnormalised, biases *Node) {
+		r := m.given(in.Params, in.X)
 		gaussian := ReduceAllSum(AddScalar(Log(r.deviation), ops.Log2Pi/2))
-		return []*Node{Neg(Add(r.freeEnergy(in[1]), gaussian)), r.bias}
-	}, nil, x, y))
+		return Neg(Add(r.freeEnergy(in.Y), gaussian)), r.bias
+	})
+	if err != nil {
+		return e, err
+	}
 	groups := groupRows(data.X)
 	firsts := make([]int, len(groups))
 	for g, rows := range groups {
 		firsts[g] = rows[0]
 	}
-	biases := array.FromMatrix(learn.Rows(out[1].Matrix(), firsts...))
+	biases := array.FromMatrix(learn.Rows(allBiases.Matrix(), firsts...))
 
 	var sums []learn.Estimate
 	if biases.Dims[1] <= maxExactHidden && !how.Always {
-		sums = m.enumerate(ctx, biases)
+		sums, err = m.enumerate(ctx, biases)
 	} else {
-		sums = m.anneal(ctx, biases, how)
+		sums, err = m.anneal(ctx, biases, how)
 	}
-	cases, variance, warnings := out[0].Values, 0.0, slices.Clone(m.f.History.Warnings)
+	if err != nil {
+		return e, err
+	}
+	cases, variance, warnings := unnormalised.Values, 0.0, slices.Clone(m.f.History.Warnings)
 	for g, rows := range groups {
 		for _, i := range rows {
 			cases[i] -= sums[g].Value
@@ -97,50 +102,58 @@ func groupRows(m *mat.Dense) (groups [][]int) {
 }
 
 // enumerate returns log Σₕ exp(c·h + ½‖Wh‖²) for each row c of biases.
-func (m *CGRBM) enumerate(ctx context.Context, biases array.Array) []learn.Estimate {
+func (m *CGRBM) enumerate(ctx context.Context, biases array.Array) ([]learn.Estimate, error) {
 	hidden := biases.Dims[1]
-	states := array.Zeros(1<<hidden, hidden)
-	for i := range states.Values {
-		states.Values[i] = float64(i/hidden>>(i%hidden)&1) - 0.5
-	}
-	program := m.f.programs.Get(ctx, "enumerate", func(in []*Node) []*Node {
-		w, h, c := in[0], in[1], in[2]
+	query := regress.Query{Name: "enumerate", Block: min(rowBlock, exactValues>>hidden), Units: biases}
+	logSums, err := m.f.run.RunOne(ctx, query, func(in regress.Feed) *Node {
+		w, c := unflattenRBM(in.Params).coupling, in.Units
+		h := AddScalar(regress.BinaryDigits(Iota(c.Graph(), ops.Like(c, 1<<hidden), 0), hidden), -0.5)
 		coupled := ReduceSum(Mul(h, ops.Times(h, DotGeneral(w, []int{0}, nil, w, []int{0}, nil))), -1)
-		return []*Node{ops.LogSumExp(Add(ops.TimesT(c, h), ops.Row(MulScalar(coupled, 0.5), c)), -1)}
+		return ops.LogSumExp(Add(ops.TimesT(c, h), ops.Row(MulScalar(coupled, 0.5), c)), -1)
 	})
-	sums := make([]learn.Estimate, biases.Dims[0])
-	for i, v := range device.Must(device.MapRows(ctx, program, min(rowBlock, exactValues>>hidden), []array.Array{m.f.params[coupling], states}, biases))[0].Values {
+	sums := make([]learn.Estimate, len(logSums.Values))
+	for i, v := range logSums.Values {
 		sums[i].Value = v
 	}
-	return sums
+	return sums, err
 }
 
-// anneal estimates the same sum through the machines with coupling βW, from β = 0, where the units
-// are independent, to 1. The steps are even in β².
-func (m *CGRBM) anneal(ctx context.Context, biases array.Array, how Annealing) []learn.Estimate {
-	program := m.f.programs.Get(ctx, fmt.Sprint("anneal", how.Runs), func(in []*Node) []*Node {
-		root, count, c, rng := rbm{w: in[0]}.root(), in[1], in[3], ops.NewRand(in[2], in[4])
-		c = BroadcastToDims(InsertAxes(c, 1), ops.Dim(c, 0), how.Runs, ops.Dim(c, 1))
-		start := []*Node{drawUnits(c, rng), ConvertDType(logTwoCosh(c), dtypes.Float64)}
-		return ops.Loop(count, start, append(rng.Key(), c, root, count), func(i *Node, state, fixed []*Node) []*Node {
-			rng, h, c, root, count := ops.RandFromKey(fixed).Fold(i), state[0], fixed[2], fixed[3], fixed[4]
-			gain := Div(ReduceSum(Square(ops.TimesT(h, root)), -1), MulScalar(count, 2))
-			beta := Sqrt(Div(OnePlus(ConvertDType(i, count.DType())), count))
-			return []*Node{drawUnits(Add(field(h, Mul(root, beta), rng), c), rng), Add(state[1], ConvertDType(gain, dtypes.Float64))}
-		})[1:]
+// annealed is the state of the AIS runs: their units, and the logarithms of their importance weights.
+type annealed struct{ h, logWeights *Node }
+
+func (a annealed) flatten() []*Node { return []*Node{a.h, a.logWeights} }
+
+func unflattenAnnealed(in regress.Cursor[*Node]) annealed { return annealed{in.Next(), in.Next()} }
+
+// annealStep is step i of AIS. The steps are even in β², so each adds ½‖Wh‖²/steps to a log weight,
+// and then moves h under the machine with the coupling βW.
+func (c chain) annealStep(i *Node, a annealed) annealed {
+	gain := Div(ReduceSum(Square(ops.TimesT(a.h, c.root)), -1), MulScalar(c.steps, 2))
+	beta := Sqrt(Div(OnePlus(ConvertDType(i, c.steps.DType())), c.steps))
+	c.root = Mul(c.root, beta)
+	return annealed{c.step(i, a.h), Add(a.logWeights, ConvertDType(gain, dtypes.Float64))}
+}
+
+// anneal estimates the same sum by AIS, from β = 0, where the units are independent, to 1.
+func (m *CGRBM) anneal(ctx context.Context, biases array.Array, how Annealing) ([]learn.Estimate, error) {
+	query := regress.Query{Name: fmt.Sprint("anneal", how.Runs), Block: annealBlock, Seed: how.Seed, Number: float64(how.Temperatures), Units: biases}
+	logWeights, err := m.f.run.RunOne(ctx, query, func(in regress.Feed) *Node {
+		c := BroadcastToDims(InsertAxes(in.Units, 1), ops.Dim(in.Units, 0), how.Runs, ops.Dim(in.Units, 1))
+		start := annealed{drawUnits(c, in.Rand), ConvertDType(logTwoCosh(c), dtypes.Float64)}
+		outside := chain{key: in.Rand.Key(), bias: c, root: rbm{w: unflattenRBM(in.Params).coupling}.root(), steps: in.Number}
+		return unflattenAnnealed(ops.Loop(outside.steps, start.flatten(), outside.flatten(), func(i *Node, state, fixed []*Node) []*Node {
+			return outside.unflatten(fixed).annealStep(i, unflattenAnnealed(state)).flatten()
+		})).logWeights
 	})
-	fixed := []array.Array{m.f.params[coupling], array.Full(float64(how.Temperatures)), ops.Seed(how.Seed)}
-	logWeights := device.Must(device.MapRows(ctx, program, annealBlock, fixed, biases))[0].Matrix()
+	if err != nil {
+		return nil, err
+	}
 	sums := make([]learn.Estimate, biases.Dims[0])
 	for i := range sums {
-		row, runs := logWeights.RawRowView(i), float64(how.Runs)
-		total := floats.LogSumExp(row)
-		floats.Scale(2, row)
-		effective := math.Exp(2*total - floats.LogSumExp(row))
-		sums[i] = learn.Estimate{Value: total - math.Log(runs), StdErr: math.Sqrt(max(1/effective-1/runs, 0))}
-		if effective < fewRuns {
-			sums[i].Warnings = []string{"under five AIS runs carry the weight for some x, so log Z may be too low and this too high: add Temperatures"}
+		summary := importance.Summarise(logWeights.Matrix().RawRowView(i))
+		if sums[i] = (learn.Estimate{Value: summary.LogMean, StdErr: summary.StdErr}); summary.TooFew() {
+			sums[i].Warnings = []string{"too few AIS runs carry the weight for some x, so log Z may be too low and this too high: add Temperatures"}
 		}
 	}
-	return sums
+	return sums, nil
 }
