@@ -17,6 +17,7 @@ type Set struct {
 	Terms       string
 	Page        string // where its makers offer it
 	Files       []File // none unless it can be downloaded
+	Mirror      string // a second address of the folder that holds the files
 }
 
 // File is one download.

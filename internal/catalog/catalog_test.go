@@ -118,6 +118,21 @@ func TestLeftoversAndOldFiles(t *testing.T) {
 	}
 }
 
+func TestTheSecondAddressServesWhenTheFirstDoesNot(t *testing.T) {
+	set := served(t, func(w http.ResponseWriter, r *http.Request) {
+		switch r.URL.Path {
+		case "/a.gz":
+			http.NotFound(w, r)
+		case "/b.gz":
+			_, _ = w.Write([]byte("This page has moved."))
+		default:
+			whole(w, r)
+		}
+	})
+	set.Mirror = strings.TrimSuffix(set.Files[0].URL, "a.gz") + "moved/"
+	mustGet(t, set, t.TempDir())
+}
+
 func TestBadServers(t *testing.T) {
 	defer func(was time.Duration) { patience = was }(patience)
 	for _, c := range []struct {

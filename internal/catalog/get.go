@@ -47,9 +47,9 @@ func (s Set) Get(ctx context.Context, dir string, progress func(done, total int6
 	var done int64
 	for _, f := range s.Files {
 		if !f.isAt(filepath.Join(folder, f.name())) {
-			err := f.fetch(ctx, filepath.Join(staging, f.name()), func(n int64) { progress(done+n, s.Bytes()) })
+			err := s.fetch(ctx, f, filepath.Join(staging, f.name()), func(n int64) { progress(done+n, s.Bytes()) })
 			if err != nil {
-				return fmt.Errorf("downloading %s: %w; run the command again to resume, or put the file in %s by hand", f.URL, err, folder)
+				return fmt.Errorf("%w; run the command again to resume, or put the file in %s by hand", err, folder)
 			}
 			fetched = append(fetched, f.name())
 		}
@@ -57,6 +57,24 @@ func (s Set) Get(ctx context.Context, dir string, progress func(done, total int6
 		progress(done, s.Bytes())
 	}
 	return install(fetched, staging, folder)
+}
+
+// fetch tries each of a file's addresses in turn.
+func (s Set) fetch(ctx context.Context, f File, path string, progress func(int64)) (failures error) {
+	addresses := []string{f.URL}
+	if s.Mirror != "" {
+		addresses = append(addresses, s.Mirror+f.name())
+	}
+	for _, f.URL = range addresses {
+		err := f.fetch(ctx, path, progress)
+		if err == nil {
+			return nil
+		}
+		if failures = errors.Join(failures, fmt.Errorf("downloading %s: %w", f.URL, err)); ctx.Err() != nil {
+			break
+		}
+	}
+	return failures
 }
 
 func (s Set) checkDownload(dir string) error {

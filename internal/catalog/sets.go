@@ -27,6 +27,7 @@ func Sets() []Set {
 		{
 			Name: "norb", Folder: "smallnorb", Description: "48,600 stereo pairs of toys",
 			Terms: "research use; not for sale", Page: norb,
+			Mirror: "https://cs.nyu.edu/~yann/data/norb-v1.0-small/",
 			Files: []File{
 				{norbTrain + "dat.mat.gz", 131896188, "5ffd6272a07d32695ee1082a26a41a93a37aab8c28da047f8c34ed348d214873"},
 				{norbTrain + "cat.mat.gz", 348, "2784e542c1922060691090952b6cd6278879a216c90f81476f0f00256d42cdaa"},
