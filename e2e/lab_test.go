@@ -96,6 +96,7 @@ func TestLabNeedsItsTokenAndLeavesTheUsersJupyterAlone(t *testing.T) {
 	t.Parallel()
 	theirs, dir := t.TempDir(), t.TempDir()
 	writeFile(t, theirs+"/jupyter_server_config.py", []byte("c.IdentityProvider.token = ''\n"))
+	writeFile(t, dir+"/random.py", []byte("raise SystemExit('an exercise')\n"))
 	cmd := in.command(t, "lab", dir)
 	cmd.Env = append(cmd.Env, "JUPYTER_CONFIG_DIR="+theirs, "JUPYTER_DATA_DIR="+theirs, "JUPYTER_TOKEN=")
 	lab := startLab(t, cmd)

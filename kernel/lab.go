@@ -165,7 +165,8 @@ func (a app) serve(ctx context.Context, w workspace, dir string, o labOptions) e
 	token := cmp.Or(os.Getenv("JUPYTER_TOKEN"), rand.Text())
 	server := w.python(ctx, o.jupyterArguments(dir)...)
 	server.Env = append(server.Env, "JUPYTER_TOKEN="+token)
-	server.Dir, server.Stdout, server.Stderr = dir, log, log
+	// Python imports from its working folder, where a random.py of the user's would break Jupyter.
+	server.Dir, server.Stdout, server.Stderr = w.dir, log, log
 	if err := server.Start(); err != nil {
 		return err
 	}

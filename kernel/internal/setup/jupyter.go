@@ -110,7 +110,7 @@ func installJupyter(ctx context.Context, installer, dir string) error {
 	case "uv":
 		commands = [][]string{{installer, "venv", dir}, append([]string{installer, "pip", "install", "--python", python}, jupyterPackages...)}
 	case "pip":
-		commands = [][]string{{installer, "-m", "venv", dir}, append([]string{python, "-m", "pip", "install", "--no-user"}, jupyterPackages...)}
+		commands = [][]string{{installer, "-I", "-m", "venv", dir}, append([]string{python, "-I", "-m", "pip", "install", "--no-user"}, jupyterPackages...)}
 	default:
 		if err := step.CondaCreate(ctx, installer, dir, jupyterPackages...); err != nil {
 			return err

@@ -14,7 +14,7 @@ const (
 func TestJupyterComesFromTheFirstSourceThatWorks(t *testing.T) {
 	conda := func(name string) string { return "log " + name + "; " + leavePython }
 	uv := `log uv-$1; ` + leavePython
-	barePython := `[ "$2" = venv ] || exit 1; log venv; ` + leavePython
+	barePython := `[ "$3" = venv ] || exit 1; log venv; ` + leavePython
 	for _, c := range []struct {
 		name      string
 		programs  map[string]string
