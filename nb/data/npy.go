@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"math"
 	"path/filepath"
 	"reflect"
 	"slices"
@@ -38,11 +37,21 @@ func WriteNPY(path string, m *mat.Dense) error {
 	return nil
 }
 
-// parseNPY checks every size first, since the library allocates whatever a header claims.
-func parseNPY(content []byte) (s *sheet.Sheet, err error) {
+// An npyArray is a NumPy array of one or two dimensions, whose header has been read.
+type npyArray struct {
+	reader        *npy.Reader
+	element       reflect.Type
+	rows, columns int
+}
+
+// notColumns is the error for a sound array that cannot be part of a table.
+type notColumns struct{ error }
+
+// openNPY checks the header, since the library allocates whatever that claims.
+func openNPY(content []byte) (a *npyArray, err error) {
 	defer func() {
 		if recover() != nil { // the library slices the header without checking it
-			s, err = nil, errors.New("its .npy header is damaged")
+			a, err = nil, errors.New("its .npy header is damaged")
 		}
 	}()
 	if !bytes.HasPrefix(content, []byte(npyMagic)) {
@@ -58,10 +67,10 @@ func parseNPY(content []byte) (s *sheet.Sheet, err error) {
 	}
 	dtype, shape := strings.Trim(r.Header.Descr.Type, "'"), r.Header.Descr.Shape
 	if code := strings.TrimLeft(dtype, "<>|="); !slices.Contains(strings.Fields("f4 f8 i1 i2 i4 i8 u1 u2 u4 u8 b1"), code) {
-		return nil, fmt.Errorf("its type is %.60s; save plain numbers, with astype(float)", dtype)
+		return nil, notColumns{fmt.Errorf("its type is %.60s; save plain numbers, with astype(float)", dtype)}
 	}
 	if len(shape) < 1 || len(shape) > 2 || slices.Min(shape) < 1 {
-		return nil, fmt.Errorf("its shape is %v; reshape it to one case a row", shape)
+		return nil, notColumns{fmt.Errorf("its shape is %v; reshape it to one case a row", shape)}
 	}
 	rows, columns := shape[0], 1
 	if len(shape) == 2 {
@@ -74,29 +83,36 @@ func parseNPY(content []byte) (s *sheet.Sheet, err error) {
 	if rows*columns*int(element.Size()) > body.Len() {
 		return nil, io.ErrUnexpectedEOF
 	}
-	values := reflect.New(reflect.SliceOf(element))
-	if err := r.Read(values.Interface()); err != nil {
-		return nil, err
-	}
-	return npySheet(values.Elem(), rows, columns, r.Header.Descr.Fortran), nil
+	return &npyArray{r, element, rows, columns}, nil
 }
 
-func npySheet(values reflect.Value, rows, columns int, byColumns bool) *sheet.Sheet {
-	s := &sheet.Sheet{Values: make([]float64, rows*columns), Problems: make([]string, columns)}
-	for j := range columns {
-		s.Columns = append(s.Columns, strconv.Itoa(j+1))
+// addTo adds the array's columns to a sheet.
+func (a *npyArray) addTo(s *sheet.Sheet, name func(j int) string) error {
+	stored := reflect.New(reflect.SliceOf(a.element))
+	if err := a.reader.Read(stored.Interface()); err != nil {
+		return err
 	}
-	for at := range s.Values {
-		i, j := at/columns, at%columns
-		if byColumns {
-			i, j = at%rows, at/rows
-		}
-		v := asFloat(values.Index(at))
-		if s.Values[i*columns+j] = v; math.IsInf(v, 0) && s.Problems[j] == "" {
-			s.Problems[j] = fmt.Sprintf("row %d, column %d is infinite; correct it, or make it NaN to drop the row", i+1, j+1)
-		}
+	rowStep, columnStep := a.columns, 1
+	if a.reader.Header.Descr.Fortran {
+		rowStep, columnStep = 1, a.rows
 	}
-	return s
+	for j := range a.columns {
+		values := make([]float64, a.rows)
+		for i := range values {
+			values[i] = asFloat(stored.Elem().Index(i*rowStep + j*columnStep))
+		}
+		s.AddNumbers(name(j), values)
+	}
+	return nil
+}
+
+func parseNPY(content []byte) (*sheet.Sheet, error) {
+	a, err := openNPY(content)
+	if err != nil {
+		return nil, err
+	}
+	s := &sheet.Sheet{}
+	return s, a.addTo(s, func(j int) string { return strconv.Itoa(j + 1) })
 }
 
 func asFloat(v reflect.Value) float64 {

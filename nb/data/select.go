@@ -7,173 +7,118 @@ import (
 	"math"
 	"slices"
 	"strconv"
-	"strings"
 
 	"github.com/manymodes/manymodes/learn"
-	"golang.org/x/text/unicode/norm"
+	"github.com/manymodes/manymodes/nb/data/internal/sheet"
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
 )
 
-// Selection is the complete rows of some of a table's columns, in the file's own units.
+// Selection is some of a table's columns, coded as numbers in the file's own units.
 type Selection struct {
 	Pairs          learn.Pairs
-	XNames, YNames []string
-	Dropped        int // rows that lacked a value in one of these columns
+	XNames, YNames []string      // one for each column of Pairs.X and Pairs.Y
+	Dropped        int           // rows that lacked a value in one of these columns
+	Columns        learn.Columns // how they were coded, for [Table.Code]
+	Notes          []string      // what was chosen, left out and dropped, to show to the user
 }
 
-// Select takes inputs x and outputs y, each a list of columns with commas between: names in any
-// letter case and spacing, positions from 1, or ranges such as 2-5. If y is "", it is the last
-// column of numbers; if x is "", it is all the other named columns of numbers.
-func (t Table) Select(x, y string) (Selection, error) {
-	xs, ys, err := t.choose(x, y)
+// SelectOptions choose columns. Each string lists columns with commas between: names in any letter
+// case and spacing, positions from 1, or ranges such as 2-5.
+type SelectOptions struct {
+	X           string // the inputs; by default the other numbers, booleans and categories
+	Y           string // the outputs; by default the last column of numbers or booleans
+	Categories  string // columns to code as categories, though they hold numbers or many values
+	Counts      string // columns that count something
+	KeepMissing bool   // keep rows that lack a value, with NaN in its place
+}
+
+// Select takes inputs x and outputs y from the complete rows. Either may be "", for the default:
+// see [SelectOptions].
+func (t Table) Select(x, y string) (Selection, error) { return t.SelectWith(SelectOptions{X: x, Y: y}) }
+
+// SelectWith is Select with more choices.
+func (t Table) SelectWith(options SelectOptions) (Selection, error) {
+	s, err := t.selection(options)
 	if err != nil {
 		return Selection{}, fmt.Errorf("data: %s: %w", t.Name, err)
 	}
-	var inputs, outputs []float64
-	s := Selection{XNames: t.labels(xs), YNames: t.labels(ys)}
-	for i := range t.Values.RawMatrix().Rows {
-		in, out := t.cells(i, xs), t.cells(i, ys)
-		if floats.HasNaN(in) || floats.HasNaN(out) {
-			s.Dropped++
-			continue
-		}
-		inputs, outputs = append(inputs, in...), append(outputs, out...)
-	}
-	n := len(inputs) / len(xs)
-	if n == 0 {
-		return Selection{}, fmt.Errorf("data: %s: each of its %d rows lacks a value in %s; choose fewer columns",
-			t.Name, s.Dropped, listed(slices.Concat(s.XNames, s.YNames)))
-	}
-	s.Pairs = learn.Pairs{Name: t.Name, X: mat.NewDense(n, len(xs), inputs), Y: mat.NewDense(n, len(ys), outputs)}
 	return s, nil
 }
 
-func (t Table) choose(x, y string) (xs, ys []int, err error) {
+func (t Table) selection(options SelectOptions) (s Selection, err error) {
+	c, err := t.choose(options)
+	if err != nil {
+		return s, err
+	}
+	for _, j := range c.x {
+		s.Columns.X = append(s.Columns.X, c.describe(j, false))
+	}
+	for _, j := range c.y {
+		s.Columns.Y = append(s.Columns.Y, c.describe(j, true))
+	}
+	x, _, errX := t.code(s.Columns.X, c.x)
+	y, _, errY := t.code(s.Columns.Y, c.y)
+	if err := cmp.Or(errX, errY); err != nil {
+		return s, err
+	}
+	s.XNames, s.YNames = learn.CodedNames(s.Columns.X), learn.CodedNames(s.Columns.Y)
+	s.Pairs, s.Notes = learn.Pairs{Name: t.Name, X: x, Y: y}, c.notes
+
+	var complete []int
+	for i := range t.rows() {
+		if !floats.HasNaN(x.RawRowView(i)) && !floats.HasNaN(y.RawRowView(i)) {
+			complete = append(complete, i)
+		}
+	}
+	lacking, gaps := t.rows()-len(complete), sheet.List(append(countGaps(x, s.Columns.X), countGaps(y, s.Columns.Y)...))
+	switch {
+	case lacking == 0:
+	case options.KeepMissing:
+		s.Notes = append(s.Notes, fmt.Sprintf("%d of %d rows lack a value, and were kept: %s", lacking, t.rows(), gaps))
+	case len(complete) == 0:
+		return s, fmt.Errorf("each of its %d rows lacks a value: %s; choose fewer columns, or set KeepMissing", lacking, gaps)
+	default:
+		s.Pairs, s.Dropped = s.Pairs.Rows(complete...), lacking
+		s.Notes = append(s.Notes, fmt.Sprintf("%d of %d rows lack a value, and were dropped: %s", lacking, t.rows(), gaps))
+	}
+	return s, nil
+}
+
+func countGaps(coded *mat.Dense, columns []learn.Column) (gaps []string) {
+	at := 0
+	for _, c := range columns {
+		if n := floats.Count(math.IsNaN, mat.Col(nil, at, coded)); n > 0 {
+			gaps = append(gaps, fmt.Sprintf("%d in %s", n, sheet.Quote(c.Name)))
+		}
+		at += c.Width()
+	}
+	return gaps
+}
+
+// String gives the selection's size, columns and notes.
+func (s Selection) String() string {
+	return withNotes(fmt.Sprintf("%s: %d rows; x is %s; y is %s", s.Pairs.Name, s.Pairs.Len(), sheet.Names(s.XNames), sheet.Names(s.YNames)), s.Notes)
+}
+
+func (t Table) check() error {
+	short := func(cells []string) bool { return cells != nil && len(cells) != t.rows() }
 	if t.Values == nil || t.Values.RawMatrix().Cols != len(t.Columns) {
-		return nil, nil, errors.New("the table needs Values, with a name for each column")
+		return errors.New("the table needs Values, with a name for each column")
+	} else if slices.ContainsFunc(t.Text, short) {
+		return errors.New("its Text and Values differ in their rows; take the same rows of both, or set Text to nil")
 	}
-	if xs, err = t.resolve(x); err != nil {
-		return nil, nil, err
-	}
-	if ys, err = t.resolve(y); err != nil {
-		return nil, nil, err
-	}
-	var spare []int // an unnamed column is usually a row number
-	for j, name := range t.Columns {
-		if name != "" && !slices.Contains(xs, j) && !slices.Contains(ys, j) && t.hasNumbers(j) {
-			spare = append(spare, j)
-		}
-	}
-	if last := len(spare) - 1; ys == nil && last >= 0 {
-		spare, ys = spare[:last], spare[last:]
-	}
-	if xs == nil {
-		xs = spare
-	}
-	seen := map[int]bool{}
-	for _, j := range slices.Concat(xs, ys) {
-		switch {
-		case seen[j]:
-			return nil, nil, fmt.Errorf("column %q is chosen twice; use it once, in x or in y", t.label(j))
-		case j < len(t.Problems) && t.Problems[j] != "":
-			return nil, nil, errors.New(t.Problems[j])
-		case !t.hasNumbers(j):
-			return nil, nil, fmt.Errorf("column %d (%s) has no values; leave it out", j+1, t.label(j))
-		}
-		seen[j] = true
-	}
-	if len(xs) == 0 || len(ys) == 0 {
-		return nil, nil, fmt.Errorf("x and y each need a column of numbers, and the columns are %s", listed(t.Columns))
-	}
-	return xs, ys, nil
+	return nil
 }
 
-// resolve tries the longest run of items first, since a name may itself contain commas.
-func (t Table) resolve(list string) (columns []int, err error) {
-	const mostCommas = 4
-	byName := map[string][]int{}
-	for j, name := range t.Columns {
-		byName[foldName(name)] = append(byName[foldName(name)], j)
-	}
-	items := slices.DeleteFunc(strings.Split(list, ","), func(item string) bool { return strings.TrimSpace(item) == "" })
-	for len(items) > 0 {
-		n := min(len(items), mostCommas+1)
-		for n > 1 && byName[foldName(strings.Join(items[:n], ","))] == nil {
-			n--
-		}
-		name := strings.TrimSpace(strings.Join(items[:n], ","))
-		items = items[n:]
-		found := byName[foldName(name)]
-		if len(found) > 1 { // "T" and "t" may both be there
-			exact := slices.DeleteFunc(slices.Clone(found), func(j int) bool { return t.Columns[j] != name })
-			if len(exact) != 1 {
-				return nil, fmt.Errorf("columns %d and %d are both called %q; give the position instead", found[0]+1, found[1]+1, name)
-			}
-			found = exact
-		}
-		if found == nil {
-			if found = t.positions(name); found == nil {
-				return nil, fmt.Errorf("no column is called %q; give positions from 1 to %d, or some of %s", name, len(t.Columns), listed(t.Columns))
-			}
-		}
-		columns = append(columns, found...)
-	}
-	return columns, nil
-}
-
-// positions reads "3" or "2-5".
-func (t Table) positions(item string) (columns []int) {
-	low, high, isRange := strings.Cut(item, "-")
-	if !isRange {
-		high = low
-	}
-	from, errFrom := strconv.Atoi(low)
-	to, errTo := strconv.Atoi(high)
-	if errFrom != nil || errTo != nil || from < 1 || to > len(t.Columns) {
-		return nil
-	}
-	for j := from; j <= to; j++ {
-		columns = append(columns, j-1)
-	}
-	return columns
-}
-
-func foldName(name string) string {
-	name = strings.Join(strings.Fields(norm.NFKC.String(name)), "")
-	return strings.ReplaceAll(strings.ToLower(strings.ToUpper(name)), "ß", "ss")
-}
-
-func (t Table) hasNumbers(j int) bool {
-	for i := range t.Values.RawMatrix().Rows {
-		if !math.IsNaN(t.Values.At(i, j)) {
-			return true
-		}
-	}
-	return false
-}
-
-func (t Table) cells(i int, columns []int) []float64 {
-	out := make([]float64, len(columns))
-	for k, j := range columns {
-		out[k] = t.Values.At(i, j)
-	}
-	return out
-}
+func (t Table) rows() int { return t.Values.RawMatrix().Rows }
 
 func (t Table) label(j int) string { return cmp.Or(t.Columns[j], strconv.Itoa(j+1)) }
 
-func (t Table) labels(columns []int) (names []string) {
-	for _, j := range columns {
-		names = append(names, t.label(j))
+// item allows for a Table that was made by hand, without Problems, Text or Units.
+func item[T any](list []T, j int) (value T) {
+	if j < len(list) {
+		value = list[j]
 	}
-	return names
-}
-
-func listed(names []string) string {
-	const most = 30
-	if len(names) > most {
-		return fmt.Sprintf("%q and %d more", names[:most], len(names)-most)
-	}
-	return fmt.Sprintf("%q", names)
+	return value
 }

@@ -1,7 +1,6 @@
 package data
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"io"
@@ -9,34 +8,68 @@ import (
 	"math"
 	"os"
 	"path/filepath"
+	"strings"
+	"unicode"
 
 	"github.com/manymodes/manymodes/internal/watch"
 	"github.com/manymodes/manymodes/nb/data/internal/sheet"
 	"gonum.org/v1/gonum/mat"
 )
 
-const maxTableBytes = 128 << 20
-
 // Table is a file's rows and columns. Choose inputs and outputs from it with Select.
 type Table struct {
 	Name     string     // the file's name, without its folder
 	Columns  []string   // from the header; "1", "2", … if there is none
-	Values   *mat.Dense // NaN where a value is missing, and throughout a column of text
+	Values   *mat.Dense // 1 for true and 0 for false; NaN where a value is missing, and throughout a column of text
 	Problems []string   // for each column, why its Values cannot be used, or ""
 	Notes    []string   // the lines that were skipped and what was inferred, to show to the user
+	Text     [][]string // for each column, its cells if any of them is a word, or nil
+	Units    []string   // for each column, what is written beside its numbers, such as "%" or "$"
 }
 
-// TableOptions settle what a file leaves ambiguous.
+// TableOptions settle what a file leaves ambiguous. What is left at zero is inferred.
 type TableOptions struct {
-	Decimal rune // '.' or ','; inferred if zero
+	Decimal       rune   // '.' or ','
+	Separator     rune   // between fields; ' ' stands for any run of blanks
+	Header        Header // whether the first line that is not skipped or blank names the columns
+	SkipRows      int    // lines to pass over at the top, blank ones too
+	KeepSummaries bool   // keep last rows that are called Total, Mean and the like
+	Sheet         string // a workbook's sheet, or arrays of an .npz file with commas between
 }
 
-// ReadTable reads a CSV, TSV or NumPy .npy file of at most 128 MiB, a million rows, 10,000 columns
-// and ten million cells. It finds a text file's encoding, separator, header and decimal mark. Text
-// or an ambiguous number in a column is an error only when Select is asked for that column.
+// Header says whether a table has a header.
+type Header int
+
+// The choices for TableOptions.Header.
+const (
+	FindHeader Header = iota
+	HasHeader
+	NoHeader
+)
+
+func (o TableOptions) check() error {
+	switch {
+	case o.Decimal != 0 && o.Decimal != '.' && o.Decimal != ',':
+		return fmt.Errorf("data: Decimal is %q; it must be '.' or ','", o.Decimal)
+	case strings.ContainsRune("\"\r\n.\ufffd", o.Separator) || unicode.IsDigit(o.Separator) || unicode.IsLetter(o.Separator):
+		return fmt.Errorf("data: Separator is %q; give a mark such as ',', ';', '\\t' or ' '", o.Separator)
+	case o.Header < FindHeader || o.Header > NoHeader:
+		return fmt.Errorf("data: Header is %d; it must be FindHeader, HasHeader or NoHeader", o.Header)
+	case o.SkipRows < 0:
+		return fmt.Errorf("data: SkipRows is %d; it cannot be negative", o.SkipRows)
+	}
+	return nil
+}
+
+// ReadTable reads a CSV, TSV, NumPy .npy or .npz file, or any of them gzipped. For Excel workbooks
+// and Parquet, call Read in package nb/data/tables. A table has at most 128 MiB once unpacked, a
+// million rows, 10,000 columns and ten million cells.
+//
+// It finds a text file's encoding, separator, header and decimal mark. A bad or ambiguous number is
+// an error only when Select takes its column.
 func ReadTable(path string, options TableOptions) (Table, error) {
-	if options.Decimal != 0 && options.Decimal != '.' && options.Decimal != ',' {
-		return Table{}, fmt.Errorf("data: Decimal is %q; it must be '.' or ','", options.Decimal)
+	if err := options.check(); err != nil {
+		return Table{}, err
 	}
 	f := file{name: filepath.Base(path), where: path, open: func() (io.ReadCloser, error) { return os.Open(path) }}
 	watch.File(path)
@@ -48,30 +81,46 @@ func ReadTable(path string, options TableOptions) (Table, error) {
 	case err != nil:
 		return Table{}, f.fail(err)
 	case !info.Mode().IsRegular():
-		return Table{}, f.fail(errors.New("it is not a file; give a CSV, TSV or .npy file"))
+		return Table{}, f.fail(errors.New("it is not a file; give the table's own file"))
 	}
 	f.size = info.Size()
 	return readTable(f, options)
 }
 
-func readTable(f file, options TableOptions) (Table, error) {
-	content, err := f.bytes(maxTableBytes)
+func readTable(f file, o TableOptions) (Table, error) {
+	content, err := f.bytes(sheet.MaxBytes)
 	if err != nil {
 		return Table{}, f.fail(err)
 	}
-	var s *sheet.Sheet
-	if f.ext() == ".npy" || bytes.HasPrefix(content, []byte(npyMagic)) {
-		s, err = parseNPY(content)
-	} else if bytes.HasPrefix(content, []byte("PK\x03\x04")) {
-		err = errors.New("it is a workbook or an archive; save the table as CSV")
-	} else {
-		s, err = sheet.Parse(content, options.Decimal)
-	}
+	s, err := decodeTable(f.name, content, sheet.Options{
+		Decimal: o.Decimal, Separator: o.Separator, HasHeader: o.Header == HasHeader, NoHeader: o.Header == NoHeader,
+		SkipRows: o.SkipRows, KeepSummaries: o.KeepSummaries, Sheet: o.Sheet,
+	})
 	if err != nil {
 		return Table{}, f.fail(err)
 	}
-	values := mat.NewDense(len(s.Values)/len(s.Columns), len(s.Columns), s.Values)
-	return Table{Name: f.name, Columns: s.Columns, Values: values, Problems: s.Problems, Notes: s.Notes}, nil
+	t := Table{Name: f.name, Notes: s.Notes, Values: mat.NewDense(len(s.Columns[0].Values), len(s.Columns), nil)}
+	for j, c := range s.Columns {
+		t.Values.SetCol(j, c.Values)
+		t.Columns, t.Problems = append(t.Columns, c.Name), append(t.Problems, c.Problem)
+		t.Text, t.Units = append(t.Text, c.Text), append(t.Units, c.Unit)
+	}
+	return t, nil
+}
+
+// String gives the table's size, columns and notes.
+func (t Table) String() string {
+	if t.Values == nil {
+		return "an empty table"
+	}
+	return withNotes(fmt.Sprintf("%s: %d rows of %s", t.Name, t.rows(), sheet.Names(t.Columns)), t.Notes)
+}
+
+func withNotes(text string, notes []string) string {
+	for _, note := range notes {
+		text += "\nNote: " + note + "."
+	}
+	return text
 }
 
 // ExampleTable returns 3,000 synthetic shots of a ball launcher, with the columns distance_m,

@@ -17,7 +17,7 @@ import (
 const cleanTable = "Größe,dose\n1.5,1200.25\n-2,3\n"
 
 func selectFrom(content, x, y string, decimal rune) (Selection, error) {
-	table, err := readTable(inMemory("t.csv", []byte(content)), TableOptions{decimal})
+	table, err := readTable(inMemory("t.csv", []byte(content)), TableOptions{Decimal: decimal})
 	if err != nil {
 		return Selection{}, err
 	}
@@ -85,11 +85,11 @@ func TestAmbiguityIsNamed(t *testing.T) {
 		"a,b\n1,2\n3,4\na,b\n5,6\n":           {"line 4, column 1"},
 		"a,b,c\n1,2,\"x\n3,4,y\n":             {"line 2, column 3", "quote"},
 		"a,b,a\n1,2,3\n":                      {"columns 1 and 3"},
-		"a,c\n1,2\n":                          {`"b"`, `["a" "c"]`},
+		"a,c\n1,2\n":                          {`"b"`, `"a", "c"`},
 		"a,b\n1,\n,2\n":                       {"lacks a value"},
 		"a,b\n":                               {"no rows"},
 		"":                                    {"empty"},
-		"PK\x03\x04":                          {"save the table as CSV"},
+		"PK\x03\x04":                          {"cut short"},
 		strings.Repeat("1,", 10_001) + "\n":   {"limit"},
 		strings.Repeat("\n", 2_100_000) + "1": {"limit"},
 	} {

@@ -2,7 +2,6 @@ package picture
 
 import (
 	"bytes"
-	"errors"
 	"fmt"
 	"image"
 	_ "image/gif" // formats register themselves
@@ -32,11 +31,12 @@ func Decode(content []byte, channels int) (*Picture, error) {
 		}
 		return p.As(channels), nil
 	}
-	config, format, err := image.DecodeConfig(bytes.NewReader(content))
-	if errors.Is(err, image.ErrFormat) {
-		return nil, errors.New("it is not a PNG, JPEG, GIF, BMP, TIFF, PGM or PPM picture; convert or remove it")
-	} else if err != nil {
+	if err := checkTIFF(content); err != nil {
 		return nil, err
+	}
+	config, format, err := image.DecodeConfig(bytes.NewReader(content))
+	if err != nil {
+		return nil, explain(content, err)
 	}
 	if err := checkSize(config.Width, config.Height); err != nil {
 		return nil, err
@@ -46,7 +46,7 @@ func Decode(content []byte, channels int) (*Picture, error) {
 	}
 	decoded, _, err := image.Decode(bytes.NewReader(content))
 	if err != nil {
-		return nil, err
+		return nil, explain(content, err)
 	}
 	if err := checkSize(decoded.Bounds().Dx(), decoded.Bounds().Dy()); err != nil {
 		return nil, err

@@ -1,10 +1,12 @@
 package sheet
 
 import (
-	"fmt"
 	"math"
+	"slices"
 	"strconv"
 	"strings"
+	"unicode"
+	"unicode/utf8"
 )
 
 type kind int
@@ -16,40 +18,104 @@ const (
 )
 
 func kindOf(cell string) kind {
-	if point, comma := readings(cell); !math.IsNaN(point) || !math.IsNaN(comma) {
+	if readNumber(cell).ok() {
 		return numeric
 	}
+	if IsMissing(cell) {
+		return missing
+	}
 	switch strings.ToLower(cell) {
-	case "", "na", "n/a", "n.a.", "<na>", "nan", "-nan", "null", "none", "nil", "missing", `\n`, "?", ".", "-", "--", "–", "—",
-		"#n/a", "#na", "#nv", "#div/0!", "#value!", "#num!", "#ref!", "#name?", "#null!":
+	case "none", "nil", "missing", ".", "-", "--", "–", "—": // these are values in a column of text
 		return missing
 	}
 	return words
 }
 
-// readings returns a cell's value if the decimal mark is a point, and if it is a comma. Each is NaN
-// if the cell cannot be read that way, or is not finite.
-func readings(cell string) (point, comma float64) {
-	cell = strings.Map(func(c rune) rune {
-		switch {
-		case c == '−' || c == '–':
-			return '-'
-		case c == '\u00a0' || c == '\u202f' || c == '\u2009' || c == '\'' || c == '’':
-			return ' '
-		case '！' <= c && c <= '～': // full-width forms
-			return c - '！' + '!'
+// IsMissing reports whether a cell stands for no value, in a column of any kind.
+func IsMissing(cell string) bool {
+	switch strings.ToLower(cell) {
+	case "", "na", "n/a", "n.a.", "<na>", "nan", "-nan", "nat", "null", `\n`, "?",
+		"#n/a", "#na", "#nv", "#div/0!", "#value!", "#num!", "#ref!", "#name?", "#null!":
+		return true
+	}
+	return false
+}
+
+// A number is what a cell may mean.
+type number struct {
+	// Its value if the decimal mark is a point, and if it is a comma. Each is NaN if the cell cannot
+	// be read that way, or is not finite.
+	point, comma float64
+	unit         string
+	accountants  bool // negative by brackets or a trailing minus
+}
+
+func (n number) ok() bool { return !math.IsNaN(n.point) || !math.IsNaN(n.comma) }
+
+func readNumber(cell string) number {
+	n := number{point: math.NaN(), comma: math.NaN()}
+	foreign := func(c rune) bool { return !isDigit(c) && !strings.ContainsRune(".,+-eE ()", c) }
+	if cell = strings.Map(plainRune, cell); strings.ContainsFunc(cell, foreign) {
+		if cell, n.unit = cutUnit(cell); n.unit == "" || strings.ContainsFunc(cell, foreign) {
+			return n
 		}
-		return c
-	}, cell)
-	if last := len(cell) - 1; last > 1 && cell[0] == '(' && cell[last] == ')' { // accountants' negatives
-		cell = "-" + cell[1:last]
+	}
+	if last := len(cell) - 1; last > 1 && cell[0] == '(' && cell[last] == ')' {
+		cell, n.accountants = "-"+cell[1:last], true
 	} else if last > 0 && cell[last] == '-' {
-		cell = "-" + cell[:last]
+		cell, n.accountants = "-"+cell[:last], true
 	}
-	if strings.ContainsFunc(cell, func(c rune) bool { return (c < '0' || c > '9') && !strings.ContainsRune(".,+-eE ", c) }) {
-		return math.NaN(), math.NaN()
+	n.point, n.comma = reading(cell, ".", ","), reading(cell, ",", ".")
+	return n
+}
+
+func isDigit(c rune) bool { return '0' <= c && c <= '9' }
+
+func plainRune(c rune) rune {
+	switch {
+	case c == '−' || c == '–':
+		return '-'
+	case c == '\u00a0' || c == '\u202f' || c == '\u2009' || c == '\'' || c == '’':
+		return ' '
+	case '！' <= c && c <= '～': // full-width forms
+		return c - '！' + '!'
 	}
-	return reading(cell, ".", ","), reading(cell, ",", ".")
+	return c
+}
+
+// cutUnit takes a currency from either side of a number, or a unit from its right, and keeps the
+// sign: "-$5" gives "-5" and "$". The unit is "" if there is none that it knows.
+func cutUnit(cell string) (bare, unit string) {
+	from, to := strings.IndexFunc(cell, isDigit), strings.LastIndexFunc(cell, isDigit)+1
+	if from < 0 {
+		return cell, ""
+	}
+	if from > 0 && cell[from-1] == '.' {
+		from--
+	}
+	before, after := strings.Trim(cell[:from], " (+-"), strings.Trim(cell[to:], " )")
+	switch {
+	case isCurrency(before) && (after == "" || after == "-"):
+		unit = before
+	case before == "" && (isCurrency(after) || slices.Contains(units, after)):
+		unit = after
+	default:
+		return cell, ""
+	}
+	signs := func(s string) string { return strings.ReplaceAll(strings.Replace(s, unit, "", 1), " ", "") }
+	return signs(cell[:from]) + cell[from:to] + signs(cell[to:]), unit
+}
+
+// Other letters beside a number make it a label, such as "1st" or "4WD".
+var (
+	units = strings.Fields("% ‰ k K M ° °C °F ℃ kg g mg µg t lb lbs oz km m cm mm µm nm mi ft in m² m³ km² sqft ha " +
+		"l L ml mL h min s ms km/h m/s mph Hz kHz MHz W kW MW kWh V mV mA Pa hPa kPa MPa bar psi ppm dB kcal kB MB GB")
+	currencies = strings.Fields("USD EUR GBP CHF JPY CNY INR CAD AUD SEK NOK DKK PLN CZK kr zł Kč 円 元")
+)
+
+func isCurrency(unit string) bool {
+	last, size := utf8.DecodeLastRuneInString(unit)
+	return unicode.Is(unicode.Sc, last) && len(unit)-size <= len("US") || slices.Contains(currencies, unit)
 }
 
 func reading(cell, decimal, thousands string) float64 {
@@ -81,92 +147,35 @@ func reading(cell, decimal, thousands string) float64 {
 	return v
 }
 
-// evidence holds the first row of a column, counted from 1, that shows each thing; 0 if none does.
-type evidence struct {
-	point, comma  int // can be read only with that decimal mark
-	ambiguous     int // such as 1,234
-	plain         int // the same either way
-	bad           int // not a number
-	numbers, bads int
+// readBoolean returns 1 or 0, and NaN for any other cell.
+func readBoolean(cell string) float64 {
+	switch strings.ToLower(cell) {
+	case "true", "yes", "t", "y", "wahr", "vrai", "verdadero":
+		return 1
+	case "false", "no", "f", "n", "falsch", "faux", "falso":
+		return 0
+	}
+	return math.NaN()
 }
 
-func first(at *int, i int) {
-	if *at == 0 {
-		*at = i + 1
-	}
-}
-
-// readNumbers decides each column's decimal mark from its own cells, or else from the other columns.
-func (s *Sheet) readNumbers(rows []row, separator, decimal rune) {
-	width := len(s.Columns)
-	s.Values, s.Problems = make([]float64, len(rows)*width), make([]string, width)
-	withComma, columns := make([]float64, len(s.Values)), make([]evidence, width)
-	for i, r := range rows {
-		for j := range width {
-			point, comma := readings(r.cell(j))
-			switch decimal {
-			case '.':
-				comma = point
-			case ',':
-				point = comma
-			}
-			s.Values[i*width+j], withComma[i*width+j] = point, comma
-			columns[j].add(i, r.cell(j), point, comma)
-		}
-	}
-	var points, commas bool
-	for _, e := range columns {
-		points, commas = points || (e.point > 0 && !e.isText()), commas || (e.comma > 0 && !e.isText())
-	}
-	for j, e := range columns {
-		at := func(i int) string {
-			return fmt.Sprintf("line %d, column %d (%s): %s", rows[i-1].line, j+1, s.Columns[j], quote(rows[i-1].cell(j)))
-		}
-		useComma := e.comma > 0 || (e.point == 0 && commas && !points)
-		switch {
-		case e.bad > 0:
-			s.Problems[j] = at(e.bad) + " is not a finite number; correct it, or leave the cell empty to drop the row"
-		case e.point > 0 && e.comma > 0:
-			s.Problems[j] = fmt.Sprintf("%s has a decimal comma, but %s on line %d has a point; use one or the other",
-				at(e.comma), quote(rows[e.point-1].cell(j)), rows[e.point-1].line)
-		case e.ambiguous > 0 && e.point == 0 && e.comma == 0:
-			cell := rows[e.ambiguous-1].cell(j)
-			// Programs write 1.234 between commas, tabs or blanks; only spreadsheets group digits.
-			usual := !commas && !strings.Contains(cell, ",") && (separator == ',' || (separator != ';' && e.plain == 0))
-			if points == commas && !usual {
-				s.Problems[j] = at(e.ambiguous) + " may have a decimal mark or a thousands separator; set decimal to point or comma"
-			} else if useComma != strings.Contains(cell, ",") {
-				s.note("%s was read as thousands, going by the other columns", at(e.ambiguous))
+// IsDate reports whether a cell looks like a date or a time of day: 2024-01-31, 1/31/24, 09:30,
+// 31 Jan 2024 or Jan-24.
+func IsDate(cell string) bool {
+	var shape []byte // 9 for a run of digits, and M for a month
+	for cell = strings.ToLower(cell); cell != ""; {
+		rest, symbol := cell[1:], cell[0]
+		if isDigit(rune(symbol)) {
+			rest, symbol = strings.TrimLeftFunc(cell, isDigit), '9'
+		} else if 'a' <= symbol && symbol <= 'z' {
+			rest, symbol = strings.TrimLeftFunc(cell, func(c rune) bool { return 'a' <= c && c <= 'z' }), 'a'
+			const months = " january february march april may june july august september october november december"
+			if word := cell[:len(cell)-len(rest)]; len(word) >= 3 && strings.Contains(months, " "+word) {
+				symbol = 'M'
 			}
 		}
-		for i := j; i < len(s.Values); i += width {
-			if e.isText() {
-				s.Values[i] = math.NaN()
-			} else if useComma {
-				s.Values[i] = withComma[i]
-			}
-		}
+		shape, cell = append(shape, symbol), rest
 	}
-}
-
-func (e *evidence) isText() bool { return e.bads > e.numbers }
-
-func (e *evidence) add(i int, cell string, point, comma float64) {
-	switch {
-	case math.IsNaN(point) && math.IsNaN(comma):
-		if kindOf(cell) != missing {
-			first(&e.bad, i)
-			e.bads++
-		}
-		return
-	case math.IsNaN(comma):
-		first(&e.point, i)
-	case math.IsNaN(point):
-		first(&e.comma, i)
-	case point != comma:
-		first(&e.ambiguous, i)
-	default:
-		first(&e.plain, i)
-	}
-	e.numbers++
+	text := strings.TrimPrefix(string(shape), "a, ") // a weekday
+	return slices.ContainsFunc([]string{"9-9-9", "9/9/9", "9.9.9", "9:9", "9 M", "9-M", "9. M", "9M9", "M 9", "M-9", "9年9"},
+		func(start string) bool { return strings.HasPrefix(text, start) })
 }

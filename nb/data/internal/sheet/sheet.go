@@ -1,26 +1,52 @@
-// Package sheet reads the numbers in CSV and TSV files as people and spreadsheets save them.
+// Package sheet reads tables as people, spreadsheets and programs save them: it finds the header,
+// sets remarks aside, and tells numbers from text.
 package sheet
 
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 )
 
 // Limits on a table.
 const (
+	MaxBytes   = 128 << 20 // packed or unpacked
 	MaxRows    = 1_000_000
 	MaxColumns = 10_000
 	MaxCells   = 10_000_000
 )
 
-// Sheet is a table of numbers.
+// Sheet is a table whose columns all have the same length.
 type Sheet struct {
-	Columns  []string
-	Values   []float64 // row by row; NaN where a value is missing or is not a number
-	Problems []string  // for each column, why it cannot be used, or ""
-	Notes    []string  // what was skipped or inferred
+	Columns []Column
+	Notes   []string // what was skipped or inferred
 }
+
+// A Column holds numbers, booleans or text.
+type Column struct {
+	Name    string
+	Values  []float64 // NaN where a value is missing or is not a number
+	Text    []string  // the cells, if any is neither a number nor missing
+	Unit    string    // written beside the numbers
+	Problem string    // why Values cannot be used, or ""
+}
+
+// Options are data.TableOptions.
+type Options struct {
+	Decimal, Separator  rune
+	HasHeader, NoHeader bool
+	SkipRows            int
+	KeepSummaries       bool
+	Sheet               string
+}
+
+// A Decoder reads one format of file.
+type Decoder func(content []byte, options Options) (*Sheet, error)
+
+// Workbook and Parquet are nil unless the program imports package tables, which sets them. Their
+// libraries would slow the link of every cell that uses package data.
+var Workbook, Parquet Decoder
 
 // CheckSize refuses a table that passes the limits.
 func CheckSize(rows, columns int) error {
@@ -34,44 +60,111 @@ func errTooLarge() error {
 	return fmt.Errorf("it passes the limit of %d rows, %d columns or %d cells; keep a sample of it", MaxRows, MaxColumns, MaxCells)
 }
 
-// Parse reads a table. The decimal mark is '.' or ',', or 0 to infer it.
-func Parse(content []byte, decimal rune) (*Sheet, error) {
+// ErrUnpacked refuses a compressed file that holds too much.
+var ErrUnpacked = errors.New("unpacked, it passes the limit of 128 MiB; keep a sample of it")
+
+// ErrNoRows is the error for a table without a case.
+var ErrNoRows = errors.New("it has no rows")
+
+// Parse reads a table from text.
+func Parse(content []byte, options Options) (*Sheet, error) {
 	text, err := decodeText(content)
 	if err != nil {
 		return nil, err
 	}
-	text, separator := findSeparator(text)
+	if format := markup(text); format != "" && options.Separator == 0 {
+		return nil, fmt.Errorf("it is %s, which is not read as a table; save it as CSV", format)
+	}
+	text, separator := findSeparator(blankLines(text, options.SkipRows), options.Separator)
 	rows, err := split(text, separator, -1)
 	if err != nil {
 		return nil, err
 	}
-	if len(rows) == 0 {
-		return nil, errors.New("it is empty")
-	}
-	s := &Sheet{}
-	if rows, err = s.takeHeader(rows); err != nil {
-		return nil, err
-	}
-	if err := CheckSize(len(rows), len(s.Columns)); err != nil {
-		return nil, err
-	}
-	s.readNumbers(rows, separator, decimal)
-	return s, nil
+	r := reader{Options: options, separator: separator, quoted: strings.HasPrefix(strings.TrimSpace(text), `"`)}
+	return r.read(rows)
 }
 
-func (s *Sheet) note(format string, args ...any) {
-	const most = 20
-	if len(s.Notes) < most {
-		s.Notes = append(s.Notes, fmt.Sprintf(format, args...))
-	} else if len(s.Notes) == most {
-		s.Notes = append(s.Notes, "and more of the same")
-	}
+// A Grid collects the rows of a spreadsheet, which may differ in length.
+type Grid struct {
+	rows  []row
+	width int
 }
 
-// quote shows a cell in a message, cut short if it is long.
-func quote(cell string) string {
+// Add adds the cells of the row with that number, counted from 1.
+func (g *Grid) Add(line int, cells []string) (err error) {
+	if g.rows, err = appendRow(g.rows, line, cells); err != nil {
+		return err
+	}
+	g.width = max(g.width, row{cells: cells}.width())
+	return CheckSize(max(len(g.rows)-sampleRows, 0), g.width)
+}
+
+// Sheet reads the rows as Parse would, but knows that a spreadsheet stores numbers with a point.
+func (g *Grid) Sheet(options Options) (*Sheet, error) {
+	rows := slices.DeleteFunc(g.rows, func(r row) bool { return r.line <= options.SkipRows })
+	for i, r := range rows {
+		rows[i].cells = append(r.cells, make([]string, max(g.width-len(r.cells), 0))...)
+	}
+	r := reader{Options: options, separator: ';', stored: true} // text is as doubtful as between semicolons
+	return r.read(rows)
+}
+
+// A reader makes a Sheet from rows of cells.
+type reader struct {
+	Options
+	out       Sheet
+	separator rune
+	quoted    bool // the first cell was in quotes
+	stored    bool // numbers come from a spreadsheet's own store, not from print
+}
+
+func (r *reader) read(rows []row) (*Sheet, error) {
+	switch {
+	case len(rows) == 0 && r.SkipRows > 0:
+		return nil, fmt.Errorf("%w below line %d; lower SkipRows", ErrNoRows, r.SkipRows)
+	case len(rows) == 0:
+		return nil, fmt.Errorf("%w: it is empty", ErrNoRows)
+	case r.SkipRows > 0:
+		r.out.Note("the lines above line %d were skipped, as asked", r.SkipRows+1)
+	}
+	names, rows, err := r.takeHeader(rows)
+	if err != nil {
+		return nil, err
+	}
+	if err := CheckSize(len(rows), len(names)); err != nil {
+		return nil, err
+	}
+	r.readColumns(names, rows)
+	return &r.out, nil
+}
+
+// Note adds a note.
+func (s *Sheet) Note(format string, args ...any) {
+	s.Notes = append(s.Notes, fmt.Sprintf(format, args...))
+}
+
+// Quote shows a cell in a message, cut short if it is long.
+func Quote(cell string) string {
 	if runes := []rune(cell); len(runes) > 40 {
 		cell = string(runes[:40]) + "…"
 	}
 	return fmt.Sprintf("%q", strings.ToValidUTF8(cell, "?"))
+}
+
+// List joins the first few items with commas, and counts the rest.
+func List(items []string) string {
+	const most = 30
+	if len(items) > most {
+		return fmt.Sprintf("%s and %d more", strings.Join(items[:most], ", "), len(items)-most)
+	}
+	return strings.Join(items, ", ")
+}
+
+// Names lists names, each in quotes.
+func Names(names []string) string {
+	quoted := make([]string, len(names))
+	for i, name := range names {
+		quoted[i] = Quote(name)
+	}
+	return List(quoted)
 }

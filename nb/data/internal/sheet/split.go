@@ -1,61 +1,48 @@
 package sheet
 
 import (
-	"bytes"
+	"cmp"
 	"encoding/csv"
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 	"unicode"
-
-	"golang.org/x/net/html/charset"
 )
 
 // sampleRows is how many rows decide the separator and the header.
 const sampleRows = 200
 
-// decodeText returns UTF-8 with LF line ends, from UTF-8, UTF-16 or Windows-1252.
-func decodeText(content []byte) (string, error) {
-	// The library reads 1,024 bytes, and leading ASCII would tell it nothing.
-	encoding, _, _ := charset.DetermineEncoding(bytes.TrimLeftFunc(content, func(c rune) bool { return c <= unicode.MaxASCII }), "")
-	text, err := encoding.NewDecoder().String(string(content))
-	if err != nil || strings.Contains(text, "\x00\x00") {
-		return "", errors.New("it is not plain text; give a CSV, TSV or .npy file")
-	}
-	text = strings.Trim(strings.ReplaceAll(text, "\x00", ""), "\ufeff\x1a")
-	for _, end := range []string{"\r\r\n", "\r\n", "\r"} {
-		text = strings.ReplaceAll(text, end, "\n")
-	}
-	if strings.Count(text, "\n") > 2*MaxRows+sampleRows { // every other line may be blank
-		return "", errTooLarge()
-	}
-	return text, nil
-}
-
-// findSeparator obeys Excel's "sep=" line, which it removes. Otherwise it takes the separator that
-// yields the most numbers, and runs of blanks (' ') only if no other yields any.
-func findSeparator(text string) (rest string, separator rune) {
+// findSeparator obeys the stated separator, or else Excel's "sep=" line, which it removes. Otherwise
+// it takes the one that yields the most numbers, and runs of blanks (' ') only if no other yields any.
+func findSeparator(text string, stated rune) (rest string, separator rune) {
 	first, _, _ := strings.Cut(text, "\n")
 	if hint := strings.Trim(first, `"`); len(hint) >= 5 && strings.EqualFold(hint[:4], "sep=") && strings.ContainsRune(",;\t|", rune(hint[4])) {
-		return text[len(first):], rune(hint[4])
+		return text[len(first):], cmp.Or(stated, rune(hint[4]))
 	}
-	separator, most := ',', 0
+	if stated != 0 {
+		return text, stated
+	}
+	separator = ','
+	mostNumbers, mostRows := 0, 1
 	for _, candidate := range "\t;|, " {
-		if candidate == ' ' && most > 0 {
+		if candidate == ' ' && mostNumbers > 0 {
 			break
 		}
 		rows, _ := split(text, candidate, sampleRows)
+		rows = slices.DeleteFunc(rows, func(r row) bool { return len(r.cells) == 1 })
 		numbers := 0
 		for _, r := range rows {
 			for _, cell := range r.cells {
-				if len(r.cells) > 1 && kindOf(cell) == numeric {
+				if kindOf(cell) == numeric {
 					numbers++
 				}
 			}
 		}
-		if numbers > most {
-			separator, most = candidate, numbers
+		// In a table of text alone, it is the one found on the most lines.
+		if numbers > mostNumbers || mostNumbers == 0 && candidate != ' ' && len(rows) > mostRows {
+			separator, mostNumbers, mostRows = candidate, numbers, len(rows)
 		}
 	}
 	return text, separator
@@ -93,7 +80,7 @@ func split(text string, separator rune, limit int) ([]row, error) {
 		if limit < 0 {
 			return nil, errTooLarge()
 		}
-		text = text[:1<<20] // enough for a sample
+		text = text[:min(len(text), 1<<20)] // enough for a sample
 	}
 	rows, err := splitCSV(text, separator, limit, false)
 	if parseError := (*csv.ParseError)(nil); errors.As(err, &parseError) {
@@ -130,11 +117,13 @@ func splitOnBlanks(text string, limit int) (rows []row, err error) {
 	line, total := 0, 0
 	for content := range strings.Lines(text) {
 		var cells []string
-		for cell := range strings.FieldsSeq(strings.TrimPrefix(content, "# ")) {
+		for rest := strings.TrimSpace(strings.TrimPrefix(content, "# ")); rest != ""; {
 			if total++; total > MaxCells+MaxColumns || len(cells) > MaxColumns {
 				return rows, errTooLarge()
 			}
-			cells = append(cells, strings.Trim(cell, `"`))
+			var cell string
+			cell, rest = cutField(rest)
+			cells = append(cells, cell)
 		}
 		line++
 		if strings.HasPrefix(content, "# ") && len(cells) > 0 {
@@ -145,6 +134,26 @@ func splitOnBlanks(text string, limit int) (rows []row, err error) {
 		}
 	}
 	return rows, err
+}
+
+// cutField splits off the text up to a blank, or a field in quotes as R's write.table makes it.
+func cutField(text string) (field, rest string) {
+	if text[0] == '"' {
+		for i := 1; i < len(text); i++ {
+			if strings.HasPrefix(text[i:], `\"`) || strings.HasPrefix(text[i:], `""`) {
+				i++
+			} else if text[i] == '"' && (i+1 == len(text) || text[i+1] <= ' ') {
+				return strings.ReplaceAll(strings.ReplaceAll(text[1:i], `\"`, `"`), `""`, `"`), strings.TrimSpace(text[i+1:])
+			} else if text[i] == '"' {
+				break
+			}
+		}
+	}
+	end := strings.IndexFunc(text, unicode.IsSpace)
+	if end < 0 {
+		end = len(text)
+	}
+	return strings.Trim(text[:end], `"`), strings.TrimSpace(text[end:])
 }
 
 func appendRow(rows []row, line int, cells []string) ([]row, error) {

@@ -1,0 +1,240 @@
+package data
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"maps"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/manymodes/manymodes/learn"
+	"github.com/manymodes/manymodes/nb/data/internal/sheet"
+	"golang.org/x/text/unicode/norm"
+	"gonum.org/v1/gonum/mat"
+)
+
+// maxLevels is the most values that a column of text may have, unless it is listed in Categories.
+const maxLevels = 100
+
+// level returns a cell as a category's value, or "" if it is missing.
+func (t Table) level(i, j int) string {
+	cells := item(t.Text, j)
+	switch v := t.Values.At(i, j); {
+	case cells == nil && math.IsNaN(v), cells != nil && sheet.IsMissing(cells[i]):
+		return ""
+	case cells == nil:
+		return strconv.FormatFloat(v, 'f', -1, 64) + item(t.Units, j)
+	}
+	return strings.Join(strings.Fields(norm.NFKC.String(cells[i])), " ")
+}
+
+// A survey is a column seen as categories.
+type survey struct {
+	levels  []string // in order
+	filled  int      // rows that have a value
+	problem string   // why it is probably not categories, or ""
+}
+
+func (t Table) survey(j int) (s survey) {
+	counts := map[string]int{}
+	for i := range t.rows() {
+		counts[t.level(i, j)]++
+	}
+	delete(counts, "")
+	var dates, amounts int
+	for level, n := range counts {
+		s.filled += n
+		if _, err := strconv.ParseFloat(strings.TrimLeft(level, "<>=~≤≥ "), 64); err == nil {
+			amounts += n
+		} else if sheet.IsDate(level) {
+			dates += n
+		}
+	}
+	switch {
+	case 2*dates > s.filled:
+		s.problem = "it holds dates or times"
+	case item(t.Units, j) != "":
+		s.problem = "its numbers are in different units"
+	case 4*amounts > s.filled:
+		s.problem = "it mixes numbers and text"
+	}
+	s.levels = slices.SortedFunc(maps.Keys(counts), func(a, b string) int { return cmp.Or(cmp.Compare(numberIn(a), numberIn(b)), cmp.Compare(a, b)) })
+	return s
+}
+
+// numberIn returns NaN for a word.
+func numberIn(level string) float64 {
+	if level != "" && level[0] <= '9' {
+		if v, err := strconv.ParseFloat(level, 64); err == nil {
+			return v
+		}
+	}
+	return math.NaN()
+}
+
+// describe decides how a chosen column is coded.
+func (c *choice) describe(j int, isOutput bool) learn.Column {
+	column := learn.Column{Name: c.label(j), Position: j + 1}
+	name := sheet.Quote(column.Name)
+	notBinary := func(v float64) bool { return v != 0 && v != 1 && !math.IsNaN(v) }
+	switch {
+	case c.isCategory(j):
+		column.Kind, column.Levels = learn.CategoryColumn, c.survey(j).levels
+		if levels := column.Levels; len(levels) == 2 {
+			column.Kind = learn.BinaryColumn
+			c.note("%s is coded 0 for %s and 1 for %s", name, sheet.Quote(levels[0]), sheet.Quote(levels[1]))
+		} else {
+			c.note("%s is a category, with a column of 0 and 1 for each of %s", name, sheet.Names(levels))
+		}
+		seen := map[string]string{}
+		for _, level := range column.Levels {
+			if twin, ok := seen[foldLevel(level)]; ok {
+				c.note("%s has both %s and %s, which were kept apart; spell them alike if they are one", name, sheet.Quote(twin), sheet.Quote(level))
+				break
+			}
+			seen[foldLevel(level)] = level
+		}
+	case slices.Contains(c.counts, j):
+		column.Kind = learn.CountColumn
+	case item(c.Text, j) != nil:
+		column.Kind = learn.BinaryColumn
+		c.note("%s is coded 1 for true or yes, and 0 for false or no", name)
+	case isOutput && item(c.Units, j) == "" && !slices.ContainsFunc(mat.Col(nil, j, c.Values), notBinary):
+		column.Kind = learn.BinaryColumn
+	default:
+		column.Unit = item(c.Units, j)
+	}
+	return column
+}
+
+// foldLevel makes one of the ways in which a value may be typed: "Red." and "red", or "01" and "1".
+func foldLevel(level string) string {
+	if v := numberIn(level); !math.IsNaN(v) {
+		return strconv.FormatFloat(v, 'g', -1, 64)
+	}
+	return strings.TrimSuffix(foldName(level), ".")
+}
+
+// Code codes every row of the table as another table's columns were coded, so that a model which
+// was trained on those can be given these. It finds each column by name. A missing value is NaN,
+// and so is a category that the other table lacked; the notes tell of both.
+func (t Table) Code(columns []learn.Column) (coded *mat.Dense, notes []string, err error) {
+	err = t.check()
+	places := make([]int, len(columns))
+	for k, c := range columns {
+		if err == nil {
+			places[k], err = t.find(c)
+		}
+	}
+	if err == nil {
+		coded, notes, err = t.code(columns, places)
+	}
+	if err != nil {
+		return nil, nil, fmt.Errorf("data: %s: %w", t.Name, err)
+	}
+	if gaps := countGaps(coded, columns); len(gaps) > 0 {
+		notes = append(notes, "values are missing: "+sheet.List(gaps))
+	}
+	return coded, notes, nil
+}
+
+func (t Table) find(c learn.Column) (int, error) {
+	if j := c.Position - 1; j >= 0 && j < len(t.Columns) && t.label(j) == c.Name {
+		return j, nil
+	}
+	if !slices.ContainsFunc(t.Columns, func(name string) bool { return foldName(name) == foldName(c.Name) }) {
+		return 0, fmt.Errorf("no column is called %q; the columns are %s", c.Name, sheet.Names(t.Columns))
+	}
+	found, err := t.resolve(c.Name)
+	return item(found, 0), err
+}
+
+// code codes the table's columns at the given places.
+func (t Table) code(columns []learn.Column, places []int) (coded *mat.Dense, notes []string, err error) {
+	width := 0
+	for _, c := range columns {
+		if c.Width() == 0 || c.Kind == learn.BinaryColumn && len(c.Levels) > 2 {
+			return nil, nil, fmt.Errorf("the %s column %q cannot have %d levels", c.Kind, c.Name, len(c.Levels))
+		}
+		width += c.Width()
+	}
+	if width == 0 || t.rows()*width > maxValues/4 {
+		return nil, nil, fmt.Errorf("%d rows would be coded as %d columns; keep from 1 to %d values, with fewer categories or rows", t.rows(), width, maxValues/4)
+	}
+	coded = mat.NewDense(t.rows(), width, nil)
+	at := 0
+	for k, c := range columns {
+		part, note := coded.Slice(0, t.rows(), at, at+c.Width()).(*mat.Dense), ""
+		if at += c.Width(); len(c.Levels) > 0 {
+			note = t.codeLevels(part, c, places[k])
+		} else if note, err = t.codeNumbers(part, c, places[k]); err != nil {
+			return nil, nil, err
+		}
+		if note != "" {
+			notes = append(notes, note)
+		}
+	}
+	return coded, notes, nil
+}
+
+func (t Table) codeNumbers(coded *mat.Dense, c learn.Column, j int) (note string, err error) {
+	if problem := item(t.Problems, j); problem != "" {
+		return "", errors.New(problem)
+	}
+	for i := range t.rows() {
+		v := t.Values.At(i, j)
+		switch coded.Set(i, 0, v); {
+		case math.IsNaN(v):
+		case c.Kind == learn.CountColumn && (v < 0 || v != math.Trunc(v)):
+			return "", fmt.Errorf("row %d, column %d (%s): %v is not a count; give whole numbers from 0", i+1, j+1, c.Name, v)
+		case c.Kind == learn.BinaryColumn && v != 0 && v != 1:
+			return "", fmt.Errorf("row %d, column %d (%s): %v is neither true nor false", i+1, j+1, c.Name, v)
+		}
+	}
+	if unit := item(t.Units, j); unit != c.Unit && c.Kind == learn.RealColumn {
+		note = fmt.Sprintf("%s is written in %s here, but was in %s; its numbers were not converted",
+			sheet.Quote(c.Name), cmp.Or(unit, "no unit"), cmp.Or(c.Unit, "no unit"))
+	}
+	return note, nil
+}
+
+func (t Table) codeLevels(coded *mat.Dense, c learn.Column, j int) (note string) {
+	const none = -1
+	exact, folded := map[string]int{"": none}, map[string]int{}
+	for k, level := range c.Levels {
+		if _, taken := folded[foldLevel(level)]; taken {
+			folded[foldLevel(level)] = none
+		} else {
+			folded[foldLevel(level)] = k
+		}
+		exact[level] = k
+	}
+	var unseen []string
+	for i := range t.rows() {
+		level := t.level(i, j)
+		k, known := exact[level]
+		if !known {
+			if k, known = folded[foldLevel(level)]; !known || k == none {
+				k, unseen = none, append(unseen, level)
+			}
+			exact[level] = k
+		}
+		switch row := coded.RawRowView(i); {
+		case k == none:
+			for l := range row {
+				row[l] = math.NaN()
+			}
+		case c.Kind == learn.BinaryColumn:
+			row[0] = float64(k)
+		default:
+			row[k] = 1
+		}
+	}
+	if len(unseen) == 0 {
+		return ""
+	}
+	return fmt.Sprintf("%s has new values, which were taken as missing: %s", sheet.Quote(c.Name), sheet.Names(unseen))
+}

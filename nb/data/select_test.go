@@ -1,0 +1,106 @@
+package data
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/manymodes/manymodes/learn"
+	"gonum.org/v1/gonum/mat"
+)
+
+const houses = `id,sold,owner,town,tenure,garden,area,remark,price
+17,2024-01-05,Ann,Ayr,lease,yes,50,,41
+12,2024-01-05,Bob,Ely,freehold,no,,damp,62
+30,2024-01-20,Cy,Ayr,lease,no,120,,99
+31,2024-01-20,Di,none,lease,yes,64,,50
+`
+
+// printed lets NaN equal NaN.
+func printed(m *mat.Dense) string { return fmt.Sprint(values(m)) }
+
+func TestTheDefaultChoiceUsesCategoriesAndExplainsItself(t *testing.T) {
+	s := must(selectFrom(houses, "", "", 0))
+	equal(t, "names", s.XNames, []string{"town=Ayr", "town=Ely", "town=none", "tenure=lease", "garden", "area"})
+	equal(t, "x", printed(s.Pairs.X), "[1 0 0 1 1 50 1 0 0 1 0 120 0 0 1 1 1 64]")
+	noted(t, s.Notes, `y is "price"`, `x is "town", "tenure", "garden", "area"`, `"id" (it names`, `"sold" (it holds dates`,
+		`"owner" (its 4 different`, `"remark" (it is text, and mostly empty`, `dropped: 1 in "area"`)
+}
+
+func TestRowNamesAreLeftOut(t *testing.T) {
+	for _, name := range []string{"", "rownames", "Unnamed: 0", "index", "PassengerId", "...1"} {
+		s := must(selectFrom(name+",a,b\n0,5,6\n1,7,8\n", "", "", 0))
+		equal(t, name, s.XNames, []string{"a"})
+		noted(t, s.Notes, "left out")
+	}
+	days := "day,a,b\n"
+	for i := range 10 {
+		days += fmt.Sprintf("%d,5,6\n", i+1)
+	}
+	s := must(selectFrom(days, "", "", 0))
+	equal(t, "a named count is an input", s.XNames, []string{"day", "a"})
+	noted(t, s.Notes, `"day" counts the rows`)
+	noted(t, must(selectFrom("0,1,2\n1.5,2,3\n", "1", "2", 0)).Notes, "name of column 2")
+}
+
+func TestKindsOfOutputAndMissingValues(t *testing.T) {
+	table := tableFrom("zone,kind,sick,visits\n10,cat,0,3\n2,,1,0\n,dog,,1\n1,eel,1,\n", TableOptions{})
+	s := must(table.SelectWith(SelectOptions{X: "zone", Y: "2-4", Categories: "zone", Counts: "visits", KeepMissing: true}))
+	equal(t, "columns", s.Columns, learn.Columns{
+		X: []learn.Column{{Name: "zone", Position: 1, Kind: learn.CategoryColumn, Levels: []string{"1", "2", "10"}}},
+		Y: []learn.Column{
+			{Name: "kind", Position: 2, Kind: learn.CategoryColumn, Levels: []string{"cat", "dog", "eel"}},
+			{Name: "sick", Position: 3, Kind: learn.BinaryColumn}, {Name: "visits", Position: 4, Kind: learn.CountColumn},
+		},
+	})
+	equal(t, "x", printed(s.Pairs.X), "[0 0 1 0 1 0 NaN NaN NaN 1 0 0]")
+	equal(t, "y", printed(s.Pairs.Y), "[1 0 0 0 3 NaN NaN NaN 1 0 0 1 0 NaN 1 0 0 1 1 NaN]")
+	noted(t, s.Notes, "3 of 4 rows lack a value, and were kept")
+}
+
+func TestDoubtfulColumnsAreRefusedOrNoted(t *testing.T) {
+	for cause, content := range map[string]string{
+		"Categories": "a,b\n2024-01-05,1\n2024-01-05,2\n", `"<0.1"`: "a,b\n0.5,1\n<0.1,2\n<0.1,3\n",
+	} {
+		_, err := selectFrom(content, "a", "b", 0)
+		refused(t, err, cause)
+	}
+	_, err := tableFrom("a,b\n1,2.5\n", TableOptions{}).SelectWith(SelectOptions{Counts: "b"})
+	refused(t, err, "2.5 is not a count")
+	s := must(selectFrom("a,b\nRed,1\nred.,2\nCaf\u00e9,3\nCafe\u0301,4\n", "a", "b", 0))
+	equal(t, "levels", s.Columns.X[0].Levels, []string{"Café", "Red", "red."})
+	noted(t, s.Notes, `both "Red" and "red."`)
+}
+
+func TestCodeRepeatsTheCodingOnANewTable(t *testing.T) {
+	table := tableFrom(houses, TableOptions{})
+	s := must(table.SelectWith(SelectOptions{KeepMissing: true}))
+	again, _, err := table.Code(s.Columns.X)
+	equal(t, "the same table", []any{printed(again), err}, []any{printed(s.Pairs.X), nil})
+
+	fresh := tableFrom("AREA;garden;Tenure;town\n1,5 m²;TRUE;freehold;ELY\n2 m²;0;freehold;Rye\n", TableOptions{})
+	x, notes, err := fresh.Code(s.Columns.X)
+	equal(t, "a new table", []any{printed(x), err}, []any{"[0 1 0 0 1 1.5 NaN NaN NaN 0 0 2]", nil})
+	noted(t, notes, `new values, which were taken as missing: "Rye"`, "in m² here")
+
+	for cause, content := range map[string]string{
+		`no column is called "area"`: strings.Replace(houses, "area", "size", 1), "neither true nor false": "town,tenure,garden,area\nAyr,lease,2,5\n",
+	} {
+		_, _, err = tableFrom(content, TableOptions{}).Code(s.Columns.X)
+		refused(t, err, "t.csv", cause)
+	}
+}
+
+func TestCodeRecoversEachRowFromAnySubset(t *testing.T) {
+	spellings := []string{"01", "2", "3+", "yes", "no", "none", "Ayr"}
+	for seed := range uint64(30) {
+		random, lines := newRandom(seed, 0), []string{"a,b,a"}
+		for range 12 {
+			lines = append(lines, fmt.Sprintf("%s,%.2f,%d", spellings[random.IntN(len(spellings))], random.Float64(), random.IntN(9)))
+		}
+		s := must(tableFrom(strings.Join(lines, "\n"), TableOptions{}).SelectWith(SelectOptions{X: "1,3", Y: "b", Categories: "1"}))
+		i := random.IntN(12)
+		x, _, err := tableFrom(lines[0]+"\n"+lines[1+i], TableOptions{}).Code(s.Columns.X)
+		equal(t, lines[1+i], []any{values(x), err}, []any{s.Pairs.X.RawRowView(i), nil})
+	}
+}
