@@ -19,7 +19,7 @@ type Selection struct {
 	Pairs          learn.Pairs
 	XNames, YNames []string      // one for each column of Pairs.X and Pairs.Y
 	Dropped        int           // rows that lacked a value in one of these columns
-	Columns        learn.Columns // how they were coded, for [Table.Code]
+	Columns        learn.Columns // how they were coded, for [Table.Code]; Pairs has them too
 	Notes          []string      // what was chosen, left out and dropped, to show to the user
 }
 
@@ -63,7 +63,7 @@ func (t Table) selection(options SelectOptions) (s Selection, err error) {
 		return s, err
 	}
 	s.XNames, s.YNames = learn.CodedNames(s.Columns.X), learn.CodedNames(s.Columns.Y)
-	s.Pairs, s.Notes = learn.Pairs{Name: t.Name, X: x, Y: y}, c.notes
+	s.Pairs, s.Notes = learn.Pairs{Name: t.Name, X: x, Y: y, Columns: new(s.Columns)}, c.notes
 
 	var complete []int
 	for i := range t.rows() {

@@ -46,7 +46,7 @@ func TestRowNamesAreLeftOut(t *testing.T) {
 func TestKindsOfOutputAndMissingValues(t *testing.T) {
 	table := tableFrom("zone,kind,sick,visits\n10,cat,0,3\n2,,1,0\n,dog,,1\n1,eel,1,\n", TableOptions{})
 	s := must(table.SelectWith(SelectOptions{X: "zone", Y: "2-4", Categories: "zone", Counts: "visits", KeepMissing: true}))
-	equal(t, "columns", s.Columns, learn.Columns{
+	equal(t, "columns", *s.Pairs.Columns, learn.Columns{
 		X: []learn.Column{{Name: "zone", Position: 1, Kind: learn.CategoryColumn, Levels: []string{"1", "2", "10"}}},
 		Y: []learn.Column{
 			{Name: "kind", Position: 2, Kind: learn.CategoryColumn, Levels: []string{"cat", "dog", "eel"}},

@@ -51,7 +51,7 @@ func TestMessyTablesReadAsTheCleanOne(t *testing.T) {
 	for name, content := range messyTables() {
 		for _, columns := range [][2]string{{"größe", " DOSE "}, {"", ""}} {
 			got, err := selectFrom(content, columns[0], columns[1], 0)
-			equal(t, name, []any{got.Pairs, got.Dropped, err}, []any{want, 0, nil})
+			equal(t, name, []any{got.Pairs.X, got.Pairs.Y, got.Dropped, err}, []any{want.X, want.Y, 0, nil})
 		}
 	}
 }
