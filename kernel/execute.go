@@ -54,9 +54,9 @@ func (r runner) execute(ctx context.Context, n notebook) (executed []byte, failu
 	if err := os.WriteFile(source, n.content, 0o600); err != nil {
 		return nil, err
 	}
-	// Cells start in their notebook's folder, as they do in the lab.
+	// Cells start in their notebook's folder, as they do in the lab, but write nothing among the originals.
 	folder := r.out
-	if n.path != "" {
+	if n.path != "" && !sameFile(filepath.Dir(n.path), filepath.Join(r.Module, courseDir)) {
 		folder = filepath.Dir(n.path)
 	}
 	cmd := r.python(ctx, r.file("driver.py"), "execute", source, target, folder, fmt.Sprint(r.timeout.Seconds()))
