@@ -52,7 +52,8 @@ Environment:
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return fmt.Errorf("%w; see `%s --help`", err, cmd.CommandPath())
 	})
-	root.AddCommand(a.labCommand(), a.runCommand(), a.setupCommand(), a.doctorCommand(), a.dataCommand(), a.cacheCommand(), a.restoreCommand())
+	root.AddCommand(a.labCommand(), a.runCommand(), a.setupCommand(), a.doctorCommand(), a.dataCommand(), a.cacheCommand(), a.restoreCommand(),
+		a.sweepCommand(), a.sweepJobCommand())
 	root.SetArgs(append([]string{}, args...)) // Given nil, cobra would read os.Args.
 	root.SetOut(a.stdout)
 	root.SetErr(a.stderr)

@@ -77,6 +77,12 @@ func TestMistakesAreCaughtBeforeSetUp(t *testing.T) {
 		"lab --ip=":                           "not an address",
 		"lab new --set unit=3":                "they have rate, units",
 		"lab --base-url proxy":                "not the path",
+		"sweep first --out o --seeds 2":       "would be the same",
+		"sweep first --out o --seeds 0":       "from 1 to 1000",
+		"sweep first --out o --set unit=1,2":  "they have rate, units",
+		"sweep first --out o --set units=1,1": "there twice",
+		"sweep first --out o -- --time=1":     "add --slurm",
+		"sweep --merge-only --out own":        "there is no sweep in",
 		"labs":                                "Did you mean",
 	} {
 		if status, _, stderr := command(t, line); status != 1 || !strings.Contains(stderr, want) {

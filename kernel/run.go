@@ -90,6 +90,10 @@ func (a app) run(ctx context.Context, args []string, o runOptions) error {
 	if err != nil {
 		return err
 	}
+	return a.runNotebooks(ctx, install, notebooks, o)
+}
+
+func (a app) runNotebooks(ctx context.Context, install *setup.Install, notebooks []notebook, o runOptions) error {
 	vars, err := o.variables(notebooks)
 	if err != nil {
 		return err

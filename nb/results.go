@@ -2,18 +2,21 @@ package nb
 
 import (
 	"cmp"
+	"encoding"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"math"
 	"os"
 	"path"
+	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/janpfeifer/gonb/gonbui/protocol"
 
 	"github.com/manymodes/manymodes/internal/env"
+	"github.com/manymodes/manymodes/internal/modelfile"
 	"github.com/manymodes/manymodes/learn"
 )
 
@@ -26,6 +29,10 @@ type Result struct {
 
 	// Row and Column place the result in Compare's table. Row defaults to the last part of ID.
 	Row, Column string
+
+	// LogZ is the *mcmc.LogZ that Estimate came from, if it is a log Z. A sweep then pools the AIS
+	// runs of all its seeds, rather than average their estimates.
+	LogZ encoding.BinaryMarshaler
 }
 
 // Record adds results to the results.json of a headless run. It does nothing elsewhere.
@@ -36,7 +43,23 @@ func Record(results ...Result) {
 			entry.Paper = &r.Paper
 		}
 		Check(record(entry))
+		Check(leaveShard(r))
 	}
+}
+
+func leaveShard(r Result) error {
+	dir := os.Getenv(env.ShardsVar)
+	if dir == "" {
+		return nil
+	}
+	file := filepath.Join(dir, env.ShardName(r.ID))
+	if r.LogZ == nil {
+		return os.RemoveAll(file) // Of several results with one ID, the last counts.
+	}
+	if z, ok := r.LogZ.(fmt.Stringer); !ok || z.String() != r.Estimate.String() {
+		return fmt.Errorf("result %s is %v, which is not its LogZ: give LogZ only with that same estimate", r.ID, r.Estimate)
+	}
+	return modelfile.Save(file, r.LogZ)
 }
 
 func record(entry env.Result) error {

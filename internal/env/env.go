@@ -4,6 +4,7 @@ package env
 
 import (
 	"cmp"
+	"crypto/sha256"
 	"fmt"
 	"math"
 	"os"
@@ -26,6 +27,7 @@ const (
 	DataVar    = "MANYMODES_DATA"    // an absolute path, or empty
 	ParamsVar  = "MANYMODES_PARAMS"  // a JSON object of strings, from --set
 	ResultsVar = "MANYMODES_RESULTS" // a file to which cells append one JSON Result a line
+	ShardsVar  = "MANYMODES_SHARDS"  // in a sweep, the folder in which cells leave their AIS runs
 	WorkDirVar = "MANYMODES_WORKDIR" // where the command was typed: relative paths in --set start there
 )
 
@@ -91,6 +93,9 @@ func resolved(path string) string {
 	}
 	return path
 }
+
+// ShardName returns the name of the file that holds the AIS runs behind a result.
+func ShardName(id string) string { return fmt.Sprintf("%.8x.logz", sha256.Sum256([]byte(id))) }
 
 // Result is one entry of results.json. Of several with one ID, the last counts.
 type Result struct {
