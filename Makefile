@@ -1,12 +1,13 @@
 # make test        sets up what it needs, then runs all tests and every notebook at smoke scale
-# make lint        runs go vet, golangci-lint, ruff and mypy
+# make lint        runs go vet, golangci-lint, ruff, mypy and apidiff
 # make notebooks   refreshes the committed notebooks, docs/results.json and the scorecard
+# make bench-donation   times updates in place against updates that copy, with their peaks of memory
 
 OUT ?= out
 FUZZTIME ?= 10000x
 PYTHON_FILES = $(shell find . -name '*.py' -not -path './$(OUT)/*' -not -path './.*')
 
-.PHONY: test setup browser go-test fuzz smoke lint notebooks
+.PHONY: test setup browser go-test fuzz smoke lint notebooks bench-donation
 .NOTPARALLEL:
 
 test: export MANYMODES_REQUIRE_XLA = 1
@@ -36,6 +37,7 @@ lint:
 	golangci-lint run --build-tags prelude ./...
 	ruff check $(PYTHON_FILES)
 	mypy $(PYTHON_FILES)
+	.ci/api/check
 
 # A cache of its own, so that the outputs show the learning curves and the true times.
 notebooks:
@@ -43,5 +45,11 @@ notebooks:
 		MANYMODES_CACHE=$$cache go run . run --scale quick --in-place --out $(OUT)/quick
 	cp $(OUT)/quick/results.json docs/results.json
 	go run ./internal/scorecard
+
+bench-donation: setup
+	go test -c -o $(OUT)/bench.test ./bench
+	@for work in sfnn-step sfnn-small sfnn-wide dem; do for round in $$(seq $(ROUNDS)); do for mode in on off; do \
+		$(OUT)/bench.test -test.run='^$$' -test.bench="Donation/^$$work$$/$$mode" -test.benchtime=15x | grep median-ms || exit; \
+	done; done; done
 
 -include bench/bench.mk
