@@ -76,7 +76,7 @@ func (a app) setupCommand() *cobra.Command {
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			install, err := setup.Inspect(cmd.Context(), a.source, a.stderr)
 			if err == nil {
-				err = install.Ensure(cmd.Context(), setup.Options{Completion: true, Retry: true})
+				err = install.Ensure(cmd.Context(), setup.Options{Retry: true})
 			}
 			if err != nil {
 				return err

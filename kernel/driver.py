@@ -11,7 +11,6 @@ import asyncio
 import contextlib
 import json
 import os
-import re
 import signal
 import sys
 import time
@@ -25,19 +24,13 @@ from nbformat.sign import NotebookNotary
 
 KERNELSPEC = {"name": "manymodes", "display_name": "Go (manymodes)", "language": "go"}
 
-# GoNB answers "ok" when a cell's program fails. All it does is add this message to stderr.
-EXIT_MESSAGE = re.compile(r"(?:\^C\n)?(exit status \d+|signal: [^\n]+)\n")
-
-# GoNB kills a program 5 s after interrupting it.
+# The kernel kills a program 1.5 s after interrupting it.
 SECONDS_TO_STOP = 8
 
 
-def exit_message(cell: Any) -> str:
-    """Return how the cell's program failed, or nothing if it did not."""
-    for output in cell.outputs:
-        if output.get("name") == "stderr" and (match := EXIT_MESSAGE.fullmatch(output.text)):
-            return match[1]
-    return ""
+def without_cell(message: str, count: int) -> str:
+    """Drop the name of the cell from the start of its error, since the report has it."""
+    return message.removeprefix(f"cell [{count}], ").removeprefix(f"cell [{count}]: ")
 
 
 def complaints(cell: Any) -> str:
@@ -71,11 +64,11 @@ async def run_cell(client: Any, index: int, count: int, limit: float, stop: asyn
         return "interrupted" if stop.is_set() else f"timed out after {limit:g} s (see --timeout)"
     try:
         running.result()
-    except CellExecutionError:
-        return "did not compile"
+    except CellExecutionError as error:
+        return "did not compile" if error.ename == "CompileError" else without_cell(error.evalue, count)
     except DeadKernelError:
         return "the kernel died"
-    return "" if "raises-exception" in cell.metadata.get("tags", []) else exit_message(cell)
+    return ""
 
 
 async def run_cells(notebook: Any, folder: str, limit: float) -> None:
@@ -109,6 +102,7 @@ async def run_cells(notebook: Any, folder: str, limit: float) -> None:
 def execute(source: str, target: str, folder: str, limit: str) -> None:
     """Run a notebook, and write it however the run ends."""
     notebook = nbformat.read(source, as_version=4)
+    os.environ["JPY_SESSION_NAME"] = source  # The kernel reads it to say which cell declares a name.
     notebook.metadata["kernelspec"] = KERNELSPEC
     code = [cell for cell in notebook.cells if cell.cell_type == "code"]
     for cell in code:

@@ -115,7 +115,7 @@ func (a app) lab(ctx context.Context, dir string, o labOptions) error {
 	if err := a.copyCourse(install, dir); err != nil {
 		return err
 	}
-	if err := install.Ensure(ctx, setup.Options{Completion: true}); err != nil {
+	if err := install.Ensure(ctx, setup.Options{}); err != nil {
 		return err
 	}
 	w, err := newWorkspace(install)
@@ -123,7 +123,7 @@ func (a app) lab(ctx context.Context, dir string, o labOptions) error {
 		return err
 	}
 	defer w.remove()
-	if err := w.WriteKernelspec(w.dir, true, vars); err != nil {
+	if err := w.WriteKernelspec(w.dir, vars); err != nil {
 		return err
 	}
 	if err := step.WriteFile(w.file("labconfig/page_config.json"), pageConfig); err != nil {

@@ -176,7 +176,7 @@ func (r runner) runAll(ctx context.Context, notebooks []notebook) error {
 // runOne keeps the results and outputs of a notebook even if it fails.
 func (r runner) runOne(ctx context.Context, n notebook, target string) (saved bool, err error) {
 	records := r.file(n.name + ".results")
-	if err := r.WriteKernelspec(r.dir, false, append([]string{env.ResultsVar + "=" + records}, r.vars...)); err != nil {
+	if err := r.WriteKernelspec(r.dir, append([]string{env.ResultsVar + "=" + records}, r.vars...)); err != nil {
 		return false, err
 	}
 	executed, failure := r.execute(ctx, n)

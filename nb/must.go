@@ -10,6 +10,7 @@ import (
 	"strings"
 	"sync"
 
+	kernel "github.com/manymodes/manymodes/internal/cell"
 	"github.com/manymodes/manymodes/internal/env"
 	"github.com/manymodes/manymodes/internal/store"
 	"github.com/manymodes/manymodes/learn"
@@ -25,8 +26,14 @@ func Check(err error) {
 	case err == nil:
 	case errors.Is(err, context.Canceled):
 		where := strings.ReplaceAll(": "+err.Error(), ": "+context.Canceled.Error(), "")
-		say(os.Stderr, "Interrupted"+where+". Run the cell again to go on from there.")
+		text := "Interrupted" + where + ". Run the cell again to go on from there."
+		if kernel.InKernel() {
+			kernel.Fail(text, true)
+		}
+		say(os.Stderr, text)
 		exit(130)
+	case kernel.InKernel():
+		kernel.Fail(err.Error(), false)
 	default:
 		say(os.Stderr, "Error: "+err.Error())
 		exit(1)
@@ -48,5 +55,15 @@ var interruptible = sync.OnceValue(func() context.Context {
 // Context returns the context for a cell's calls. Under it, long work shows its progress, keeps
 // checkpoints in the cache, and saves and stops when the kernel is interrupted.
 func Context() context.Context {
-	return learn.WithProgress(store.WithDir(interruptible(), env.Cache()), cellDisplay.update)
+	return &cellContext{learn.WithProgress(store.WithDir(interruptible(), env.Cache()), cellDisplay.update)}
+}
+
+// A cellContext can be kept in a variable: in a later cell it is that cell's.
+type cellContext struct{ context.Context }
+
+func (*cellContext) MarshalBinary() ([]byte, error) { return nil, nil }
+
+func (c *cellContext) UnmarshalBinary([]byte) error {
+	c.Context = Context()
+	return nil
 }

@@ -12,12 +12,11 @@ import (
 
 	"github.com/janpfeifer/gonb/gonbui"
 	"github.com/janpfeifer/gonb/gonbui/protocol"
-	"gonum.org/v1/gonum/mat"
 	"gonum.org/v1/plot"
 	"gonum.org/v1/plot/vg/draw"
 	"gonum.org/v1/plot/vg/vgimg"
 
-	"github.com/manymodes/manymodes/learn"
+	kernel "github.com/manymodes/manymodes/internal/cell"
 	"github.com/manymodes/manymodes/nb/fig"
 )
 
@@ -28,6 +27,9 @@ type bundle = map[protocol.MIMEType]any
 var send = kernelSender()
 
 func kernelSender() func(id string, content bundle) {
+	if kernel.InKernel() {
+		return func(id string, content bundle) { kernel.Show(id, content) }
+	}
 	if !gonbui.IsNotebook {
 		return nil
 	}
@@ -38,12 +40,16 @@ func kernelSender() func(id string, content bundle) {
 }
 
 // Show displays each item in turn: a fig.Figure, a gonum plot, an image, a Table, a matrix or an
-// estimate with its warnings. Anything else is shown as plain text, never as HTML or Markdown.
+// estimate with its warnings. Anything else is shown as plain text, never as HTML or Markdown. Of a
+// large matrix, slice or map only a part is shown, with its size.
 //
 // Outside a notebook text is printed, and each picture is written to the next free figure-N.png
 // in the working folder.
 func Show(items ...any) {
 	for _, item := range items {
+		if isNil(item) {
+			item = nil
+		}
 		switch item := item.(type) {
 		case fig.Figure:
 			showFigure(item)
@@ -55,12 +61,8 @@ func Show(items ...any) {
 			showFigure(still{canvas.Image()})
 		case *Table:
 			showText(item.String(), bundle{protocol.MIMETextHTML: item.html()})
-		case mat.Matrix:
-			showText(fmt.Sprintf("%.4g", mat.Formatted(item, mat.Excerpt(8), mat.Squeeze())), bundle{})
-		case learn.Estimate:
-			showText(strings.Join(append([]string{item.String()}, item.Warnings...), "\nWarning: "), bundle{})
 		default:
-			showText(fmt.Sprint(item), bundle{})
+			showText(describe(item), bundle{})
 		}
 	}
 }

@@ -1,14 +1,25 @@
 // Package prelude lists the packages that a cell may use without importing them.
 package prelude
 
+import (
+	"maps"
+	"slices"
+)
+
 // Module is this module's path.
 const Module = "github.com/manymodes/manymodes"
 
-// GoVar names the variable that holds the path of the real go command, for the shim.
-const GoVar = "MANYMODES_GO"
+// CellModule is the module that cells are in. Its path lets the code around them import Runtime.
+const CellModule = Module + "/cells"
 
-// Packages maps each name to the package that it means in a cell. Other names are left to
-// goimports, which searches the module cache and so is slower and may guess.
+// Runtime is the package that loads and saves a cell's variables.
+const Runtime = Module + "/internal/cell"
+
+// Paths lists the packages that set-up compiles in advance.
+func Paths() []string { return append(slices.Sorted(maps.Values(Packages)), Runtime) }
+
+// Packages maps each name to the package that it means in a cell. Other names are looked for in the
+// standard library and in this module.
 var Packages = map[string]string{
 	"learn":    Module + "/learn",
 	"compute":  Module + "/compute",

@@ -117,7 +117,7 @@ func TestKernelspecPinsTheBackendUnlessItMayMove(t *testing.T) {
 		}
 		return spec.Env
 	}
-	vars := read(m.WriteKernelspec(m.Module, false, []string{"PRICE=$HOME=5"}))
+	vars := read(m.WriteKernelspec(m.Module, []string{"PRICE=$HOME=5"}))
 	for name, want := range map[string]string{
 		backendVar: "xla:cpu", pluginPathVar: m.Module + "/plugins", "PRICE": "$$HOME=5",
 		"GOFLAGS": "-tags=mine -buildvcs=false '-ldflags=-s -w -linkmode=internal'",

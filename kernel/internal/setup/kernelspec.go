@@ -1,14 +1,16 @@
 package setup
 
 import (
+	_ "embed"
 	"encoding/json"
+	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/manymodes/manymodes/internal/env"
-	"github.com/manymodes/manymodes/kernel/internal/prelude"
 	"github.com/manymodes/manymodes/kernel/internal/step"
 )
 
@@ -24,25 +26,26 @@ func (in *Install) Register(dataDir string) error {
 		folders := []string{filepath.Dir(gpu[0].Plugin), filepath.Dir(in.Backend.Plugin)}
 		vars = []string{backendVar + "=xla", pluginPathVar + "=" + strings.Join(folders, ":")}
 	}
-	return in.WriteKernelspec(dataDir, true, vars)
+	return in.WriteKernelspec(dataDir, vars)
 }
 
 // WriteKernelspec describes the kernel in dataDir, a Jupyter data folder. vars, each NAME=value,
-// reach every cell. Without completion, gopls is not started, which saves a core for a while.
-func (in *Install) WriteKernelspec(dataDir string, completion bool, vars []string) error {
+// reach every cell. It also adds the kernel's extension of JupyterLab.
+func (in *Install) WriteKernelspec(dataDir string, vars []string) error {
 	linker, err := os.ReadFile(in.toolDir("probe") + "/ldflags")
 	if err != nil {
 		return err
 	}
-	path := []string{in.toolDir("shim"), in.toolDir("goimports")}
-	if completion {
-		path = append(path, in.toolDir("gopls"))
+	path := []string{filepath.Dir(in.goTool()), in.toolDir("goimports")}
+	argv := []string{in.toolDir("kernel") + "/kernel", "-kernel", "{connection_file}",
+		"-gonb", in.toolDir("gonb") + "/gonb", "-module", in.Module, "-goroot", in.goEnv.GOROOT}
+	if string(linker) == quickLink && len(in.usersGoFlags()) == 0 {
+		argv = append(argv, "-link", quickLink)
 	}
 	// Jupyter expands $NAME in these values.
 	literal := strings.NewReplacer("$", "$$").Replace
 	environment := map[string]string{"PATH": literal(strings.Join(path, ":")) + ":${PATH}"}
 	for _, assignment := range slices.Concat(in.Backend.environment(), vars, []string{
-		prelude.GoVar + "=" + in.goTool(),
 		env.HomeVar + "=" + in.home,
 		"GOFLAGS=" + in.goFlags(string(linker)),
 		"GOWORK=",
@@ -51,7 +54,7 @@ func (in *Install) WriteKernelspec(dataDir string, completion bool, vars []strin
 		environment[name] = literal(value)
 	}
 	spec, err := json.MarshalIndent(map[string]any{
-		"argv":           []string{in.toolDir("gonb") + "/gonb", "--kernel", "{connection_file}", "-raw_error", "-go_work=" + in.Module},
+		"argv":           argv,
 		"display_name":   "Go (manymodes)",
 		"language":       "go",
 		"interrupt_mode": "message",
@@ -60,7 +63,18 @@ func (in *Install) WriteKernelspec(dataDir string, completion bool, vars []strin
 	if err != nil {
 		return err
 	}
-	return step.WriteFile(filepath.Join(dataDir, "kernels", KernelName, "kernel.json"), spec)
+	return errors.Join(step.WriteFile(filepath.Join(dataDir, "kernels", KernelName, "kernel.json"), spec), writeExtension(dataDir))
+}
+
+//go:embed page.js
+var extension []byte
+
+func writeExtension(dataDir string) error {
+	const name = "manymodes-page"
+	// A browser keeps the script for good, so its name changes with it.
+	dir, script := filepath.Join(dataDir, "labextensions", name), "static/remoteEntry."+step.Key(string(extension))+".js"
+	description := fmt.Appendf(nil, `{"name": %q, "version": "1.0.0", "jupyterlab": {"extension": true, "_build": {"load": %q, "extension": "./extension"}}}`, name, script)
+	return errors.Join(step.WriteFile(filepath.Join(dir, script), extension), step.WriteFile(filepath.Join(dir, "package.json"), description))
 }
 
 // JupyterEnvironment makes a Jupyter program see the kernel in dataDir, and keep its settings and

@@ -5,6 +5,8 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
+	"strings"
 
 	"golang.org/x/mod/modfile"
 
@@ -27,7 +29,7 @@ func (in *Install) locateModule() (err error) {
 	if err != nil {
 		return err
 	}
-	if in.shimKey, err = step.KeyOfFiles(files, "kernel/internal/shim", "kernel/internal/prelude"); err != nil {
+	if in.kernelKey, err = step.KeyOfFiles(files, kernelFiles(files)...); err != nil {
 		return err
 	}
 	if in.probeKey, err = step.KeyOfFiles(files, "kernel/internal/probe"); err != nil {
@@ -46,6 +48,20 @@ func (in *Install) locateModule() (err error) {
 		in.versions[required.Mod.Path] = required.Mod.Version
 	}
 	return nil
+}
+
+// kernelPackages are those of this module that the kernel's executable is made from.
+var kernelPackages = []string{
+	"kernel/internal/front", "kernel/internal/cells", "kernel/internal/program", "kernel/internal/toolchain", "kernel/internal/wire",
+	"kernel/internal/prelude", "kernel/internal/step", "internal/cell", "internal/keep", "internal/env", "internal/watch",
+}
+
+func kernelFiles(files fs.FS) (names []string) {
+	for _, dir := range kernelPackages {
+		found, _ := fs.Glob(files, dir+"/*.*") // The pattern is well formed.
+		names = append(names, found...)
+	}
+	return slices.DeleteFunc(names, func(name string) bool { return strings.HasSuffix(name, "_test.go") })
 }
 
 func findCheckout() (dir string, found bool) {

@@ -1,4 +1,4 @@
-// Package setup installs what the kernel needs into the product's home: GoNB and its tools,
+// Package setup installs what the kernel needs into the product's home: the kernel and GoNB,
 // Jupyter, and an XLA plugin. Each part lives in a folder named after its inputs, so several
 // checkouts and versions can share one home.
 package setup
@@ -21,8 +21,7 @@ import (
 
 // Options say how much to set up.
 type Options struct {
-	Completion bool // also build gopls, which a headless run does not need
-	Retry      bool // look for XLA again even if the last search failed
+	Retry bool // look for XLA again even if the last search failed
 }
 
 // Install is a machine's set-up, complete after Ensure.
@@ -38,7 +37,7 @@ type Install struct {
 	goEnv    struct{ GOROOT, GOVERSION, GOFLAGS, GOCACHE, GOMODCACHE, CC, CGO_ENABLED string }
 	versions map[string]string // of the required modules
 
-	shimKey, probeKey, moduleKey string
+	kernelKey, probeKey, moduleKey string
 }
 
 // Inspect finds the module and the Go toolchain, and changes nothing. source holds the module.
@@ -84,9 +83,7 @@ func (in *Install) Ensure(ctx context.Context, options Options) error {
 	}
 	steps := []func(context.Context) error{in.ensureJupyter, in.ensureModule}
 	for _, t := range in.tools() {
-		if options.Completion || t.name != "gopls" {
-			steps = append(steps, func(ctx context.Context) error { return in.ensureTool(ctx, t) })
-		}
+		steps = append(steps, func(ctx context.Context) error { return in.ensureTool(ctx, t) })
 	}
 	steps = append(steps, func(ctx context.Context) error { return in.ensureBackend(ctx, options.Retry) }, in.warm)
 	for _, do := range steps {
@@ -124,14 +121,17 @@ func (in *Install) goTool() string { return in.goEnv.GOROOT + "/bin/go" }
 // goFlags keeps the user's own flags, but for those that would break a cell: -mod and -modfile
 // clash with its workspace, and -trimpath hides the sources by which the model cache is keyed.
 func (in *Install) goFlags(linker string) string {
-	var flags []string
+	return strings.Join(append(in.usersGoFlags(), "-buildvcs=false", "'-ldflags="+linker+"'"), " ")
+}
+
+func (in *Install) usersGoFlags() (flags []string) {
 	if !strings.ContainsAny(in.goEnv.GOFLAGS, `'"`) {
 		flags = slices.DeleteFunc(strings.Fields(in.goEnv.GOFLAGS), func(flag string) bool {
 			name, _, _ := strings.Cut(strings.TrimLeft(flag, "-"), "=")
 			return slices.Contains([]string{"mod", "modfile", "trimpath", "ldflags", "buildvcs"}, name)
 		})
 	}
-	return strings.Join(append(flags, "-buildvcs=false", "'-ldflags="+linker+"'"), " ")
+	return flags
 }
 
 // goCommand runs go in dir, outside any workspace of the user's.

@@ -5,7 +5,6 @@ import (
 	_ "embed"
 	"errors"
 	"fmt"
-	"maps"
 	"os"
 	"path/filepath"
 	"runtime"
@@ -16,7 +15,7 @@ import (
 	"github.com/manymodes/manymodes/kernel/internal/step"
 )
 
-// goimports and gopls are pinned in a module of their own, to keep them out of users' builds.
+// goimports, which GoNB needs, is pinned in a module of its own, to keep it out of users' builds.
 var (
 	//go:embed tools.mod
 	toolsMod []byte
@@ -36,9 +35,6 @@ const (
 	quickLink = plainLink + " -linkmode=internal"
 )
 
-// GoNB can leave its gopls running when it is shut down, so gopls is told to end once it is alone.
-const goplsScript = "#!/bin/sh\nexec gopls-real -listen.timeout=30s \"$@\"\n"
-
 // A tool is a program that set-up builds into a folder of its own.
 type tool struct {
 	name, binary, title, key string
@@ -51,20 +47,11 @@ func (in *Install) tools() []tool {
 		{"gonb", "gonb", "Building GoNB", in.versions[gonbModule], func(ctx context.Context, dir string) error {
 			return step.Run(in.goCommand(ctx, in.Module, "build", "-o", dir+"/gonb", gonbModule))
 		}},
-		{"goimports", "goimports-real", "Building goimports", pinned, func(ctx context.Context, dir string) error {
-			return in.buildPinned(ctx, dir+"/goimports-real", "golang.org/x/tools/cmd/goimports")
+		{"goimports", "goimports", "Building goimports", pinned, func(ctx context.Context, dir string) error {
+			return in.buildPinned(ctx, dir+"/goimports", "golang.org/x/tools/cmd/goimports")
 		}},
-		{"gopls", "gopls-real", "Building gopls, for completion", pinned + goplsScript, func(ctx context.Context, dir string) error {
-			if err := in.buildPinned(ctx, dir+"/gopls-real", "golang.org/x/tools/gopls"); err != nil {
-				return err
-			}
-			return os.WriteFile(dir+"/gopls", []byte(goplsScript), 0o755)
-		}},
-		{"shim", "go", "Building the import helper", in.shimKey, func(ctx context.Context, dir string) error {
-			if err := step.Run(in.goCommand(ctx, in.Module, "build", "-o", dir+"/go", "./kernel/internal/shim")); err != nil {
-				return err
-			}
-			return os.Symlink("go", dir+"/goimports")
+		{"kernel", "kernel", "Building the kernel", in.kernelKey, func(ctx context.Context, dir string) error {
+			return step.Run(in.goCommand(ctx, in.Module, "build", "-o", dir+"/kernel", "./kernel/internal/front"))
 		}},
 		{"probe", "probe", "Compiling GoMLX", step.Key(in.probeKey, in.versions[gomlxModule], in.versions[goXLAModule]), in.buildProbe},
 	}
@@ -129,7 +116,7 @@ func (in *Install) warmDir() string {
 func (in *Install) warmProgram() string {
 	var program strings.Builder
 	program.WriteString("package main\n")
-	for _, pkg := range slices.Sorted(maps.Values(prelude.Packages)) {
+	for _, pkg := range prelude.Paths() {
 		fmt.Fprintf(&program, "import _ %q\n", pkg)
 	}
 	return program.String() + "func main() {}\n"
@@ -144,7 +131,7 @@ func (in *Install) warm(ctx context.Context) error {
 		err := errors.Join(
 			step.Run(in.goCommand(ctx, in.Module, "mod", "download")),
 			step.WriteFile(dir+"/main.go", []byte(in.warmProgram())),
-			step.WriteFile(dir+"/go.mod", fmt.Appendf(nil, "module warm\ngo %s\n", in.versions["go"])),
+			step.WriteFile(dir+"/go.mod", fmt.Appendf(nil, "module %s\ngo %s\n", prelude.CellModule, in.versions["go"])),
 			step.WriteFile(dir+"/go.work", fmt.Appendf(nil, "go %s\nuse .\nuse %q\n", in.versions["go"], in.Module)))
 		if err != nil {
 			return err

@@ -1,0 +1,95 @@
+package keep
+
+import (
+	"fmt"
+	"path"
+	"reflect"
+	"runtime"
+	"strings"
+	"unsafe"
+)
+
+// A func value points to a record that starts with the address of its code. Variables that it has
+// captured follow, in a layout that only the compiler knows, so a closure cannot be copied.
+
+func codeOf(record unsafe.Pointer) uintptr { return *(*uintptr)(record) }
+
+// isClosure reports whether a record was made at run time. The others lie in the executable, which
+// is loaded far from the heap.
+func isClosure(record unsafe.Pointer) bool {
+	plain := codeOf
+	known := uintptr(*(*unsafe.Pointer)(unsafe.Pointer(&plain)))
+	return max(known, uintptr(record))-min(known, uintptr(record)) > 1<<30
+}
+
+// funcAt returns the function that starts at entry, rather than one inlined into its start.
+// FuncForPC describes the latter with a new value each time.
+func funcAt(entry uintptr) *runtime.Func {
+	for pc := entry; ; pc++ {
+		if first, second := runtime.FuncForPC(pc), runtime.FuncForPC(pc); first == second {
+			return first
+		}
+	}
+}
+
+// libraryName names a function outside package main. A literal's name is only a serial number,
+// which an edit of its package could pass to another, so its line is added.
+func libraryName(entry uintptr) string {
+	f := funcAt(entry)
+	if !strings.Contains(path.Base(f.Name()), ".func") {
+		return f.Name()
+	}
+	_, line := f.FileLine(entry)
+	return fmt.Sprintf("%s@%d", f.Name(), line)
+}
+
+// linkedFuncs lists the program's functions by libraryName. Those that share a name, as the
+// instances of a generic one do, are listed as zero.
+func linkedFuncs() map[string]uintptr {
+	const alignment = 16
+	entries := map[string]uintptr{}
+	start := reflect.ValueOf(linkedFuncs).Pointer()
+	for runtime.FuncForPC(start-alignment) != nil {
+		start -= alignment
+	}
+	for pc := start; ; pc += alignment {
+		f := runtime.FuncForPC(pc)
+		if f == nil {
+			return entries
+		}
+		if f.Entry() == pc {
+			name := libraryName(pc)
+			if _, taken := entries[name]; taken {
+				entries[name] = 0
+			} else {
+				entries[name] = pc
+			}
+		}
+	}
+}
+
+// loadedFuncs holds the records that loading has made, which are on the heap but capture nothing.
+var loadedFuncs = map[unsafe.Pointer]bool{}
+
+func newRecord(entry uintptr) unsafe.Pointer {
+	record := unsafe.Pointer(&entry)
+	loadedFuncs[record] = true
+	return record
+}
+
+// funcName names the function in a record, or says why another program could not find it.
+func (r *rules) funcName(record unsafe.Pointer) (name string, problem *problem) {
+	entry := codeOf(record)
+	if name, ok := r.mainFuncs[entry]; ok {
+		return "main." + name, nil
+	}
+	switch name = libraryName(entry); {
+	case strings.HasSuffix(name, "-fm"):
+		return "", cannotKeep("a method bound to its receiver")
+	case strings.Contains(name, "["):
+		return "", cannotKeep("an instance of a generic function")
+	case strings.HasPrefix(name, "main."), isClosure(record) && !loadedFuncs[record]:
+		return "", cannotKeep("a closure over local variables")
+	}
+	return name, nil
+}

@@ -1,0 +1,195 @@
+package main
+
+import (
+	_ "embed"
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"text/tabwriter"
+
+	"github.com/janpfeifer/gonb/common"
+
+	"github.com/manymodes/manymodes/kernel/internal/cells"
+	"github.com/manymodes/manymodes/kernel/internal/program"
+)
+
+//go:embed help.md
+var help string
+
+// gonbCommands are those that GoNB carries out.
+var gonbCommands = []string{"%cd", "%env", "%version", "%widgets", "%widgets_hb", "%track", "%untrack", "%goworkfix"}
+
+// ownCommands are those that command knows, for completion.
+var ownCommands = []string{"%who", "%restore", "%ls", "%rm", "%reset", "%help", "%args", "%exec", "%test", "%wasm",
+	"%goflags", "%autoget", "%noautoget", "%capture", "%with_inputs", "%with_password"}
+
+func (x *execution) command(c cells.Command) error {
+	if strings.HasPrefix(c.Text, "!") {
+		prompt := x.prompt
+		if x.prompt = ""; strings.TrimSpace(c.Text) == "!" {
+			return nil
+		}
+		return x.forward(prompt + c.Text)
+	}
+	name, args := c.Words()[0], c.Words()[1:]
+	switch name {
+	case "%%", "%main", "%args":
+		x.args = args
+	case "%exec":
+		if len(args) == 0 {
+			return errors.New("%exec needs the name of a function")
+		}
+		x.args = args[1:]
+	case "%test":
+		x.test, x.args = true, args
+	case "%wasm":
+		x.wasm = true
+	case "%who", "%whos":
+		x.who()
+	case "%restore":
+		return x.restore()
+	case "%ls", "%list":
+		x.table("Nothing is declared. %who lists the variables.", []string{"Name", "Kind", "From"}, x.state.Load().Declarations())
+	case "%rm", "%remove":
+		state, report := x.state.Load().Remove(args)
+		x.say(report...)
+		return x.setState(state)
+	case "%reset":
+		return x.reset(args)
+	case "%help":
+		x.display("", map[string]string{"text/markdown": help, "text/plain": help})
+	case "%goflags":
+		return x.setGoFlags(args)
+	case "%autoget", "%noautoget":
+		x.noFetch = name == "%noautoget"
+	case "%with_inputs", "%with_password":
+		x.prompt = name + "\n"
+	case "%capture":
+		return x.startCapture(args)
+	default:
+		if !slices.Contains(gonbCommands, name) {
+			return fmt.Errorf("%s is not a command here: %%help lists them", name)
+		}
+		if err := x.forward(c.Text); err != nil {
+			return err
+		}
+		return follow(name, args)
+	}
+	return nil
+}
+
+// follow makes the kernel's own folder and environment GoNB's, since builds depend on them.
+func follow(name string, args []string) error {
+	switch {
+	case name == "%cd" && len(args) == 1:
+		return os.Chdir(common.ReplaceTildeInDir(args[0]))
+	case name == "%env":
+		variable, value, _ := strings.Cut(strings.Join(args, "="), "=")
+		return os.Setenv(variable, value)
+	}
+	return nil
+}
+
+func (x *execution) table(ifEmpty string, headings []string, rows [][]string) {
+	if len(rows) == 0 {
+		x.say(ifEmpty)
+		return
+	}
+	var out strings.Builder
+	aligned := tabwriter.NewWriter(&out, 0, 0, 3, ' ', 0)
+	for _, row := range append([][]string{headings}, rows...) {
+		_, _ = fmt.Fprintln(aligned, strings.Join(row, "\t"))
+	}
+	_ = aligned.Flush() // A Builder takes every write.
+	x.stream("stdout", out.String())
+}
+
+func (x *execution) who() {
+	var rows [][]string
+	variables := x.state.Load().Variables
+	for _, name := range slices.Sorted(maps.Keys(variables)) {
+		v := variables[name]
+		rows = append(rows, []string{name, program.Short(v.Type), v.Summary, size(v.Bytes), v.Cell})
+	}
+	ifEmpty := "There are no variables."
+	if _, earlier := x.store.earlier(); earlier != nil {
+		ifEmpty += " %restore brings back those from before the restart."
+	}
+	x.table(ifEmpty, []string{"Variable", "Type", "Value", "Size", "From"}, rows)
+}
+
+func size(bytes int64) string {
+	if bytes < 1e6 {
+		return fmt.Sprintf("%d kB", (bytes+999)/1e3)
+	}
+	return fmt.Sprintf("%.1f MB", float64(bytes)/1e6)
+}
+
+func (x *execution) restore() error {
+	dir, earlier := x.store.earlier()
+	if earlier == nil {
+		x.say("There is nothing to restore: no earlier kernel of this notebook left any variables.")
+		return nil
+	}
+	state, restored, notices := x.state.Load().Restore(earlier)
+	for _, name := range restored {
+		file := state.Variables[name].File
+		if err := os.Link(filepath.Join(dir, file), filepath.Join(x.store.dir, file)); err != nil && !errors.Is(err, os.ErrExist) {
+			return fmt.Errorf("%s cannot be restored: %w", name, err)
+		}
+	}
+	if err := x.tools.Lock(x.ctx); err != nil {
+		return err
+	}
+	defer x.tools.Unlock()
+	if err := x.tools.Fetch(x.ctx, slices.Collect(maps.Values(state.Imports))...); err != nil {
+		notices = append(notices, "A module could not be fetched again: "+err.Error())
+	}
+	if len(restored) == 0 {
+		x.say("No variable was restored. One that has been declared since the restart is left as it is.")
+	} else {
+		x.say("Restored " + strings.Join(restored, ", ") + ".")
+	}
+	x.warn(notices...)
+	return x.setState(state)
+}
+
+func (x *execution) reset(args []string) error {
+	if len(args) > 0 && !slices.Equal(args, []string{"go.mod"}) {
+		return errors.New("%reset takes nothing, or go.mod")
+	}
+	if err := x.gonb.execute(x.ctx, x.request, "%reset go.mod\n"+renameModule, discard); err != nil || len(args) > 0 {
+		return err
+	}
+	x.say("All variables and declarations are forgotten.")
+	return x.setState(program.NewState())
+}
+
+func (x *execution) setGoFlags(args []string) error {
+	if err := x.tools.Lock(x.ctx); err != nil {
+		return err
+	}
+	defer x.tools.Unlock()
+	if len(args) > 0 {
+		x.tools.Flags = slices.DeleteFunc(args, func(flag string) bool { return strings.Trim(flag, `"`) == "" })
+		x.tools.Forget()
+	}
+	x.say(fmt.Sprintf("%%goflags=%q", x.tools.Flags))
+	return nil
+}
+
+func (x *execution) startCapture(args []string) (err error) {
+	mode := os.O_TRUNC
+	if len(args) == 2 && args[0] == "-a" {
+		mode, args = os.O_APPEND, args[1:]
+	}
+	if len(args) != 1 {
+		return errors.New("%capture takes the name of a file, after -a to append to it")
+	}
+	x.capture, err = os.OpenFile(os.ExpandEnv(common.ReplaceTildeInDir(args[0])), os.O_CREATE|os.O_WRONLY|mode, 0o644)
+	return err
+}

@@ -1,0 +1,287 @@
+package program
+
+import (
+	"fmt"
+	"go/ast"
+	"go/token"
+	"go/types"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/manymodes/manymodes/kernel/internal/cells"
+	"github.com/manymodes/manymodes/kernel/internal/prelude"
+)
+
+// A Program is a cell, ready to be built.
+type Program struct {
+	File    string   // where the caller has written the source
+	Imports []string // paths
+	Runs    bool     // false if the cell only declares, so that there is nothing to build
+	Tests   []string // the test and benchmark functions that the cell declares
+
+	source text
+	plan   *plan
+	linked []string // the library code that the program names
+}
+
+// Source returns the program's one file.
+func (p *Program) Source() []byte { return p.source.content }
+
+func (p *plan) compose() (*Program, error) {
+	program := &Program{plan: p, Runs: p.plain || p.cell.Main != nil || p.Test}
+	imports := importSet{}
+	p.literals = map[string]*ast.FuncLit{}
+	p.nameVariables()
+	for _, node := range p.neededNodes() {
+		if err := p.addUsed(imports, node); err != nil {
+			return nil, err
+		}
+		p.rewriteNames(node)
+		p.moveLiterals(node)
+		p.markExits(node, imports)
+		program.linked = append(program.linked, p.libraryCode(node)...)
+	}
+	p.useLocals()
+	p.rewriteDeclarations(imports)
+	p.showLast(imports)
+
+	var rest text
+	p.writeVariables(&rest, imports)
+	for _, d := range p.neededDecls() {
+		p.writeDecl(&rest, d, imports)
+		isNew, name := d.Source == p.cell.Source, keysOf(d)[0]
+		program.Runs = program.Runs || (isNew && p.acts(d))
+		if isNew && d.Kind == token.FUNC && (strings.HasPrefix(name, "Test") || strings.HasPrefix(name, "Benchmark")) {
+			program.Tests = append(program.Tests, name)
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(p.literals)) {
+		start := offset(p.literals[name].Pos()) + len("func")
+		rest.add("func "+name, p.origin(start), true)
+		rest.copyEdited(&p.text, start, offset(p.literals[name].End()), p.edits)
+		rest.printf("\n")
+	}
+	rest.copyEdited(&p.text, offset(p.body.Pos()), offset(p.body.End()), p.edits)
+	p.writeMain(&rest, imports)
+
+	program.source.printf("package main\n\n")
+	program.writeImports(imports)
+	program.source.copyFrom(&rest, 0, len(rest.content))
+	return program, nil
+}
+
+func (p *Program) writeImports(imports importSet) {
+	for key, path := range p.plan.state.Imports {
+		if localName(key, path) == "_" {
+			imports[key] = path
+		}
+	}
+	// A plot holds gonum's fonts, which package fig knows not to copy.
+	if slices.ContainsFunc(slices.Collect(maps.Values(imports)), func(path string) bool { return strings.HasPrefix(path, "gonum.org/v1/plot") }) {
+		imports["_"+prelude.Packages["fig"]] = prelude.Packages["fig"]
+	}
+	for _, key := range slices.Sorted(maps.Keys(imports)) {
+		p.source.printf("import %s %q\n", localName(key, imports[key]), imports[key])
+		p.Imports = append(p.Imports, imports[key])
+	}
+}
+
+func (p *plan) writeDecl(out *text, d *cells.Decl, imports importSet) {
+	node := p.nodes[d]
+	start := node.Pos()
+	if doc := docOf(node); doc != nil && strings.Contains(string(p.content[offset(doc.Pos()):offset(doc.End())]), "//go:") {
+		start = doc.Pos()
+		if strings.Contains(d.Code, "//go:embed") {
+			imports["_embed"] = "embed"
+		}
+	}
+	out.copyEdited(&p.text, offset(start), offset(node.End()), p.edits)
+	out.printf("\n")
+	if name := keysOf(d)[0]; isInit(d) && name != "init" {
+		out.printf("func init() { %s() }\n", name)
+	}
+}
+
+func docOf(node ast.Node) *ast.CommentGroup {
+	switch node := node.(type) {
+	case *ast.FuncDecl:
+		return node.Doc
+	case *ast.GenDecl:
+		return node.Doc
+	case *ast.TypeSpec:
+		return node.Doc
+	case *ast.ValueSpec:
+		return node.Doc
+	case *ast.Field:
+		return node.Doc
+	}
+	return nil
+}
+
+// A slot is a package-level variable that the program loads, saves or both.
+type slot struct {
+	name, identifier, typ string
+	file                  string // to load it from
+	replaced              bool
+}
+
+func (p *plan) slots() (all []slot) {
+	for _, name := range slices.Sorted(maps.Keys(p.needed.variables)) {
+		v := p.state.Variables[name]
+		all = append(all, slot{name, name, v.Type, v.File, p.declared[name] != nil && !p.sameAsKept(p.declared[name])})
+	}
+	for _, name := range slices.Sorted(maps.Keys(p.declared)) {
+		v := p.declared[name]
+		if p.globals[v] != "" && (!p.sameAsKept(v) || !p.needed.variables[name]) {
+			all = append(all, slot{name: name, identifier: p.globals[v], typ: spell(v.Type())})
+		}
+	}
+	return all
+}
+
+// packageVariables lists the variables that the user has declared at package level, of some declarations.
+func (p *plan) packageVariables(among map[*cells.Decl]bool) (names []string) {
+	for _, d := range p.neededDecls() {
+		for _, name := range d.Names {
+			if among[d] && d.Kind == token.VAR && name.Text != "_" && p.declared[name.Text] == nil {
+				names = append(names, name.Text)
+			}
+		}
+	}
+	return names
+}
+
+// writeVariables comes first, so that each variable is registered as soon as it has its value.
+func (p *plan) writeVariables(out *text, imports importSet) {
+	names := p.packageVariables(p.needed.decls)
+	for _, s := range p.slots() {
+		out.printf("var %s %s\n", s.identifier, imports.code(s.typ))
+		names = append(names, s.identifier)
+	}
+	for _, name := range names {
+		out.printf("var _ = %s(%q, &%s)\n", imports.code(cellPackage+".Register"), name, name)
+	}
+}
+
+func (p *plan) writeMain(out *text, imports importSet) {
+	line := func(format string, args ...any) { out.printf("%s\n", imports.code(fmt.Sprintf(format, args...))) }
+	if p.Test {
+		line("\nfunc init() {")
+	} else {
+		line("\nfunc main() {")
+	}
+	line("%s.Begin(%[1]s.Plan{Dir: %q, Variables: []%[1]s.Variable{", cellPackage, p.Dir)
+	var held, linked []string
+	for _, s := range p.slots() {
+		var v Variable
+		if s.file != "" {
+			v = p.state.Variables[s.name]
+		}
+		held, linked = append(held, v.Types...), append(linked, v.Linked...)
+		line("{Variable: %s.Variable{Name: %q, Pointer: &%s}, File: %q, Cell: %q, Replaced: %t},", keepPackage, s.name, s.identifier, s.file, v.Cell, s.replaced)
+	}
+	line("}, Watched: []%s.Variable{", keepPackage)
+	if p.plain {
+		for _, name := range p.packageVariables(p.watched) {
+			line("{Name: %q, Pointer: &%[1]s},", name)
+		}
+	}
+	line("}, Code: %s.Code{Types: []interface{}{", keepPackage)
+	for _, spelling := range held {
+		if writable(spelling) {
+			line("(*%s)(nil),", spelling)
+		}
+	}
+	line("}, Funcs: map[string]interface{}{")
+	if len(p.slots()) > 0 {
+		for _, name := range p.funcValues() {
+			line("%q: %[1]s,", name)
+		}
+	}
+	line("}}})")
+	if len(linked) > 0 {
+		line("%s.Link(%s)", cellPackage, strings.Join(linked, ", "))
+	}
+	if !p.Test {
+		if !p.cell.OwnMain {
+			line("flag.Parse()")
+		}
+		line("%s()", bodyName)
+		if slices.Contains(slices.Collect(maps.Values(imports)), prelude.Packages["gonbui"]) {
+			line("%s.Sync()", prelude.Packages["gonbui"]) // GoNB drops the displays that are still in its pipe.
+		}
+		line("%s.End()", cellPackage)
+	}
+	line("}")
+}
+
+// funcValues lists the notebook's functions that a variable could hold.
+func (p *plan) funcValues() []string {
+	names := slices.Collect(maps.Keys(p.literals))
+	for name := range p.needed.variables {
+		names = append(names, p.state.Variables[name].Funcs...)
+	}
+	for _, d := range p.neededDecls() {
+		if name := keysOf(d)[0]; strings.HasPrefix(name, literalPrefix) {
+			names = append(names, name)
+		}
+	}
+	for _, root := range p.neededNodes() {
+		called := map[ast.Node]bool{}
+		for node := range ast.Preorder(root) {
+			if call, ok := node.(*ast.CallExpr); ok {
+				called[call.Fun] = true
+			}
+			name, _ := node.(*ast.Ident)
+			if f, ok := p.info.Uses[name].(*types.Func); ok && p.isGlobal(f) && !called[node] && f.Signature().TypeParams() == nil {
+				names = append(names, f.Name())
+			}
+		}
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
+}
+
+// libraryCode spells the functions, methods and variables of other packages that a node uses.
+func (d *draft) libraryCode(root ast.Node) (spellings []string) {
+	for name := range identifiers(root) {
+		object, spelling := d.info.Uses[name], ""
+		if object == nil || object.Pkg() == nil || object.Pkg() == d.pkg {
+			continue
+		}
+		switch object := object.(type) {
+		case *types.Var:
+			if !object.IsField() {
+				spelling = "&" + object.Pkg().Path() + "." + object.Name()
+			}
+		case *types.Func:
+			spelling = object.Pkg().Path() + "." + object.Name()
+			if receiver := object.Signature().Recv(); receiver != nil {
+				spelling = "(" + spell(receiver.Type()) + ")." + object.Name()
+			} else if instance, ok := d.info.Instances[name]; ok {
+				var arguments []string
+				for argument := range instance.TypeArgs.Types() {
+					arguments = append(arguments, spell(argument))
+				}
+				spelling += "[" + strings.Join(arguments, ", ") + "]"
+			}
+		}
+		// It must hold in any later program, so it may not depend on the notebook or on a type parameter.
+		if spelling != "" && writable(spelling) && notebookNames(spelling) == nil && !d.insideGeneric(root, spelling) {
+			spellings = append(spellings, spelling)
+		}
+	}
+	return spellings
+}
+
+func (d *draft) insideGeneric(root ast.Node, spelling string) bool {
+	for name := range identifiers(root) {
+		if object, ok := d.info.Defs[name].(*types.TypeName); ok && strings.Contains(spelling, "[") {
+			if _, ok := object.Type().(*types.TypeParam); ok {
+				return true
+			}
+		}
+	}
+	return false
+}
