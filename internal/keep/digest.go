@@ -36,7 +36,7 @@ func (d digester) values(p unsafe.Pointer, t reflect.Type, count int) (sum uint6
 // once digests memory that may be met again, even from within itself.
 func (d digester) once(s span, digest func() uint64) uint64 {
 	if _, ok := d.known[s]; !ok && s.start != nil && d.shared[s.start] == "" {
-		d.known[s] = 0
+		d.known[s] = 1 // Zero stands for nil.
 		d.known[s] = digest()
 	}
 	return d.known[s]

@@ -89,7 +89,6 @@ func (in *Install) JupyterEnvironment(dataDir string) []string {
 		"JUPYTER_RUNTIME_DIR=" + filepath.Join(dataDir, "runtime"),
 		"JUPYTERLAB_SETTINGS_DIR=" + filepath.Join(state, "settings"),
 		"JUPYTERLAB_WORKSPACES_DIR=" + filepath.Join(state, "workspaces"),
-		"PYTHONSAFEPATH=1",
 	}
 	if strings.HasPrefix(in.Python, in.jupyterDir()) {
 		vars = append(vars, "PYTHONNOUSERSITE=1", "PYTHONPATH=")
