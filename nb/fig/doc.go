@@ -3,7 +3,7 @@
 // stay readable with any colour vision.
 //
 // Methods chain. A mistake, such as lists of unequal length, is kept and returned by Image, and
-// so is reported where the figure is shown.
+// so is reported where the figure is shown. [Save] writes a figure as PDF, SVG or PNG.
 package fig
 
 import (

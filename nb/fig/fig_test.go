@@ -16,6 +16,13 @@ import (
 	"github.com/manymodes/manymodes/learn"
 )
 
+func must[T any](v T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return v
+}
+
 func drawn(t *testing.T, f Figure) image.Image {
 	t.Helper()
 	file, err := PNG(f)
@@ -73,6 +80,9 @@ func TestMistakesAreNamed(t *testing.T) {
 		"for each row of":   Stack(New("", "", "").Heat("", Span(0, 1, 2), Span(0, 1, 2), nil)),
 		"needs 4":           NewGrid("", learn.Shape{Height: 2, Width: 2}).Row("", mat.NewDense(1, 3, nil)),
 		"one figure or mor": Beside(),
+		"rise or fall":      New("", "", "").Heat("", []float64{0, 2, 1}, Span(0, 1, 2), make([]float64, 6)),
+		"1 of high":         New("", "", "").Band("", nil, nil, []float64{1}),
+		"cannot divide":     New("", "", "").Line("", Span(0, 1, 2), []float64{-1e308, 1e308}),
 	} {
 		if _, err := f.Image(); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got the error %v, want one with %q", err, want)

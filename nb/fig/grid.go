@@ -4,10 +4,10 @@ import (
 	"fmt"
 	"image"
 	"image/color"
-	imagedraw "image/draw"
 	"math"
+	"slices"
+	"strings"
 
-	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
 	"gonum.org/v1/plot/text"
 	"gonum.org/v1/plot/vg"
@@ -17,11 +17,15 @@ import (
 )
 
 const (
-	tileGap       = 2
-	maxGridPixels = 50_000_000
+	tileGap        = 2
+	maxGridPixels  = 50_000_000
+	maxRowLabel    = 260
+	maxGridTitle   = 640 // unless the grid is wider
+	minFooterWidth = 300
 )
 
-// A Grid is rows of small pictures. Values are drawn from black at 0 to white at 1.
+// A Grid is rows of small pictures. Values are drawn from black at 0 to white at 1, and
+// NaN and ±Inf in magenta.
 type Grid struct {
 	title    string
 	shape    learn.Shape
@@ -100,56 +104,90 @@ func (g *Grid) check() (columns int, err error) {
 }
 
 // Image draws the grid.
-func (g *Grid) Image() (image.Image, error) {
+func (g *Grid) Image() (image.Image, error) { return imageOf(g) }
+
+func (g *Grid) scene(to format) (scene, error) {
 	columns, err := g.check()
 	if err != nil {
-		return nil, fmt.Errorf("grid %q: %w", g.title, err)
+		return scene{}, fmt.Errorf("grid %q: %w", g.title, err)
 	}
 	labels, titles := textStyle(labelSize-1), textStyle(titleSize)
+	tile := image.Pt(g.shape.Width*g.zoom, g.shape.Height*g.zoom)
+	across, down := tile.X+tileGap, tile.Y+tileGap
 	left, top := margin, margin
-	for _, row := range g.rows {
-		if row.label != "" {
-			left = max(left, 2*margin+int(labels.Width(row.label)))
+	rowLabels, hasGaps := make([]string, len(g.rows)), false
+	for i, row := range g.rows {
+		if rowLabels[i] = wrap(row.label, labels, maxRowLabel, max(down/lineHeight(labels), 1)); row.label != "" {
+			left = max(left, 2*margin+int(labels.Width(rowLabels[i])))
+		}
+		for _, picture := range row.pictures {
+			hasGaps = hasGaps || slices.ContainsFunc(picture, func(v float64) bool { return !isFinite(v) })
 		}
 	}
-	if g.title != "" {
-		top += titleSize + margin
+	width := left + columns*across
+	title := wrap(g.title, titles, vg.Length(max(width-margin, maxGridTitle)), 3)
+	if title != "" {
+		top += titleSize + margin + strings.Count(title, "\n")*lineHeight(titles)
 	}
 	if len(g.headings) > 0 {
 		top += labelSize + 3
 	}
-	across, down := g.shape.Width*g.zoom+tileGap, g.shape.Height*g.zoom+tileGap
-	width, height := max(left+columns*across, margin+int(titles.Width(g.title)))+margin, top+len(g.rows)*down+margin
+	width = max(width, margin+int(titles.Width(title))) + margin
 
-	canvas := newCanvas(width, height)
-	write := func(style text.Style, x, y int, words string) {
-		c := draw.New(canvas)
-		c.FillText(style, vg.Point{X: vg.Length(x), Y: vg.Length(height - y)}, words)
+	var entries []legendEntry
+	if hasGaps {
+		entries = append(entries, gapEntry())
 	}
-	write(aligned(titles, text.XLeft, text.YTop), margin, margin, g.title)
-	for j, heading := range g.headings {
-		write(aligned(labels, text.XLeft, text.YBottom), left+j*across, top-2, heading)
+	notice := noticeOfLetters(to, slices.Concat(rowLabels, g.headings, []string{title})...)
+	if hasGaps || notice != "" {
+		width = max(width, minFooterWidth)
 	}
-	for i, row := range g.rows {
-		write(aligned(labels, text.XRight, text.YCenter), left-margin, top+i*down+down/2, row.label)
-		for j, picture := range row.pictures {
-			g.paint(canvas.Image(), image.Pt(left+j*across, top+i*down), picture)
+	foot := newFooter(entries, notice, width)
+
+	drawGrid := func(c draw.Canvas) {
+		write := func(style text.Style, x, y int, words string) {
+			c.FillText(style, vg.Point{X: c.Min.X + vg.Length(x), Y: c.Max.Y - vg.Length(y)}, words)
 		}
+		write(aligned(titles, text.XLeft, text.YTop), margin, margin, title)
+		for j, heading := range g.headings {
+			room := width - left - j*across
+			if next := slices.IndexFunc(g.headings[j+1:], func(h string) bool { return h != "" }); next >= 0 {
+				room = (next + 1) * across
+			}
+			write(aligned(labels, text.XLeft, text.YBottom), left+j*across, top-2, wrap(heading, labels, vg.Length(room), 1))
+		}
+		for i, row := range g.rows {
+			write(aligned(labels, text.XRight, text.YCenter), left-margin, top+i*down+down/2, rowLabels[i])
+			for j, picture := range row.pictures {
+				drawPixels(c, part(c, image.Pt(left+j*across, top+i*down), tile).Rectangle, g.tile(picture))
+			}
+		}
+		foot.draw(c)
 	}
-	return canvas.Image(), nil
+	return scene{size: image.Pt(width, top+len(g.rows)*down+margin+foot.height()), draw: drawGrid}, nil
 }
 
-func (g *Grid) paint(dst imagedraw.Image, corner image.Point, picture []float64) {
+// tile returns a picture with one pixel for each of its own.
+func (g *Grid) tile(picture []float64) image.Image {
 	offset, gain := 0.0, 1.0
 	if g.signed {
-		offset, gain = 0.5, 0.5/max(floats.Norm(picture, math.Inf(1)), 1e-30)
-	}
-	channels := len(picture) / (g.shape.Height * g.shape.Width)
-	for y := range g.shape.Height * g.zoom {
-		for x := range g.shape.Width * g.zoom {
-			pixel := picture[(y/g.zoom*g.shape.Width+x/g.zoom)*channels:]
-			level := func(c int) uint8 { return uint8(255*min(max(offset+gain*pixel[c%channels], 0), 1) + 0.5) }
-			dst.Set(corner.X+x, corner.Y+y, color.RGBA{level(0), level(1), level(2), 0xff})
+		peak := 1e-30
+		for _, v := range picture {
+			if isFinite(v) {
+				peak = max(peak, math.Abs(v))
+			}
 		}
+		offset, gain = 0.5, 0.5/peak
 	}
+	tile := image.NewRGBA(image.Rect(0, 0, g.shape.Width, g.shape.Height))
+	channels := len(picture) / (g.shape.Height * g.shape.Width)
+	for i := range g.shape.Height * g.shape.Width {
+		pixel, colour := picture[i*channels:][:channels], gapColour
+		if !slices.ContainsFunc(pixel, func(v float64) bool { return !isFinite(v) }) {
+			level := func(c int) uint8 { return uint8(255*min(max(offset+gain*pixel[c%channels], 0), 1) + 0.5) }
+			colour = color.RGBA{level(0), level(1), level(2), 0xff}
+		}
+		tile.SetRGBA(i%g.shape.Width, i/g.shape.Width, colour)
+	}
+	return tile
 }

@@ -1,9 +1,13 @@
 package fig
 
 import (
+	"errors"
 	"fmt"
 	"image"
+	"image/color"
 	"math"
+	"slices"
+	"sort"
 
 	"gonum.org/v1/gonum/mat"
 	"gonum.org/v1/plot"
@@ -21,27 +25,43 @@ func Mesh(x, y []float64) *mat.Dense {
 	return mesh
 }
 
-// Heat adds a map of one value for each row of Mesh(x, y), darker where it is higher. x and y must
-// be evenly spaced and rising. Add it before any series, which it would hide.
+// Heat adds a map of one value for each row of Mesh(x, y), darker where it is higher, and magenta
+// where it is NaN or infinite. x and y must each rise or fall, by steps of any size. Add it before
+// any series, which it would hide.
 func (p *Plot) Heat(label string, x, y, values []float64) *Plot {
 	if len(x) < 2 || len(y) < 2 || len(values) != len(x)*len(y) {
 		return p.fail(fmt.Errorf("the heat map has %d values for a mesh of %d by %d: give one for each row of Mesh(x, y)", len(values), len(x), len(y)))
 	}
+	if !isOrdered(x) || !isOrdered(y) {
+		return p.fail(errors.New("the heat map's x and y must be finite, and each rise or fall throughout"))
+	}
 	h := heat{x: x, y: y, values: values, lo: math.Inf(1), hi: math.Inf(-1)}
+	hasGaps := false
 	for _, v := range values {
 		if isFinite(v) {
 			h.lo, h.hi = min(h.lo, v), max(h.hi, v)
+		} else {
+			hasGaps = true
 		}
 	}
-	if label != "" {
-		lo := h.lo
-		if math.Abs(lo) < 1e-4*math.Abs(h.hi) {
-			lo = 0
-		}
-		label = fmt.Sprintf("%s, %.3g to %.3g", label, lo, h.hi)
+	if label != "" && h.lo <= h.hi {
+		label += ", " + h.rangeText()
 	}
 	p.overHeat = true
-	return p.add(label, h)
+	if p.add(label, h); hasGaps {
+		p.legend = append(p.legend, gapEntry())
+	}
+	return p
+}
+
+func isOrdered(nodes []float64) bool {
+	direction := nodes[len(nodes)-1] - nodes[0]
+	for i := 1; i < len(nodes); i++ {
+		if !(math.Copysign(1, direction)*(nodes[i]-nodes[i-1]) >= 0) {
+			return false
+		}
+	}
+	return isFinite(direction) && direction != 0
 }
 
 type heat struct {
@@ -49,42 +69,85 @@ type heat struct {
 	lo, hi       float64
 }
 
+func (h heat) rangeText() string {
+	lo, digits := h.lo, 3
+	if math.Abs(lo) < 1e-4*math.Abs(h.hi) {
+		lo = 0
+	}
+	if lo < h.hi {
+		digits = max(digits, digitsFor(lo, h.hi, h.hi-lo))
+	}
+	return fmt.Sprintf("%.*g to %.*g", digits, lo, digits, h.hi)
+}
+
 func (h heat) DataRange() (xMin, xMax, yMin, yMax float64) {
-	return h.x[0], h.x[len(h.x)-1], h.y[0], h.y[len(h.y)-1]
+	return slices.Min(h.x), slices.Max(h.x), slices.Min(h.y), slices.Max(h.y)
 }
 
-// Plot colours each pixel of the plot's area, so that the map follows the axes' ranges.
+// Plot colours each pixel of the plot's area, so that the map follows the axes' ranges and scales.
 func (h heat) Plot(c draw.Canvas, p *plot.Plot) {
-	width, height := int(c.Size().X), int(c.Size().Y)
-	picture := image.NewRGBA(image.Rect(0, 0, width, height))
-	for row := range height {
-		y := p.Y.Max - (p.Y.Max-p.Y.Min)*(float64(row)+0.5)/float64(height)
-		for column := range width {
-			x := p.X.Min + (p.X.Max-p.X.Min)*(float64(column)+0.5)/float64(width)
-			shade := (h.at(x, y) - h.lo) / (h.hi - h.lo)
-			if !isFinite(shade) {
-				shade = 0
-			}
-			picture.SetRGBA(column, row, heatColour(shade))
+	scale := surfaceOf(c).scale
+	pixels := func(l vg.Length) int { return int(math.Round(float64(l) * scale)) }
+	width, height := pixels(c.Max.X)-pixels(c.Min.X), pixels(c.Max.Y)-pixels(c.Min.Y)
+	if width < 1 || height < 1 {
+		return
+	}
+	picture, columns := image.NewRGBA(image.Rect(0, 0, width, height)), locate(h.x, p.X, width)
+	for row, y := range locate(h.y, p.Y, height) {
+		for column, x := range columns {
+			picture.SetRGBA(column, height-1-row, h.colour(x, y))
 		}
 	}
-	c.DrawImage(vg.Rectangle{Min: c.Min, Max: c.Min.Add(vg.Point{X: vg.Length(width), Y: vg.Length(height)})}, picture)
+	drawPixels(c, c.Rectangle, picture)
 }
 
-// at interpolates between the four nearest values.
-func (h heat) at(x, y float64) float64 {
-	locate := func(axis []float64, v float64) (int, float64) {
-		position := (v - axis[0]) / (axis[len(axis)-1] - axis[0]) * float64(len(axis)-1)
-		if !(position >= 0 && position <= float64(len(axis)-1)) {
-			return 0, math.NaN()
+// A place lies a fraction of the way from one node of the mesh to the next. Its node is −1 if it is
+// outside the mesh.
+type place struct {
+	node     int
+	fraction float64
+}
+
+// locate returns the place of each of n pixels along an axis.
+func locate(nodes []float64, axis plot.Axis, n int) []place {
+	places, direction := make([]place, n), math.Copysign(1, nodes[len(nodes)-1]-nodes[0])
+	_, log := axis.Scale.(logScale)
+	for k := range places {
+		v := valueAt(axis, (float64(k)+0.5)/float64(n))
+		i := sort.Search(len(nodes), func(i int) bool { return direction*nodes[i] >= direction*v }) - 1
+		if i < 0 || i == len(nodes)-1 {
+			places[k].node = -1
+			continue
 		}
-		i := min(int(position), len(axis)-2)
-		return i, position - float64(i)
+		from, to := nodes[i], nodes[i+1]
+		if log && from > 0 && to > 0 {
+			v, from, to = math.Log(v), math.Log(from), math.Log(to)
+		}
+		places[k] = place{i, (v - from) / (to - from)}
 	}
-	i, s := locate(h.x, x)
-	j, t := locate(h.y, y)
-	along := func(row int) float64 { return (1-s)*h.values[row*len(h.x)+i] + s*h.values[row*len(h.x)+i+1] }
-	return (1-t)*along(j) + t*along(j+1)
+	return places
+}
+
+// colour interpolates between those of the four nearest values that are finite. The gap around a
+// value that is not finite reaches halfway to its neighbours.
+func (h heat) colour(x, y place) color.RGBA {
+	if x.node < 0 || y.node < 0 {
+		return heatColour(0)
+	}
+	var sum, total float64
+	for j, down := range [2]float64{1 - y.fraction, y.fraction} {
+		for i, across := range [2]float64{1 - x.fraction, x.fraction} {
+			if v := h.values[(y.node+j)*len(h.x)+x.node+i]; isFinite(v) {
+				sum, total = sum+down*across*(v/2-h.lo/2), total+down*across // halved, so as not to overflow
+			} else if down >= 0.5 && across >= 0.5 {
+				return gapColour
+			}
+		}
+	}
+	if shade := sum / total / (h.hi/2 - h.lo/2); isFinite(shade) {
+		return heatColour(shade + 1e-12)
+	}
+	return heatColour(0)
 }
 
 func (heat) Thumbnail(c *draw.Canvas) {

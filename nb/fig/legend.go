@@ -1,6 +1,9 @@
 package fig
 
 import (
+	"image/color"
+	"strings"
+
 	"gonum.org/v1/plot"
 	"gonum.org/v1/plot/text"
 	"gonum.org/v1/plot/vg"
@@ -26,6 +29,7 @@ func (e legendEntry) width() vg.Length {
 func legendRows(entries []legendEntry, width vg.Length) (rows [][]legendEntry) {
 	var used vg.Length
 	for _, e := range entries {
+		e.label = wrap(e.label, textStyle(labelSize-1), width-thumbWidth-4, 1)
 		if used += e.width(); len(rows) == 0 || used > width {
 			rows, used = append(rows, nil), e.width()
 		}
@@ -34,9 +38,47 @@ func legendRows(entries []legendEntry, width vg.Length) (rows [][]legendEntry) {
 	return rows
 }
 
-func drawLegend(c draw.Canvas, rows [][]legendEntry) {
-	for i, row := range rows {
-		x, y := c.Center().X+entryGap/2, vg.Length(legendRowHeight*(len(rows)-i)-legendRowHeight/2+2)
+// A swatch is a block of colour in the legend, laid on in that many coats.
+type swatch struct {
+	colour color.Color
+	coats  int
+}
+
+func (s swatch) Thumbnail(c *draw.Canvas) {
+	c.SetColor(s.colour)
+	for range s.coats {
+		c.Fill(c.Path())
+	}
+}
+
+func gapEntry() legendEntry { return legendEntry{gapLabel, []plot.Thumbnailer{swatch{gapColour, 1}}} }
+
+// A footer is the legend, and under it any notice about the figure itself.
+type footer struct {
+	rows   [][]legendEntry
+	notice string
+}
+
+func newFooter(entries []legendEntry, notice string, width int) footer {
+	room := vg.Length(width - 2*margin)
+	return footer{legendRows(entries, room), wrap(notice, textStyle(tickSize), room, 4)}
+}
+
+func (f footer) noticeHeight() int {
+	if f.notice == "" {
+		return 0
+	}
+	return (1+strings.Count(f.notice, "\n"))*lineHeight(textStyle(tickSize)) + margin/2
+}
+
+func (f footer) height() int { return legendRowHeight*len(f.rows) + f.noticeHeight() }
+
+// draw draws at the bottom of c.
+func (f footer) draw(c draw.Canvas) {
+	c.FillText(aligned(textStyle(tickSize), text.XLeft, text.YBottom), c.Min.Add(vg.Point{X: margin, Y: margin / 2}), f.notice)
+	c.Min.Y += vg.Length(f.noticeHeight())
+	for i, row := range f.rows {
+		x, y := c.Center().X+entryGap/2, c.Min.Y+vg.Length(legendRowHeight*(len(f.rows)-i)-legendRowHeight/2+2)
 		for _, e := range row {
 			x -= e.width() / 2
 		}

@@ -3,8 +3,9 @@ package fig
 import (
 	"errors"
 	"image"
-	"image/draw"
 	"slices"
+
+	"gonum.org/v1/plot/vg/draw"
 )
 
 // Beside returns the figures side by side.
@@ -18,28 +19,38 @@ type panels struct {
 	direction image.Point
 }
 
-func (p panels) Image() (image.Image, error) {
+func (p panels) Image() (image.Image, error) { return imageOf(p) }
+
+func (p panels) scene(to format) (scene, error) {
 	if len(p.figures) == 0 || slices.Contains(p.figures, nil) {
-		return nil, errors.New("a panel is missing: give Beside and Stack one figure or more, none of them nil")
+		return scene{}, errors.New("a panel is missing: give Beside and Stack one figure or more, none of them nil")
 	}
 	var (
-		pictures []image.Image
-		places   []image.Rectangle
-		whole    image.Rectangle
+		scenes  []scene
+		corners []image.Point
+		size    image.Point
 	)
 	for _, f := range p.figures {
-		picture, err := f.Image()
+		s, err := sceneOf(f, to)
 		if err != nil {
-			return nil, err
+			return scene{}, err
 		}
-		corner := image.Pt(whole.Max.X*p.direction.X, whole.Max.Y*p.direction.Y)
-		place := image.Rectangle{Min: corner, Max: corner.Add(picture.Bounds().Size())}
-		pictures, places, whole = append(pictures, picture), append(places, place), whole.Union(place)
+		corner := image.Pt(size.X*p.direction.X, size.Y*p.direction.Y)
+		scenes, corners = append(scenes, s), append(corners, corner)
+		size = image.Pt(max(size.X, corner.X+s.size.X), max(size.Y, corner.Y+s.size.Y))
 	}
-	sheet := image.NewRGBA(whole)
-	draw.Draw(sheet, whole, image.White, image.Point{}, draw.Src)
-	for i, picture := range pictures {
-		draw.Draw(sheet, places[i], picture, picture.Bounds().Min, draw.Over)
+	drawAll := func(c draw.Canvas) {
+		for i, s := range scenes {
+			s.draw(part(c, corners[i], s.size))
+		}
 	}
-	return sheet, nil
+	at := func(px, py float64) (x, y float64, ok bool) {
+		for i, s := range scenes {
+			if s.at != nil && !ok {
+				x, y, ok = s.at(px-float64(corners[i].X), py-float64(corners[i].Y))
+			}
+		}
+		return x, y, ok
+	}
+	return scene{size, drawAll, at}, nil
 }

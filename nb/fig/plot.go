@@ -9,6 +9,7 @@ import (
 
 	"gonum.org/v1/plot"
 	"gonum.org/v1/plot/plotter"
+	"gonum.org/v1/plot/text"
 	"gonum.org/v1/plot/vg"
 	"gonum.org/v1/plot/vg/draw"
 
@@ -21,6 +22,8 @@ type Plot struct {
 	plot           *plot.Plot
 	legend         []legendEntry
 	series         int
+	bands          int       // that wait for the next series, whose colour they share
+	barEnds        []float64 // of error bars and bands, which widen the y axis as far as it can go
 	overHeat       bool
 	width, height  int
 	xRange, yRange *[2]float64
@@ -31,11 +34,14 @@ type Plot struct {
 // New returns an empty plot.
 func New(title, xLabel, yLabel string) *Plot {
 	p := plot.New()
-	p.Title.Text, p.Title.TextStyle.Font, p.Title.Padding = title, textStyle(titleSize).Font, 6
-	p.X.Label.Text, p.Y.Label.Text = xLabel, yLabel
+	p.TextHandler, p.Legend.TextStyle.Handler = lettering{}, lettering{}
+	use := func(style *text.Style, size vg.Length) { style.Font, style.Handler = textStyle(size).Font, lettering{} }
+	use(&p.Title.TextStyle, titleSize)
+	p.Title.Text, p.Title.Padding, p.X.Label.Text, p.Y.Label.Text = title, 6, xLabel, yLabel
 	for _, axis := range []*plot.Axis{&p.X, &p.Y} {
-		axis.Label.TextStyle.Font, axis.Tick.Label.Font = textStyle(labelSize).Font, textStyle(tickSize).Font
-		axis.Label.Padding, axis.Padding, axis.Tick.Length, axis.Tick.Marker = 3, 2, 4, roundTicks{}
+		use(&axis.Label.TextStyle, labelSize)
+		use(&axis.Tick.Label, tickSize)
+		axis.Label.Padding, axis.Padding, axis.Tick.Length = 3, 2, 4
 	}
 	grid := plotter.NewGrid()
 	grid.Vertical.Color, grid.Horizontal.Color = faint, faint
@@ -106,11 +112,17 @@ func (p *Plot) Estimates(label string, x []float64, y []learn.Estimate) *Plot {
 	style, points := draw.LineStyle{Color: colour, Width: 1.6}, p.finite(label, x, values)
 	for i, e := range y[:min(len(x), len(y))] {
 		bar := p.finite(label, []float64{x[i], x[i]}, []float64{e.Value - e.StdErr, e.Value + e.StdErr})
-		p.add("", &plotter.Line{XYs: bar, LineStyle: style})
+		if len(bar) == 2 {
+			p.add("", errorBar{&plotter.Line{XYs: bar, LineStyle: style}})
+			p.barEnds = append(p.barEnds, bar[0].Y, bar[1].Y)
+		}
 	}
 	return p.add(label, &plotter.Line{XYs: points, LineStyle: style},
 		&plotter.Scatter{XYs: points, GlyphStyle: draw.GlyphStyle{Color: colour, Radius: 3, Shape: glyph}})
 }
+
+// An errorBar hides its line's range from the axes.
+type errorBar struct{ plot.Plotter }
 
 // Add adds any of gonum's plotters, for what the other methods do not draw.
 func (p *Plot) Add(label string, plotters ...plot.Plotter) *Plot { return p.add(label, plotters...) }
@@ -133,8 +145,11 @@ func (p *Plot) add(label string, plotters ...plot.Plotter) *Plot {
 }
 
 func (p *Plot) nextStyle() (color.NRGBA, draw.GlyphDrawer) {
-	i := p.series
-	p.series++
+	p.series, p.bands = p.series+1, 0
+	return p.style(p.series - 1)
+}
+
+func (p *Plot) style(i int) (color.NRGBA, draw.GlyphDrawer) {
 	if p.overHeat { // Blue would vanish on the map.
 		onBlue := []int{1, 6, 4, 3, 2}
 		return okabeIto[onBlue[i%len(onBlue)]], glyphs[i%len(glyphs)]
@@ -163,37 +178,5 @@ func (p *Plot) finite(label string, x, y []float64) plotter.XYs {
 
 func isFinite(v float64) bool { return !math.IsNaN(v) && !math.IsInf(v, 0) }
 
-// A plotLayout is a plot with its axes settled and its legend broken into rows.
-type plotLayout struct {
-	plot   *plot.Plot
-	legend [][]legendEntry
-	size   image.Point
-}
-
-func (p *Plot) layout() (plotLayout, error) {
-	drawn := *p.plot
-	err := errors.Join(p.err, settleAxis(&drawn.X, "x", p.xRange, p.logX, p.overHeat), settleAxis(&drawn.Y, "y", p.yRange, p.logY, p.overHeat))
-	if err != nil {
-		return plotLayout{}, fmt.Errorf("plot %q: %w", drawn.Title.Text, err)
-	}
-	rows := legendRows(p.legend, vg.Length(p.width-2*margin))
-	return plotLayout{&drawn, rows, image.Pt(p.width, p.height+legendRowHeight*len(rows))}, nil
-}
-
-// frame is the part of the whole canvas that holds the title, axes and data.
-func (l plotLayout) frame(whole draw.Canvas) draw.Canvas {
-	return draw.Crop(whole, margin, -2*margin, vg.Length(legendRowHeight*len(l.legend))+margin/2, -margin)
-}
-
 // Image draws the plot.
-func (p *Plot) Image() (image.Image, error) {
-	l, err := p.layout()
-	if err != nil {
-		return nil, err
-	}
-	canvas := newCanvas(l.size.X, l.size.Y)
-	whole := draw.New(canvas)
-	l.plot.Draw(l.frame(whole))
-	drawLegend(whole, l.legend)
-	return canvas.Image(), nil
-}
+func (p *Plot) Image() (image.Image, error) { return imageOf(p) }

@@ -3,27 +3,28 @@ package fig
 import (
 	"image/color"
 
-	"gonum.org/v1/plot"
 	"gonum.org/v1/plot/font"
 	"gonum.org/v1/plot/text"
 	"gonum.org/v1/plot/vg"
 	"gonum.org/v1/plot/vg/draw"
-	"gonum.org/v1/plot/vg/vgimg"
 )
 
-// Canvases have one pixel to a point, so every length here is in pixels.
+// On screen a point is one pixel, so every length here is in both.
 const (
 	dotsPerInch = 72
 	titleSize   = 14
 	labelSize   = 13
 	tickSize    = 11
 	margin      = 8
+
+	gapLabel = "NaN or infinite"
 )
 
 var (
 	ink       = color.Gray{Y: 0x22}
 	faint     = color.Gray{Y: 0xe8}
 	reference = color.Gray{Y: 0x55}
+	gapColour = color.RGBA{0xcc, 0x33, 0x99, 0xff} // for NaN and ±Inf
 	okabeIto  = []color.NRGBA{
 		{0x00, 0x72, 0xb2, 0xff}, {0xd5, 0x5e, 0x00, 0xff}, {0x00, 0x9e, 0x73, 0xff}, {0xcc, 0x79, 0xa7, 0xff},
 		{0xe6, 0x9f, 0x00, 0xff}, {0x56, 0xb4, 0xe9, 0xff}, {0x00, 0x00, 0x00, 0xff},
@@ -32,16 +33,12 @@ var (
 )
 
 func textStyle(size vg.Length) text.Style {
-	return text.Style{Color: ink, Font: font.Font{Typeface: "Liberation", Variant: "Sans", Size: size}, Handler: plot.DefaultTextHandler}
+	return text.Style{Color: ink, Font: font.Font{Typeface: "Liberation", Variant: "Sans", Size: size}, Handler: lettering{}}
 }
 
 func aligned(style text.Style, x text.XAlignment, y text.YAlignment) text.Style {
 	style.XAlign, style.YAlign = x, y
 	return style
-}
-
-func newCanvas(width, height int) *vgimg.Canvas {
-	return vgimg.NewWith(vgimg.UseWH(vg.Length(width), vg.Length(height)), vgimg.UseDPI(dotsPerInch), vgimg.UseBackgroundColor(color.White))
 }
 
 // heatColour maps 0 to 1 onto white, through light blue, to dark blue, in 64 steps.

@@ -1,0 +1,114 @@
+package fig
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/binary"
+	"encoding/xml"
+	"fmt"
+	"hash/crc32"
+	"image/color"
+	"image/png"
+	"math"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/google/renameio/v2"
+	"gonum.org/v1/plot/vg/vgpdf"
+	"gonum.org/v1/plot/vg/vgsvg"
+)
+
+const maxSavedPixels = 100_000_000
+
+// SaveOptions say how a figure is saved.
+type SaveOptions struct {
+	// DPI is the resolution of a PNG, and of the heat maps and pictures in a PDF or SVG; 300 if zero.
+	// A figure's size is taken as points, 72 to the inch, so a PNG at 72 is the one on screen.
+	DPI int
+}
+
+// Save writes a figure as PDF, SVG or PNG, by the path's extension, and makes its folder. The file
+// appears whole or not at all.
+func Save(path string, f Figure, options SaveOptions) error {
+	content, err := encode(f, format(strings.ToLower(filepath.Ext(path))), cmp.Or(options.DPI, 300))
+	if err == nil {
+		err = os.MkdirAll(filepath.Dir(path), 0o755)
+	}
+	if err == nil {
+		err = renameio.WriteFile(path, content, 0o644, renameio.WithTempDir(filepath.Dir(path)))
+	}
+	if err != nil {
+		return fmt.Errorf("saving %s: %w", path, err)
+	}
+	return nil
+}
+
+func encode(f Figure, to format, dpi int) ([]byte, error) {
+	if to != asPNG && to != asSVG && to != asPDF {
+		return nil, fmt.Errorf("the extension is %q: end the name in .pdf, .svg or .png", to)
+	}
+	s, err := sceneOf(f, to)
+	if err != nil {
+		return nil, err
+	}
+	if most := int(dotsPerInch * math.Sqrt(maxSavedPixels/float64(max(s.size.X*s.size.Y, 1)))); dpi < 10 || dpi > most {
+		return nil, fmt.Errorf("DPI is %d: keep it from 10 to %d, at which this figure has 100 million pixels", dpi, most)
+	}
+	switch to {
+	case asSVG:
+		return s.svg(dpi, AltText(f))
+	case asPDF:
+		return s.pdf(dpi)
+	}
+	return s.png(dpi)
+}
+
+func (s scene) pdf(dpi int) ([]byte, error) {
+	size := bounds(s.size).Max
+	canvas := vgpdf.New(size.X, size.Y)
+	if err := s.drawOn(canvas, asPDF, dpi); err != nil {
+		return nil, err
+	}
+	var out bytes.Buffer
+	_, err := canvas.WriteTo(&out)
+	return out.Bytes(), err
+}
+
+func (s scene) svg(dpi int, alt string) ([]byte, error) {
+	whole := bounds(s.size)
+	canvas := vgsvg.NewWith(vgsvg.UseWH(whole.Max.X, whole.Max.Y), vgsvg.EmbedFonts(true))
+	canvas.SetColor(color.White)
+	canvas.Fill(whole.Path())
+	if err := s.drawOn(canvas, asSVG, dpi); err != nil {
+		return nil, err
+	}
+	var out, title strings.Builder
+	if _, err := canvas.WriteTo(&out); err != nil {
+		return nil, err
+	}
+	// Editors ignore an embedded font. Arial has the same widths as Liberation Sans.
+	file := strings.ReplaceAll(out.String(), `style="font-family:Liberation Sans;`, `style="font-family:Liberation Sans,Arial,Helvetica,sans-serif;`)
+	if alt != "" {
+		_ = xml.EscapeText(&title, []byte(alt)) // A Builder takes every write.
+		file = strings.Replace(file, "xlink\">\n", "xlink\" role=\"img\">\n<title>"+title.String()+"</title>\n", 1)
+	}
+	return []byte(file), nil
+}
+
+// png records the resolution in a pHYs chunk, so that a document shows the figure at its true size.
+func (s scene) png(dpi int) ([]byte, error) {
+	picture, err := s.raster(dpi)
+	if err != nil {
+		return nil, err
+	}
+	var out bytes.Buffer
+	if err := png.Encode(&out, picture); err != nil {
+		return nil, err
+	}
+	const headerBytes, inMetres = 33, 1
+	word, dotsPerMetre := binary.BigEndian.AppendUint32, uint32(math.Round(float64(dpi)/0.0254))
+	chunk := append(word(word([]byte("pHYs"), dotsPerMetre), dotsPerMetre), inMetres)
+	return slices.Concat(out.Bytes()[:headerBytes], word(nil, uint32(len(chunk)-4)), word(chunk, crc32.ChecksumIEEE(chunk)), out.Bytes()[headerBytes:]), nil
+}

@@ -1,0 +1,147 @@
+package fig
+
+import (
+	"errors"
+	"fmt"
+	"image"
+	"image/color"
+	"math"
+	"slices"
+
+	xdraw "golang.org/x/image/draw"
+	"gonum.org/v1/plot/vg"
+	"gonum.org/v1/plot/vg/draw"
+	"gonum.org/v1/plot/vg/vgimg"
+)
+
+type format string
+
+const (
+	asPNG format = ".png"
+	asSVG format = ".svg"
+	asPDF format = ".pdf"
+)
+
+// A scene is a figure laid out, ready to be drawn at any resolution.
+type scene struct {
+	size image.Point
+	draw func(c draw.Canvas) // on a canvas of that size
+	// at gives the data under a point of the scene, counted from its top left; it may be nil.
+	at func(px, py float64) (x, y float64, ok bool)
+}
+
+func sceneOf(f Figure, to format) (scene, error) {
+	switch f := f.(type) {
+	case nil:
+		return scene{}, errors.New("the figure is nil")
+	case *Plot:
+		return f.scene(to)
+	case *Grid:
+		return f.scene(to)
+	case panels:
+		return f.scene(to)
+	case described:
+		return sceneOf(f.Figure, to)
+	}
+	picture, err := f.Image()
+	if err != nil {
+		return scene{}, err
+	}
+	return scene{size: picture.Bounds().Size(), draw: func(c draw.Canvas) { drawPixels(c, c.Rectangle, picture) }}, nil
+}
+
+// part returns the part of c whose top left corner is that far from c's own.
+func part(c draw.Canvas, corner, size image.Point) draw.Canvas {
+	left, top := c.Min.X+vg.Length(corner.X), c.Max.Y-vg.Length(corner.Y)
+	c.Rectangle = vg.Rectangle{Min: vg.Point{X: left, Y: top - vg.Length(size.Y)}, Max: vg.Point{X: left + vg.Length(size.X), Y: top}}
+	return c
+}
+
+func bounds(size image.Point) vg.Rectangle {
+	return vg.Rectangle{Max: vg.Point{X: vg.Length(size.X), Y: vg.Length(size.Y)}}
+}
+
+// A surface is a canvas that knows its format and resolution.
+type surface struct {
+	vg.Canvas
+	format format
+	scale  float64 // pixels to a point
+}
+
+// surfaceOf finds the surface under the canvases that gonum wraps around it.
+func surfaceOf(c vg.Canvas) surface {
+	switch c := c.(type) {
+	case surface:
+		return c
+	case draw.Canvas:
+		return surfaceOf(c.Canvas)
+	case *draw.Canvas:
+		return surfaceOf(c.Canvas)
+	}
+	return surface{c, asPNG, 1}
+}
+
+// SetColor keeps a translucent colour from darkening in a PDF, where gonum applies its alpha twice.
+func (s surface) SetColor(c color.Color) {
+	if translucent, ok := c.(color.NRGBA); ok && s.format == asPDF {
+		c = color.RGBA(translucent)
+	}
+	s.Canvas.SetColor(c)
+}
+
+// drawOn turns into an error the panic with which gonum's plotters meet values that they cannot draw.
+func (s scene) drawOn(canvas vg.Canvas, to format, dpi int) (err error) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			err = fmt.Errorf("the figure cannot be drawn: %v", cause)
+		}
+	}()
+	s.draw(draw.Canvas{Canvas: surface{canvas, to, float64(dpi) / dotsPerInch}, Rectangle: bounds(s.size)})
+	return nil
+}
+
+func (s scene) raster(dpi int) (image.Image, error) {
+	size := bounds(image.Pt(max(s.size.X, 1), max(s.size.Y, 1))).Max
+	canvas := vgimg.NewWith(vgimg.UseWH(size.X, size.Y), vgimg.UseDPI(dpi), vgimg.UseBackgroundColor(color.White))
+	if err := s.drawOn(canvas, asPNG, dpi); err != nil {
+		return nil, err
+	}
+	return canvas.Image(), nil
+}
+
+func imageOf(f Figure) (image.Image, error) {
+	s, err := sceneOf(f, asPNG)
+	if err != nil {
+		return nil, err
+	}
+	return s.raster(dotsPerInch)
+}
+
+// drawPixels fills a rectangle with a picture whose pixels stay square and sharp.
+func drawPixels(c draw.Canvas, where vg.Rectangle, picture image.Image) {
+	s, from := surfaceOf(c), picture.Bounds()
+	if from.Empty() {
+		return
+	}
+	if canvas, ok := s.Canvas.(*vgimg.Canvas); ok {
+		pixel := func(l vg.Length) int { return int(math.Round(float64(l) * s.scale)) }
+		height := canvas.Image().Bounds().Dy()
+		to := image.Rect(pixel(where.Min.X), height-pixel(where.Max.Y), pixel(where.Max.X), height-pixel(where.Min.Y))
+		if to.Size() == from.Size() {
+			xdraw.Draw(canvas.Image(), to, picture, from.Min, xdraw.Over)
+		} else {
+			xdraw.NearestNeighbor.Scale(canvas.Image(), to, picture, from, xdraw.Over, nil)
+		}
+		return
+	}
+	// Viewers blur a small picture when they enlarge it.
+	factor := max(1, int(math.Round(float64(where.Size().X)*s.scale/float64(from.Dx()))))
+	large := image.NewRGBA(image.Rectangle{Max: from.Size().Mul(factor)})
+	xdraw.NearestNeighbor.Scale(large, large.Rect, picture, from, xdraw.Src, nil)
+	if s.format == asPDF { // gonum draws a PDF's pictures upside down.
+		rows := slices.Collect(slices.Chunk(large.Pix, large.Stride))
+		slices.Reverse(rows)
+		large.Pix = slices.Concat(rows...)
+	}
+	c.DrawImage(where, large)
+}
