@@ -108,7 +108,7 @@ func (x *execution) runProgram(p *program.Program, binary string, s session) (en
 	flush := func() {
 		r.stdout.read()
 		r.stderr.read()
-		x.stream("stdout", r.stdout.take(len(r.stdout.pending)))
+		x.stream("stdout", p.InCells(r.stdout.take(len(r.stdout.pending))))
 		x.stream("stderr", p.InCells(r.stderr.take(r.stderr.beforeCrash())))
 	}
 	tick := time.NewTicker(readEvery)

@@ -26,6 +26,7 @@ var Packages = map[string]string{
 	"nb":       Module + "/nb",
 	"fig":      Module + "/nb/fig",
 	"data":     Module + "/nb/data",
+	"tables":   Module + "/nb/data/tables",
 	"sfnn":     Module + "/sfnn",
 	"baseline": Module + "/sfnn/baseline",
 	"dem":      Module + "/dem",

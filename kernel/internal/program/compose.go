@@ -59,8 +59,8 @@ func (p *plan) compose() (*Program, error) {
 	for _, name := range slices.Sorted(maps.Keys(p.literals)) {
 		start := offset(p.literals[name].Pos()) + len("func")
 		rest.add("func "+name, p.origin(start), true)
-		rest.copyEdited(&p.text, start, offset(p.literals[name].End()), p.edits)
-		rest.printf("\n")
+		rest.copyEdited(&p.text, start, offset(p.literals[name].Body.Rbrace), p.edits)
+		rest.printf("}\n")
 	}
 	rest.copyEdited(&p.text, offset(p.body.Pos()), offset(p.body.End()), p.edits)
 	p.writeMain(&rest, imports)

@@ -95,6 +95,10 @@ var (
 func (p *plan) explain(at cells.Place, message string) *cells.Problem {
 	message = renamed.ReplaceAllString(alias.ReplaceAllString(message, "$1."), "$1")
 	problem := &cells.Problem{Place: at, Text: message}
+	if at.Source == nil {
+		problem.Text = p.cell.Label + ": " + message
+		problem.Advice = "This is in the code that loads the variables. If their package has changed, declare them again."
+	}
 	if match := undefined.FindStringSubmatch(message); match != nil {
 		if problem.Advice = p.state.Lost[match[1]]; problem.Advice == "" && p.Advice != nil {
 			problem.Advice = p.Advice(match[1])
@@ -150,11 +154,14 @@ func (p *Program) Locate(file string, line int) cells.Place {
 
 // InCells rewrites the program's own file and lines in a text, such as a stack trace, as cells'.
 func (p *Program) InCells(text string) string {
-	if !strings.Contains(text, p.File) {
+	pattern := regexp.QuoteMeta(p.File)
+	if p.plan.Test { // Package testing leaves out the folder.
+		pattern += `|main_test\.go`
+	} else if !strings.Contains(text, p.File) {
 		return text
 	}
-	return regexp.MustCompile(regexp.QuoteMeta(p.File)+`:\d+`).ReplaceAllStringFunc(text, func(match string) string {
-		line, _ := strconv.Atoi(match[len(p.File)+1:])
+	return regexp.MustCompile(`(`+pattern+`):\d+`).ReplaceAllStringFunc(text, func(match string) string {
+		line, _ := strconv.Atoi(match[strings.LastIndexByte(match, ':')+1:])
 		if at := p.Locate(p.File, line); at.Source != nil {
 			return at.String()
 		}
