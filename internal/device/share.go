@@ -7,10 +7,12 @@ import (
 
 	"github.com/gomlx/gomlx/pkg/core/graph"
 	"github.com/gomlx/gomlx/pkg/core/shapes"
+
+	"github.com/manymodes/manymodes/internal/store"
 )
 
 // A pool holds a *graph.Exec for each poolKey.
-type pool struct{ sync.Map }
+type pool = sync.Map
 
 type poolKey struct {
 	Digest
@@ -33,12 +35,14 @@ func SharePrograms(ctx context.Context) (shared context.Context, release func())
 	return context.WithValue(ctx, sharingKey{}, p), p.Clear
 }
 
-// Sharing reports whether the context is from SharePrograms.
+// Sharing reports whether programs are shared under the context.
 func Sharing(ctx context.Context) bool { return poolOf(ctx) != nil }
 
 func poolOf(ctx context.Context) *pool {
-	p, _ := ctx.Value(sharingKey{}).(*pool)
-	return p
+	if p, ok := ctx.Value(sharingKey{}).(*pool); ok {
+		return p
+	}
+	return store.Warm() // Nil, except while a live figure is drawn.
 }
 
 // execFor returns the program's own executor, or the pool's one for its graph on these inputs.
