@@ -47,4 +47,8 @@ type Optimizer struct {
 
 	// CustomSchedule, from [NewSchedule], takes the place of Schedule.
 	CustomSchedule CustomSchedule `json:",omitzero"`
+
+	// TF32 lets a GPU round the factors to 10 bits in the products that make the gradient, which is
+	// faster. Samplers and scores keep full precision, and a CPU always does.
+	TF32 bool `json:",omitzero"`
 }

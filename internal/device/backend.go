@@ -5,24 +5,28 @@ package device
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"os"
-	"path/filepath"
 	"strings"
 	"sync"
 
 	"github.com/gomlx/gomlx/backends"
 	"github.com/gomlx/gomlx/backends/simplego"
 	"github.com/gomlx/gomlx/backends/xla"
-
-	"github.com/manymodes/manymodes/internal/env"
 )
 
 // A Device is an open backend.
 type Device struct {
 	backends.Backend
 	Kind string // "xla:cpu", "xla:cuda" or "go"
+}
+
+func (d *Device) isGPU() bool { return d.Kind == "xla:cuda" }
+
+// OnGPU reports whether the context's device is a GPU.
+func OnGPU(ctx context.Context) bool {
+	d, err := find(ctx)
+	return err == nil && d.isGPU()
 }
 
 // Default opens the process's backend on first use: the one that GOMLX_BACKEND names, else XLA,
@@ -59,50 +63,6 @@ func Open(config string) (d *Device, err error) {
 		return nil, err
 	}
 	return &Device{backend, name}, nil
-}
-
-// openXLA tries a plugin on go-xla's search path, then the one that set-up built, and only then
-// GoMLX's download, which would otherwise run first.
-func openXLA(plugin string) (*Device, error) {
-	xla.EnableAutoInstall(false)
-	candidates := []string{plugin}
-	if plugin == "" {
-		candidates = append(candidates, "cpu") // a CUDA plugin on a machine with no GPU
-	}
-	built := filepath.Join(env.Plugins(), "pjrt_c_api_cpu_plugin.so")
-	if _, err := os.Stat(built); err == nil && (plugin == "" || plugin == "cpu") {
-		candidates = append(candidates, built)
-	}
-	var failure error
-	for _, candidate := range candidates {
-		d, err := openPlugin(candidate)
-		if err == nil {
-			return d, nil
-		}
-		failure = err
-	}
-	if _, forbidden := os.LookupEnv(xla.NoAutoInstallEnv); forbidden {
-		return nil, failure
-	}
-	if err := xla.AutoInstall(); err != nil {
-		return nil, errors.Join(failure, err)
-	}
-	return openPlugin(plugin)
-}
-
-func openPlugin(plugin string) (*Device, error) {
-	backend, err := xla.New(plugin)
-	if err != nil {
-		return nil, err
-	}
-	if plugin == "" {
-		plugin = xla.GetAvailablePlugins()[0]
-	}
-	kind := "xla:cpu"
-	if strings.Contains(filepath.Base(plugin), "cuda") {
-		kind = "xla:cuda"
-	}
-	return &Device{backend, kind}, nil
 }
 
 type deviceKey struct{}

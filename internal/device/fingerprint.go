@@ -8,7 +8,6 @@ import (
 	"math"
 	"sync"
 
-	"github.com/gomlx/gomlx/backends"
 	"github.com/gomlx/gomlx/backends/simplego"
 	"github.com/gomlx/gomlx/pkg/core/graph"
 	"github.com/gomlx/gomlx/pkg/core/shapes"
@@ -36,14 +35,14 @@ func Fingerprint(build Func, inputs ...array.Array) (string, error) {
 }
 
 // Trace digests the graph that build makes for inputs of these shapes. It opens the process's backend
-// only for a graph with an operation that GoMLX's go backend lacks.
+// only for a graph that GoMLX's go backend cannot build, as one with an operation that it lacks.
 func Trace(build Func, inputs ...array.Array) (Digest, error) {
 	inputShapes := make([]shapes.Shape, len(inputs))
 	for i, a := range inputs {
 		inputShapes[i] = ShapeOf(a)
 	}
 	digest, err := trace(tracer, build, inputShapes)
-	if backends.IsNotImplemented(err) {
+	if err != nil {
 		return trace(Default, build, inputShapes)
 	}
 	return digest, err

@@ -60,6 +60,7 @@ func WithoutDonation(ctx context.Context) context.Context {
 func (p *Program) newExec() (*graph.Exec, error) {
 	exec, err := graph.NewExec(p.device.Backend, func(inputs []*graph.Node) []*graph.Node {
 		compilations.Add(1)
+		g := inputs[0].Graph()
 		carried := slices.Clone(inputs[:p.donated]) // build may write to its argument.
 		outputs, err := buildGraph(p.build, inputs)
 		if err != nil {
@@ -69,6 +70,9 @@ func (p *Program) newExec() (*graph.Exec, error) {
 			if input.Shape().Equal(outputs[i].Shape()) {
 				workaround.Alias(input, i)
 			}
+		}
+		if p.device.isGPU() {
+			workaround.KeepFullPrecision(g)
 		}
 		return outputs
 	})

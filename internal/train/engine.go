@@ -13,6 +13,7 @@ import (
 const (
 	burstTime = 200 * time.Millisecond // of a fused call, so that an interrupt is seen soon
 	maxBurst  = 10000
+	maxBlock  = 32 // steps of a fused call on a GPU
 )
 
 // An engine is the device's side of a run: the job's operands, and the programs that work on them.
@@ -22,19 +23,32 @@ type engine struct {
 	on  operands[device.Tensor]
 
 	single, fused, score *device.Program
-	fitting              int // steps that a fused call should take burstTime over
+
+	// A fused call takes as many steps as fit in burstTime, and is given their number. But a GPU waits for
+	// the host after each pass of such a loop, so there it takes a constant block, and single steps do the rest.
+	fitting int
+	block   int // zero except on a GPU
 }
 
 func newEngine(ctx context.Context, job *Job, state []array.Array, t tally[float64]) *engine {
 	e := &engine{job: job, fitting: 1, on: unflatten(device.Put(job.operands(state, t).flatten()...), len(state))}
 	carried := len(e.on.carried())
 	e.single, e.score = device.CompileUpdate(ctx, job.step, carried), device.Compile(ctx, job.score)
+	if device.OnGPU(ctx) {
+		e.block = blockFor(max(1, job.Steps/max(curvePoints, job.Snapshots, job.Scores)))
+	}
 	e.fused = device.CompileUpdate(ctx, func(in []*Node) []*Node {
+		if e.block > 0 {
+			return job.steps(Const(in[0].Graph(), int32(e.block)), in)
+		}
 		inputs, count := in[:len(in)-1], in[len(in)-1]
 		return job.steps(count, inputs)
 	}, carried)
 	return e
 }
+
+// blockFor cuts the steps between two marks into the fewest equal blocks, with few steps left over.
+func blockFor(steps int) int { return steps / ((steps + maxBlock - 1) / maxBlock) }
 
 func (e *engine) close() {
 	device.Free(e.on.flatten()...)
@@ -46,8 +60,11 @@ func (e *engine) close() {
 // burst returns how many steps, at most limit, the next call should take. How steps are grouped does
 // not change the result.
 func (e *engine) burst(limit int) int {
-	if !e.job.Fuse {
+	switch {
+	case !e.job.Fuse || e.block > limit:
 		return 1
+	case e.block > 0:
+		return e.block
 	}
 	return min(e.fitting, limit)
 }
@@ -55,7 +72,9 @@ func (e *engine) burst(limit int) int {
 // advance takes count steps in one call. The device writes the new state over the old.
 func (e *engine) advance(count int) error {
 	program, inputs := e.single, e.on.flatten()
-	if e.job.Fuse {
+	if e.block > 0 && count > 1 {
+		program = e.fused
+	} else if e.block == 0 && e.job.Fuse {
 		counter := device.Put(array.Full(float64(count)))
 		defer device.Free(counter...)
 		program, inputs = e.fused, append(inputs, counter...)

@@ -12,6 +12,7 @@ import (
 
 	"github.com/manymodes/manymodes/internal/array"
 	"github.com/manymodes/manymodes/internal/check"
+	"github.com/manymodes/manymodes/internal/workaround"
 	"github.com/manymodes/manymodes/learn"
 )
 
@@ -79,6 +80,9 @@ func (o Optimizer) Slots(params []array.Array) []array.Array {
 
 // Ascend moves the parameters up their gradients.
 func (o Optimizer) Ascend(params, slots, gradients []*Node, step *Node) (newParams, newSlots []*Node) {
+	if o.TF32 {
+		gradients = workaround.AllowTF32(gradients)
+	}
 	step = ConvertDType(step, params[0].DType())
 	rate, s, gradients := o.RateAt(step), o.unflatten(slots), o.Clip(gradients)
 	beta1, beta2, epsilon := o.adamConstants()

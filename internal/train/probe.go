@@ -20,9 +20,13 @@ func offerProbe(ctx context.Context, job *Job) (err error) {
 	}
 	e := newEngine(ctx, job, job.State, tally[float64]{})
 	defer e.close()
+	first := true
 	probe(func(count int) {
+		if first && e.block > 0 {
+			e.block = blockFor(count)
+		}
+		first, e.fitting = false, count
 		for count > 0 && err == nil {
-			e.fitting = count
 			burst := e.burst(count)
 			count, err = count-burst, e.advance(burst)
 		}
