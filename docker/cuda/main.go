@@ -9,6 +9,8 @@ import (
 	"os"
 
 	"github.com/gomlx/go-xla/pkg/installer"
+
+	"github.com/manymodes/manymodes/internal/plugins"
 )
 
 func main() {
@@ -16,7 +18,7 @@ func main() {
 		log.Fatal("usage: cuda cuda12|cuda13 DIR")
 	}
 	const keepDownloads = false
-	if err := installer.CudaInstall(os.Args[1], "latest", os.Args[2], keepDownloads, installer.Normal); err != nil {
+	if err := installer.CudaInstall(os.Args[1], plugins.JAXVersion, os.Args[2], keepDownloads, installer.Normal); err != nil {
 		log.Fatal(err)
 	}
 }

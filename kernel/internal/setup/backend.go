@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/manymodes/manymodes/internal/env"
+	"github.com/manymodes/manymodes/internal/plugins"
 	"github.com/manymodes/manymodes/kernel/internal/step"
 	"github.com/manymodes/manymodes/kernel/internal/xlacpu"
 )
@@ -18,7 +19,7 @@ import (
 const (
 	backendVar    = "GOMLX_BACKEND"
 	noDownloadVar = "GOMLX_NO_AUTO_INSTALL"
-	pluginPathVar = "PJRT_PLUGIN_LIBRARY_PATH"
+	pluginPathVar = plugins.PathVar
 	requireXLAVar = "MANYMODES_REQUIRE_XLA"
 )
 
@@ -26,7 +27,7 @@ const (
 type Backend struct {
 	Name   string // xla:cpu, xla:cuda or go
 	Plugin string // the PJRT plugin, for XLA
-	Notice string // why it is go, if the user did not ask for that
+	Notice string // why it is slower than the machine allows, if the user did not ask for that
 	config string // the value of GOMLX_BACKEND
 }
 
@@ -60,27 +61,11 @@ func parseRequest(config string) (request, error) {
 	case device == "":
 		r.devices = []string{"cuda", "cpu"}
 	case filepath.IsAbs(device):
-		r.plugin, r.devices = device, []string{"cpu"}
-		if strings.Contains(filepath.Base(device), "cuda") {
-			r.devices = []string{"cuda"}
-		}
+		r.plugin, r.devices = device, []string{plugins.Kind(device)}
 	default:
 		r.devices = []string{device}
 	}
 	return r, nil
-}
-
-// pluginFolders is go-xla's search path, which it does not export.
-func pluginFolders() []string {
-	if list, set := os.LookupEnv(pluginPathVar); set {
-		return filepath.SplitList(list)
-	}
-	var folders []string
-	home, _ := os.UserHomeDir()
-	for _, base := range []string{home + "/.local/lib", home + "/Library/Application Support", "/usr/local/lib"} {
-		folders = append(folders, base+"/go-xla", base+"/go-xla/nvidia", base+"/gomlx/pjrt")
-	}
-	return append(append(folders, filepath.SplitList(os.Getenv("LD_LIBRARY_PATH"))...), "/usr/local/lib", "/usr/lib")
 }
 
 // candidates lists the plugins that are already there, best first, without loading any.
@@ -90,14 +75,9 @@ func (in *Install) candidates(r request) []Backend {
 	}
 	var found []Backend
 	for _, device := range r.devices {
-		for _, folder := range append(pluginFolders(), env.Plugins()) {
-			for _, pattern := range []string{"pjrt_c_api_%s_plugin.so", "pjrt_c_api_%s_plugin.dylib", "pjrt_plugin_%s.so", "pjrt-plugin-%s.so"} {
-				path, _ := filepath.Abs(filepath.Join(folder, fmt.Sprintf(pattern, device)))
-				candidate := Backend{Name: "xla:" + device, Plugin: path, config: "xla:" + device + r.options}
-				stale := path == in.builder().Plugin() && !in.builder().Current()
-				if _, err := os.Stat(path); err == nil && folder != "" && !stale && !slices.Contains(found, candidate) {
-					found = append(found, candidate)
-				}
+		for _, path := range plugins.Find(device) {
+			if stale := path == in.builder().Plugin() && !in.builder().Current(); !stale {
+				found = append(found, Backend{Name: "xla:" + device, Plugin: path, config: "xla:" + device + r.options})
 			}
 		}
 	}
@@ -120,12 +100,22 @@ func (in *Install) prove(ctx context.Context, b Backend, trust bool) error {
 	if err != nil {
 		return err
 	}
-	record := filepath.Join(in.home, "proofs", step.Key(b.Plugin, b.config, fmt.Sprint(info.Size(), info.ModTime().UnixNano()), in.toolDir("probe")))
-	// A GPU can be there on one day and gone the next, as with a container or a shared home.
-	if _, err := os.Stat(record); err == nil && trust && (b.Name != "xla:cuda" || hasGPU()) {
+	facts := fmt.Sprint(info.Size(), info.ModTime().UnixNano())
+	if b.Name == onGPU { // Machines with other cards, or none, may share the home.
+		gpu, found := plugins.FindGPU()
+		if err := unsuited(b.Plugin, gpu); err != nil {
+			return fmt.Errorf("%s does not work: %w", b.Plugin, err)
+		}
+		facts += fmt.Sprint(gpu, found)
+	}
+	record := filepath.Join(in.home, "proofs", step.Key(b.Plugin, b.config, facts, in.toolDir("probe")))
+	if _, err := os.Stat(record); err == nil && trust {
 		return nil
 	}
-	if err := in.probe(ctx, b.environment(), 2*time.Minute); err != nil {
+	// By its path, so that no other plugin can pass in its place.
+	_, options, _ := strings.Cut(b.config, ",")
+	alone := append(b.environment(), backendVar+"="+strings.TrimSuffix("xla:"+b.Plugin+","+options, ","))
+	if err := in.probe(ctx, alone, 2*time.Minute); err != nil {
 		_ = os.Remove(record)
 		return fmt.Errorf("%s does not work: %w", b.Plugin, err)
 	}
@@ -133,15 +123,12 @@ func (in *Install) prove(ctx context.Context, b Backend, trust bool) error {
 	return nil
 }
 
-func hasGPU() bool {
-	devices, _ := filepath.Glob("/dev/nvidia[0-9]*")
-	_, underWSL := os.Stat("/dev/dxg")
-	return len(devices) > 0 || underWSL == nil
-}
-
 // choose settles on the first plugin that works, and returns why those before it did not.
 func (in *Install) choose(ctx context.Context, r request, trust bool) (failures []error) {
 	for _, candidate := range in.candidates(r) {
+		if candidate.Name == onGPU && len(r.devices) > 1 && !hasGPU() {
+			continue
+		}
 		err := in.prove(ctx, candidate, trust)
 		if err == nil {
 			in.Backend = candidate
@@ -152,9 +139,13 @@ func (in *Install) choose(ctx context.Context, r request, trust bool) (failures 
 	return failures
 }
 
-// ensureBackend tries a plugin that is there, GoMLX's download, a plugin built here, then go.
+// ensureBackend tries a plugin that is there, one to fetch for the GPU, GoMLX's download for the CPU, a plugin
+// built here, then go.
 func (in *Install) ensureBackend(ctx context.Context, retry bool) error {
 	r, err := parseRequest(os.Getenv(backendVar))
+	if err == nil {
+		err = in.fetchNamedCUDA(ctx)
+	}
 	if err != nil {
 		return err
 	}
@@ -163,10 +154,28 @@ func (in *Install) ensureBackend(ctx context.Context, retry bool) error {
 		return nil
 	}
 	failures := in.choose(ctx, r, true)
+	if in.Backend.Name == onGPU || r.plugin != "" || r.devices[0] != "cuda" || (len(r.devices) > 1 && !hasGPU()) {
+		return in.fallBack(ctx, r, retry, failures)
+	}
+	whyNot := in.obtainCUDA(ctx, r, retry, failures)
+	switch {
+	case whyNot == nil || ctx.Err() != nil:
+		return ctx.Err()
+	case len(r.devices) == 1:
+		return fmt.Errorf("%s asks for CUDA, but no cuda plugin works:\n%w", backendVar, whyNot)
+	}
+	r.devices = r.devices[1:]
+	err = in.fallBack(ctx, r, retry, nil)
+	in.Backend.Notice = strings.TrimSpace(fmt.Sprintf("NOTICE: This machine has an NVIDIA GPU, but cells run on the CPU.\n%v\n"+
+		"`manymodes setup` tries again, and %s=xla:cpu ends this notice.\n%s", whyNot, backendVar, in.Backend.Notice))
+	return err
+}
+
+// fallBack keeps the plugin that has been chosen, if one has. Otherwise it obtains one, or settles on go.
+func (in *Install) fallBack(ctx context.Context, r request, retry bool, failures []error) error {
 	if in.Backend.Name != "" {
 		for _, failure := range failures {
-			first, _, _ := strings.Cut(failure.Error(), " does not work")
-			in.say("Passing over %s, which does not work here: `manymodes doctor` says why.", first)
+			in.say("Passing over a plugin: %v", failure)
 		}
 		return nil
 	}

@@ -15,8 +15,13 @@ func newXLAMachine(t *testing.T, download string, plugins map[string]string) mac
 	m := newMachine(t)
 	m.program(m.toolDir("probe")+"/probe", `
 if [ "$1" = download ]; then log download; `+download+`; exit; fi
-device=${GOMLX_BACKEND#xla:}; log prove-$device
-grep -q good "$PJRT_PLUGIN_LIBRARY_PATH/pjrt_c_api_${device%%,*}_plugin.so"`)
+config=${GOMLX_BACKEND#xla:}; plugin=${config%%,*}
+case $(basename $plugin) in *cuda*) kind=cuda;; *) kind=cpu;; esac; log prove-$kind${config#$plugin}
+grep -q good $plugin`)
+	t.Setenv("CUDA_VISIBLE_DEVICES", "") // The machine's own GPU, if it has one, is out of sight.
+	if plugins["cuda"] != "" {
+		m.setCards(a100)
+	}
 	m.write(m.toolDir("probe")+"/ldflags", quickLink)
 	m.program("micromamba", "log conda")
 	m.program("g++", `log compile; while [ "$1" != -o ]; do shift; done; echo good >"$2"`)
@@ -45,7 +50,7 @@ func TestBackendOrder(t *testing.T) {
 		{"download", downloadWorks, nil, nil, "download prove-cpu", "xla:cpu"},
 		{"download fails", downloadFails, nil, nil, "download conda compile prove-cpu", "xla:cpu"},
 		{"download is forbidden", downloadWorks, nil, set{noDownloadVar: ""}, "conda compile prove-cpu", "xla:cpu"},
-		{"CUDA is asked for in vain", downloadFails, set{"cpu": "good"}, set{backendVar: "xla:cuda"}, "download", "no cuda plugin works"},
+		{"CUDA is asked for in vain", downloadFails, set{"cpu": "good"}, set{backendVar: "xla:cuda"}, "", "no cuda plugin works"},
 		{"a typo", "", nil, set{backendVar: "gpu"}, "", "use xla:cpu, xla:cuda or go"},
 	} {
 		t.Run(c.name, func(t *testing.T) {
@@ -56,7 +61,7 @@ func TestBackendOrder(t *testing.T) {
 			got := ""
 			if err := m.ensureBackend(t.Context(), false); err != nil {
 				got = err.Error()
-			} else if got = m.Backend.Name; got != c.want || m.Backend.Notice != "" {
+			} else if got = m.Backend.Name; got != c.want || (m.Backend.Notice != "") != (c.plugins["cuda"] == "bad") {
 				t.Errorf("chose %+v", m.Backend)
 			}
 			if log := m.logged(); log != c.log || !strings.Contains(got, c.want) {

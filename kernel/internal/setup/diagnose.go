@@ -89,8 +89,8 @@ func (in *Install) diagnoseBackend(ctx context.Context) Check {
 		notes = append(notes, failure.Error())
 	}
 	if in.Backend.Name != "" {
-		if in.Backend.Name == "xla:cpu" && hasGPU() && r.config == "" {
-			notes = append(notes, "This machine has an NVIDIA GPU: `"+backendVar+"=xla:cuda manymodes setup` fetches its plugin.")
+		if in.Backend.Name != onGPU && len(r.devices) > 1 && hasGPU() {
+			notes = append(notes, "This machine has an NVIDIA GPU that is not used. To use it, "+cudaAdvice()+".")
 		}
 		detail := append([]string{in.Backend.Name + " from " + in.Backend.Plugin}, notes...)
 		return Check{Name: check.Name, OK: true, Detail: strings.Join(detail, "\n")}
@@ -102,5 +102,8 @@ func (in *Install) diagnoseBackend(ctx context.Context) Check {
 	}
 	check.Detail = strings.Join(append([]string{check.Detail}, notes...), "\n")
 	check.Fix = "unset " + noDownloadVar + " to let GoMLX download a plugin, or install micromamba and g++ to have one built; then " + runSetup
+	if r.devices[len(r.devices)-1] == "cuda" {
+		check.Fix = cudaAdvice()
+	}
 	return check
 }

@@ -74,13 +74,7 @@ func (b Builder) fetchRuntime(ctx context.Context, progress io.Writer) error {
 	if step.Done(b.RuntimeDir, runtimePackage) {
 		return nil
 	}
-	tools := step.CondaTools()
-	if len(tools) == 0 {
-		return errors.New("there is no conda tool: install micromamba, mamba or conda")
-	}
-	return step.Ensure(ctx, progress, "Fetching XLA from conda-forge (1.2 GB on disk)", b.RuntimeDir, runtimePackage, func() error {
-		return step.CondaCreate(ctx, tools[0], b.RuntimeDir, runtimePackage)
-	})
+	return step.EnsureConda(ctx, progress, "Fetching XLA from conda-forge (1.2 GB on disk)", b.RuntimeDir, runtimePackage)
 }
 
 func (b Builder) compile(ctx context.Context, compiler, headerDir string) error {

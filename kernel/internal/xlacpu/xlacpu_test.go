@@ -67,6 +67,14 @@ func TestBuildRedoesOnlyWhatIsStale(t *testing.T) {
 	}
 }
 
+func TestEachCondaToolIsTried(t *testing.T) {
+	calls := mockTools(t, map[string]string{"micromamba": "exit 1", "mamba": "", "conda": "", "g++": compiler})
+	b := Builder{Dir: t.TempDir(), RuntimeDir: filepath.Join(t.TempDir(), "runtime")}
+	if err := b.Build(t.Context(), io.Discard, "headers"); err != nil || calls() != "micromamba mamba g++" {
+		t.Errorf("the second tool did not take over: %v", err)
+	}
+}
+
 func TestFailuresLeaveNoPlugin(t *testing.T) {
 	for want, scripts := range map[string]map[string]string{
 		"install g++":        {"micromamba": ""},
