@@ -53,3 +53,4 @@ bench-donation: setup
 	done; done; done
 
 -include bench/bench.mk
+-include bench/gpu.mk

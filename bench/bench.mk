@@ -1,11 +1,10 @@
 # make bench       times the workloads here, in JAX and in PyTorch, and prints the ratios
-# make gpu-check   compares CUDA's results with the CPU's, and times the workloads on CUDA
 
 # Set PEERS to an environment of your own that has JAX and PyTorch, such as one for CUDA.
 PEERS ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/manymodes-peers
 ROUNDS ?= 3
 
-.PHONY: bench gpu-check
+.PHONY: bench
 
 $(PEERS)/bin/python:
 	micromamba create --yes --quiet --prefix $(PEERS) --override-channels --channel conda-forge \
@@ -14,6 +13,3 @@ $(PEERS)/bin/python:
 bench: setup $(PEERS)/bin/python
 	go test -c -o $(OUT)/bench.test ./bench
 	$(PEERS)/bin/python bench/compare.py $(OUT)/bench.test --rounds $(ROUNDS)
-
-gpu-check: setup
-	GOMLX_BACKEND=xla:cuda go test ./bench -count=1 -v -run AgreesWithTheCPU -bench Workload -device xla:cuda

@@ -1,0 +1,155 @@
+package bench
+
+import (
+	"context"
+	"fmt"
+
+	. "github.com/gomlx/gomlx/pkg/core/graph"
+	"gonum.org/v1/gonum/mat"
+
+	"github.com/manymodes/manymodes/compute"
+	"github.com/manymodes/manymodes/dem"
+	"github.com/manymodes/manymodes/dem/mcmc"
+	"github.com/manymodes/manymodes/internal/device"
+	"github.com/manymodes/manymodes/learn"
+	"github.com/manymodes/manymodes/sfnn"
+	"github.com/manymodes/manymodes/sfnn/baseline"
+)
+
+// Every backend draws the same random numbers, so results differ by rounding alone, unless that flips
+// a coin or a Metropolis decision.
+const (
+	rounding = 1e-4 // TF32 would miss this.
+	coinFlip = 0.02
+)
+
+// trainingSteps is the least for which a GPU runs a fused loop.
+const trainingSteps = 200
+
+type results = map[string][]float64
+
+// A family is a few calls that compile related graphs, at a small size.
+type family struct {
+	name      string
+	tolerance float64
+	run       func(ctx context.Context) results
+
+	quick bool // runs in every test
+	tf32  bool // opts into TF32
+}
+
+func families() []family {
+	all := []family{
+		{name: "SFNN", tolerance: coinFlip, run: scoreSFNN, quick: true},
+		{name: "DEM", tolerance: coinFlip, run: scoreDEM, quick: true},
+		{name: "Parzen", tolerance: rounding, run: parzen, quick: true},
+		{name: "samplers", tolerance: coinFlip, run: sample},
+		{name: "MDN", tolerance: coinFlip, run: scoreMDN},
+		{name: "C-GRBM", tolerance: coinFlip, run: scoreCGRBM},
+		{name: "classifiers", tolerance: coinFlip, run: classify},
+		{name: "own loss", tolerance: rounding, run: ownLoss(learn.Optimizer{ClipNorm: 1, Warmup: 5, CustomSchedule: "[1,0]"})},
+		{name: "own loss in TF32", tolerance: coinFlip, run: ownLoss(learn.Optimizer{TF32: true}), tf32: true},
+	}
+	for _, estimator := range []sfnn.Estimator{sfnn.EM, sfnn.VIMCO, sfnn.StraightThrough, sfnn.Gumbel, sfnn.WakeSleep, sfnn.Exact} {
+		all = append(all, family{name: fmt.Sprint("SFNN by ", estimator), tolerance: coinFlip, run: func(ctx context.Context) results {
+			return results{"learning curve": smallSFNN(ctx, estimator, trainingSteps).Curves()[0].Values}
+		}})
+	}
+	for _, cfg := range []dem.Config{{Family: dem.SPoT}, {Family: dem.Sigmoid}, {Family: dem.CRBM}, {Family: dem.MCRBM}, {Family: dem.MLP},
+		{Family: dem.Conv, Shape: learn.Shape{Height: 4, Width: 4}}, {Objective: dem.ScoreMatching}, {Objective: dem.DenoisingScoreMatching}} {
+		cfg.Steps, cfg.Batch, cfg.Hidden, cfg.Optimizer.Rate = trainingSteps, 64, []int{16}, 1e-4
+		all = append(all, family{name: fmt.Sprintf("DEM %v with objective %d", cfg.Family, cfg.Objective), tolerance: coinFlip, run: func(ctx context.Context) results {
+			points := normal(3, 200, 16)
+			return results{"free energy": device.Must(device.Must(dem.Fit(ctx, cfg, points)).FreeEnergy(ctx, points))}
+		}})
+	}
+	return all
+}
+
+func flat(m *mat.Dense) []float64 { return mat.DenseCopyOf(m).RawMatrix().Data }
+
+func smallSFNN(ctx context.Context, estimator sfnn.Estimator, steps int) *sfnn.Model {
+	return device.Must(sfnn.Fit(ctx, sfnn.Config{Hidden: []int{8, 8, 8}, Stochastic: []int{0, 4, 0}, Estimator: estimator, Steps: steps,
+		Optimizer: learn.Optimizer{Rate: 0.001}}, noise(50, 20)))
+}
+
+func scoreSFNN(ctx context.Context) results {
+	net, pairs := smallSFNN(ctx, sfnn.EM, 10), noise(50, 20)
+	return results{
+		"learning curve": net.Curves()[0].Values,
+		"enumeration":    device.Must(net.LogLikelihood(ctx, pairs, sfnn.Inference{Exact: true})).Cases,
+		"eq. 3":          device.Must(net.LogLikelihood(ctx, pairs, sfnn.Inference{})).Cases,
+	}
+}
+
+func scoreDEM(ctx context.Context) results {
+	points := normal(3, 200, 4)
+	energy := device.Must(dem.Fit(ctx, dem.Config{Hidden: []int{6}, Steps: 5, Batch: 50}, points))
+	return results{
+		"free energy": device.Must(energy.FreeEnergy(ctx, points)),
+		"likelihood":  {device.Must(energy.LogLikelihood(ctx, points, mcmc.Annealing{Temperatures: 50, Runs: 64})).Value},
+	}
+}
+
+// parzen has points far from the origin, whose distances would cancel if they were products.
+func parzen(ctx context.Context) results {
+	far := func(seed uint64) *mat.Dense {
+		points := normal(seed, 200, 16)
+		points.Apply(func(_, _ int, v float64) float64 { return 30 + v }, points)
+		return points
+	}
+	estimate, _, err := mcmc.Parzen(ctx, far(1), far(2), far(3))
+	return results{"likelihood": device.Must(estimate, err).Cases}
+}
+
+func sample(ctx context.Context) results {
+	target := mcmc.Target{Dim: 16, Params: []*mat.Dense{normal(1, 16, 32)}, Energy: func(v *Node, params []*Node) *Node {
+		return Add(ReduceSum(Square(v), 1), MulScalar(ReduceSum(Tanh(MatMul(v, params[0])), 1), 0.1))
+	}}
+	how, draws := mcmc.Annealing{Temperatures: 200, Runs: 256}, device.Must(mcmc.Sample(ctx, target, mcmc.HMC{Chains: 256, Warmup: 200, Draws: 20}))
+	values := flat(draws.Samples)
+	net := smallSFNN(ctx, sfnn.EM, 1)
+	return results{
+		"HMC's variance":   {mat.Dot(mat.NewVecDense(len(values), values), mat.NewVecDense(len(values), values)) / float64(len(values))},
+		"AIS":              {device.Must(mcmc.AIS(ctx, target, how)).Value},
+		"reverse AIS":      {device.Must(mcmc.ReverseAIS(ctx, target, how, draws.Samples)).Value},
+		"SFNN's samples":   flat(device.Must(net.Sample(ctx, normal(1, 50, 20), 1))),
+		"SFNN's posterior": flat(device.Must(net.Posterior(ctx, noise(50, 20), sfnn.Inference{})).Units),
+	}
+}
+
+func scoreMDN(ctx context.Context) results {
+	pairs := noise(50, 2)
+	mdn := device.Must(baseline.FitMDN(ctx, baseline.MDNConfig{Steps: trainingSteps, Optimizer: learn.Optimizer{Rate: 0.001}}, pairs))
+	return results{"likelihood": device.Must(mdn.LogLikelihood(ctx, pairs)).Cases, "samples": flat(device.Must(mdn.Sample(ctx, pairs.X, 1)))}
+}
+
+func scoreCGRBM(ctx context.Context) results {
+	pairs := noise(20, 4)
+	rbm := device.Must(baseline.FitCGRBM(ctx, baseline.CGRBMConfig{Hidden: 8, GibbsSteps: 3, Steps: trainingSteps, Optimizer: learn.Optimizer{Rate: 0.001}}, pairs))
+	return results{
+		"enumeration": device.Must(rbm.LogLikelihood(ctx, pairs, baseline.Annealing{})).Cases,
+		"AIS":         device.Must(rbm.LogLikelihood(ctx, pairs, baseline.Annealing{Temperatures: 100, Always: true})).Cases,
+	}
+}
+
+func classify(ctx context.Context) results {
+	data := learn.Labelled{X: normal(1, 100, 16)}
+	for i := range 100 {
+		data.Labels = append(data.Labels, i%3)
+	}
+	plain := device.Must(baseline.FitClassifier(ctx, baseline.ClassifierConfig{Steps: trainingSteps}, data))
+	hybrid := device.Must(dem.FitClassifier(ctx, dem.ClassifierConfig{Model: dem.Config{Hidden: []int{16}, Steps: 1}, Alphas: []float64{0.25},
+		Steps: trainingSteps, Optimizer: learn.Optimizer{Rate: 1e-4}}, data))
+	return results{"softmax": flat(device.Must(plain.Probabilities(ctx, data.X))), "hybrid": flat(device.Must(hybrid.Probabilities(ctx, data.X)))}
+}
+
+func ownLoss(optimizer learn.Optimizer) func(context.Context) results {
+	return func(ctx context.Context) results {
+		fit := device.Must(compute.Train(ctx, compute.Training{Params: compute.Params{"w": compute.Weights(64, 64)}, Steps: trainingSteps, Batch: 128, Optimizer: optimizer,
+			Loss: func(s *compute.Step) *Node {
+				return ReduceAllMean(Square(Sub(MatMul(s.Batch.Get("x"), s.Params.Get("w")), s.Batch.Get("y"))))
+			}}, compute.Values{"x": normal(1, 500, 64), "y": normal(2, 500, 64)}))
+		return results{"learning curve": fit.Curves[0].Values}
+	}
+}
