@@ -13,15 +13,17 @@ import (
 // architecture is all that shapes a model's graphs. Its exported fields are stored in the model's
 // file, and one that an older file lacks is zero. A layer's stochastic units are its first ones.
 type architecture struct {
-	Hidden      []int            `json:"hidden"`
-	Stochastic  []int            `json:"stochastic"`
-	Activation  learn.Activation `json:"activation,omitempty"` // zero for the sigmoid
-	Output      Output           `json:"output"`
-	Degrees     float64          `json:"degrees"`
-	SigmoidMean bool             `json:"sigmoid_mean"`
-	Recognition int              `json:"recognition"` // zero if there is no such network
-	Temperature float64          `json:"temperature"`
-	Scaler      regress.Scaler   `json:"scaler"`
+	Hidden       []int            `json:"hidden"`
+	Stochastic   []int            `json:"stochastic"`
+	Activation   learn.Activation `json:"activation,omitempty"` // zero for the sigmoid
+	Output       Output           `json:"output"`
+	Degrees      float64          `json:"degrees"`
+	SigmoidMean  bool             `json:"sigmoid_mean"`
+	VaryingNoise bool             `json:"varying_noise,omitempty"`
+	Enumerated   bool             `json:"enumerated,omitempty"` // it was trained on the exact sum
+	Recognition  int              `json:"recognition"`          // zero if there is no such network
+	Temperature  float64          `json:"temperature"`
+	Scaler       regress.Scaler   `json:"scaler"`
 
 	// Head is the size of an output that is not the paper's, which has one value of the readout
 	// and one shared parameter for each column of y.
@@ -52,7 +54,7 @@ func (a *architecture) outputLayer() int { return len(a.Hidden) }
 
 // layerSize returns how many values go into layer l, and how many logits come out.
 func (a *architecture) layerSize(l int) (inputs, units int) {
-	widths := slices.Concat([]int{a.Scaler.Inputs()}, a.Hidden, []int{a.head().Readout})
+	widths := slices.Concat([]int{a.Scaler.Features()}, a.Hidden, []int{a.head().Readout})
 	return widths[l], widths[l+1]
 }
 

@@ -10,18 +10,19 @@ import (
 	"github.com/manymodes/manymodes/learn"
 )
 
-// Config holds a net's shape and how to train it. The zero value is a small net that suits data
-// with a few columns.
+// Config holds a net's shape and how to train it. The zero value is safe on a table of any size.
 type Config struct {
 	// Hidden is the width of each hidden layer, from the input up. Stochastic is how many of each
 	// layer's units are binary and random: none in a deterministic layer, all in a stochastic one,
-	// some in a hybrid. With both nil they are 32, 32, 32, 32 and 0, 8, 8, 0.
+	// some in a hybrid. With both nil they are 32, 32, 32, 32 and 0, 8, 8, 0, unless Steps is zero too.
 	Hidden, Stochastic []int
 	// Activation is the function of the deterministic units; by default the paper's learn.Sigmoid.
 	Activation learn.Activation
 
 	Output  Output
 	Degrees float64 // of freedom of StudentT outputs; default 4
+	// VaryingNoise lets each output's variance depend on x and h. In the paper it is one number.
+	VaryingNoise bool
 
 	// SigmoidMean squashes the output's mean into (0, 1), as line 7 of Algorithm 1 does. Section 2
 	// of the paper leaves it linear, which is the default.
@@ -35,7 +36,11 @@ type Config struct {
 	Temperature float64 // of the Gumbel estimator; default 0.5
 	Recognition int     // width of WakeSleep's recognition network; default 64
 
-	Steps     int             // updates; default 5,000
+	// Steps is the number of updates. If it is zero, Fit holds some cases out unless it is given
+	// Validation, stops when those no longer gain, and regularises to suit the number of cases. If
+	// the layers are nil too, a table gets a net of swish units with VaryingNoise, whose few
+	// stochastic units are summed over by the Exact estimator.
+	Steps     int
 	Batch     int             // cases in an update; default 100
 	Optimizer learn.Optimizer // the default rate is 0.01
 	Seed      uint64
@@ -44,7 +49,7 @@ type Config struct {
 	// By default each layer's weights are scaled to its number of inputs.
 	InitialDeviation float64
 
-	// Validation, if given, is scored 20 times during training, and the best parameters are kept.
+	// Validation, if given, is scored during training, and the best parameters are kept.
 	Validation learn.Pairs
 	// Snapshots is how many times to keep the model during training, for [Model.Snapshots].
 	Snapshots int
@@ -53,7 +58,37 @@ type Config struct {
 	Custom Custom
 }
 
-const defaultRate = 0.01
+// tableOutputs is the most columns of y for which a few stochastic units are enough.
+const tableOutputs = 16
+
+// forTable chooses the net for a table, where the settings leave that open.
+func (c Config) forTable(data learn.Pairs) Config {
+	if c.Steps != 0 || c.Hidden != nil || c.Stochastic != nil || c.Custom.Layers != nil || c.Scaling.Shared ||
+		data.Y == nil || data.Y.RawMatrix().Cols > tableOutputs {
+		return c
+	}
+	width, units := 64, 4
+	if data.Len() >= 10000 {
+		width *= 2
+	}
+	if data.Y.RawMatrix().Cols > 1 {
+		units++ // The states alone make outputs depend on one another.
+	}
+	c.Hidden, c.Stochastic = []int{width, width, width, 32}, []int{0, 0, units, 0}
+	if c.Activation == 0 && c.Custom.Activation == nil {
+		c.Activation = learn.Swish
+	}
+	if c.Estimator == EM && c.Samples == 0 && c.Custom.Estimator == nil {
+		c.Estimator = Exact
+	}
+	c.VaryingNoise = c.VaryingNoise || c.hasLinearNoise()
+	return c
+}
+
+// hasLinearNoise reports whether the output is a linear mean with built-in noise added.
+func (c Config) hasLinearNoise() bool {
+	return c.Output != Bernoulli && !c.SigmoidMean && c.Custom.Output == nil
+}
 
 // withDefaults checks the settings and fills in those left zero.
 func (c Config) withDefaults() (Config, error) {
@@ -67,7 +102,6 @@ func (c Config) withDefaults() (Config, error) {
 	err := errors.Join(
 		check.Setting("Degrees", &c.Degrees, 4), check.Setting("Samples", &c.Samples, 30),
 		check.Setting("Temperature", &c.Temperature, 0.5), check.Setting("Recognition", &c.Recognition, 64),
-		check.Setting("Steps", &c.Steps, 5000), check.Setting("Batch", &c.Batch, 100),
 		check.Setting("InitialDeviation", &c.InitialDeviation, 0), check.Setting("Snapshots", &c.Snapshots, 0),
 		checkLayers(c.Hidden, c.Stochastic), regress.CheckActivation(c.Activation))
 	if c.Custom.Activation != nil && c.Activation == 0 {
@@ -79,6 +113,8 @@ func (c Config) withDefaults() (Config, error) {
 		err = fmt.Errorf("unknown Output %d: use sfnn.Gaussian, sfnn.StudentT or sfnn.Bernoulli", c.Output)
 	case c.Custom.Output != nil && (c.Output != Gaussian || c.SigmoidMean):
 		err = errors.New("the net has a Custom.Output: leave Output and SigmoidMean zero")
+	case c.VaryingNoise && !c.hasLinearNoise():
+		err = errors.New("VaryingNoise is for Gaussian and StudentT outputs with a linear mean: turn it off")
 	case c.Custom.Estimator != nil && c.Estimator != EM && c.Estimator != WakeSleep:
 		err = errors.New("the net has a Custom.Estimator: leave Estimator zero, or set it to WakeSleep if yours calls that one")
 	case c.Skip && (c.SigmoidMean || c.Output == Bernoulli):

@@ -56,16 +56,23 @@ func (n network) given(top *Node) Given {
 }
 
 func (a *architecture) distribution() Distribution {
-	noise := additive{a.Scaler, a.SigmoidMean}
 	switch {
 	case a.CustomOutput:
 		return shapeChecked{a.custom.Output, a.Scaler.Outputs()}
 	case a.Output == Bernoulli:
 		return bernoulli{}
-	case a.Output == StudentT:
-		return studentT{noise, a.Degrees}
+	case a.isTabular():
+		return tabular{a.Scaler, a.degrees(), a.VaryingNoise}
 	}
-	return gaussian{noise}
+	return additive{a.Scaler, a.degrees(), a.SigmoidMean}
+}
+
+// degrees returns ν for Student-t outputs, and otherwise zero.
+func (a *architecture) degrees() float64 {
+	if a.Output == StudentT {
+		return a.Degrees
+	}
+	return 0
 }
 
 // checkOutputs requires each y that is seen to be one that the output can produce.
@@ -113,8 +120,5 @@ func (n network) logLikelihood(t target, p pass) *Node {
 		return n.gramLogLikelihood(t.gram, p)
 	}
 	each := n.distribution().LogProb(InsertAxes(t.y, 1), n.given(p.top))
-	if t.known != nil { // A missing output integrates to 1.
-		each = regress.Seen(each, t.known)
-	}
-	return sumUnits(each)
+	return sumUnits(regress.Seen(each, t.known)) // A missing output integrates to 1.
 }

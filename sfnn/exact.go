@@ -56,7 +56,9 @@ func (m *Model) Enumerate(ctx context.Context, data learn.Pairs) (Enumeration, e
 	if err != nil {
 		return Enumeration{}, err
 	}
-	floats.AddConst(-a.Scaler.LogVolume(), likelihood.Values)
+	for i := range cases.Len() {
+		floats.AddConst(-a.Scaler.LogVolumeOf(cases, i), likelihood.Matrix().RawRowView(i))
+	}
 	return Enumeration{prior.Matrix(), likelihood.Matrix()}, nil
 }
 

@@ -64,7 +64,7 @@ func (m *Model) MarshalBinary() ([]byte, error) {
 // format is the oldest version of the file format whose readers understand the net.
 func (a *architecture) format() uint32 {
 	if a.hasSigmoidUnits() && a.Head == nil && len(a.CustomLayers) == 0 {
-		return 1
+		return a.Scaler.Format()
 	}
 	return 2
 }
@@ -155,7 +155,7 @@ func (a *architecture) probe(params []array.Array) ([]float64, error) {
 		return nil, err
 	}
 	rng := rand.New(rand.NewPCG(0, 0))
-	query := regress.Query{Block: probeCases, Cases: regress.Cases{X: array.Normal(rng, 1, probeCases, a.Scaler.Inputs())}}
+	query := regress.Query{Block: probeCases, Cases: regress.Cases{X: array.Normal(rng, 1, probeCases, a.Scaler.Features())}}
 	results, err := regress.NewEvaluator(params).Run(device.With(context.Background(), d), query, func(in regress.Feed) []*Node {
 		n := a.bind(in.Params)
 		p := n.forward(in.X, fromPrior(in.Rand, 1))

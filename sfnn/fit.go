@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"math"
 	"math/rand/v2"
 
 	. "github.com/gomlx/gomlx/pkg/core/graph"
@@ -21,76 +20,74 @@ const validationSamples = 200
 
 // Fit trains a net on the cases. The same settings and data give the same model.
 func Fit(ctx context.Context, cfg Config, data learn.Pairs) (*Model, error) {
-	t, err := newTrainer(cfg, data)
+	t, err := newTrainer(ctx, cfg, data)
 	if err != nil {
 		return nil, err
 	}
-	job, err := t.job()
+	result, err := train.Run(ctx, t.job(regress.Task(t.arch.kind(), data)))
 	if err != nil {
 		return nil, err
 	}
-	job.Task = regress.Task(t.arch.kind(), data)
-	result, err := train.Run(ctx, job)
-	if err != nil {
-		return nil, err
-	}
-	model := &Model{arch: t.arch, run: regress.NewEvaluator(result.Params.Arrays), snapshots: result.Snapshots}
-	if len(t.warnings) == 0 && cfg.Scaling.MinDeviation == 0 {
-		t.warnings = model.floorWarning()
-	}
-	model.history = train.NewHistory(result, t.warnings)
-	return model, nil
+	return &Model{arch: t.arch, run: regress.NewEvaluator(result.Params.Arrays), snapshots: result.Snapshots,
+		history: train.NewHistory(result, t.warnings(data, result))}, nil
 }
 
 // A trainer is checked settings and data, with the net at its start.
 type trainer struct {
-	cfg      Config
-	arch     *architecture
-	data     regress.Data
-	start    []array.Array
-	warnings []string
+	cfg   Config
+	arch  *architecture
+	plan  regress.Plan
+	start []array.Array
 }
 
-func newTrainer(cfg Config, data learn.Pairs) (t trainer, err error) {
-	if t.cfg, err = cfg.withDefaults(); err != nil {
+func newTrainer(ctx context.Context, cfg Config, data learn.Pairs) (t trainer, err error) {
+	if t.cfg, err = cfg.forTable(data).withDefaults(); err != nil {
 		return t, err
 	}
-	if t.arch, t.warnings, err = newArchitecture(t.cfg, data); err != nil {
+	if t.arch, err = newArchitecture(t.cfg, data); err != nil {
 		return t, err
 	}
-	if t.data, err = t.arch.Scaler.NewData(data, t.cfg.Validation); err != nil {
+	if err := t.arch.checkTraining(data); err != nil {
 		return t, err
 	}
-	if err := errors.Join(t.arch.checkTraining(t.data.Training), t.arch.checkTraining(t.data.Validation)); err != nil {
+	training := regress.Training{Steps: cfg.Steps, Batch: cfg.Batch, Optimizer: cfg.Optimizer, Seed: cfg.Seed, Validation: cfg.Validation}
+	if t.plan, err = t.arch.Scaler.NewPlan(ctx, training, data); err != nil {
 		return t, err
 	}
-	t.start, err = t.arch.start(t.cfg, t.data.Training)
+	if cfg.Validation.Len() > 0 {
+		if err := t.arch.checkTraining(cfg.Validation); err != nil {
+			return t, fmt.Errorf("in Validation, %w", err)
+		}
+	}
+	t.cfg.Batch = t.plan.Batch
+	t.start, err = t.arch.start(t.cfg, t.plan.Training)
 	return t, err
 }
 
-func newArchitecture(cfg Config, data learn.Pairs) (a *architecture, warnings []string, err error) {
-	a = &architecture{Hidden: cfg.Hidden, Stochastic: cfg.Stochastic, Activation: cfg.Activation, Output: cfg.Output,
-		Degrees: cfg.Degrees, SigmoidMean: cfg.SigmoidMean, Temperature: cfg.Temperature}
+func newArchitecture(cfg Config, data learn.Pairs) (a *architecture, err error) {
+	a = &architecture{Hidden: cfg.Hidden, Stochastic: cfg.Stochastic, Activation: cfg.Activation, Output: cfg.Output, Degrees: cfg.Degrees,
+		SigmoidMean: cfg.SigmoidMean, VaryingNoise: cfg.VaryingNoise, Enumerated: cfg.Estimator == Exact, Temperature: cfg.Temperature}
 	if cfg.Estimator == WakeSleep {
 		a.Recognition = cfg.Recognition
 	}
-	if a.Scaler, warnings, err = regress.NewScaler(data, cfg.Scaling, cfg.Skip); err != nil {
-		return nil, nil, err
+	if a.Scaler, err = regress.NewScaler(data, regress.Settings{Scaling: cfg.Scaling, Skip: cfg.Skip, Discrete: cfg.hasLinearNoise()}); err != nil {
+		return nil, err
 	}
 	if err := a.adopt(cfg.Custom); err != nil {
-		return nil, nil, err
+		return nil, err
 	}
 	if !a.distribution().Standardized() {
 		a.Scaler.KeepY(cfg.Scaling.MinDeviation)
 	}
-	if a.Output == Bernoulli || a.CustomOutput {
-		warnings = nil // They are about the variances of the other outputs.
-	}
-	return a, warnings, nil
+	return a, nil
 }
 
 // checkTraining is checkOutputs, and also refuses to learn from a y that the mean cannot come near.
-func (a *architecture) checkTraining(cases regress.Cases) error {
+func (a *architecture) checkTraining(data learn.Pairs) error {
+	cases, err := a.Scaler.Cases(data, nil)
+	if err != nil {
+		return err
+	}
 	if err := a.checkOutputs(cases); err != nil || !a.SigmoidMean {
 		return err
 	}
@@ -108,7 +105,7 @@ func (a *architecture) start(cfg Config, training regress.Cases) ([]array.Array,
 	if len(output.Readout) == 0 || !array.Finite(array.Vector(output.Readout), array.Vector(output.Shared)) {
 		return nil, fmt.Errorf("the output starts at %+v: give it at least one value of Readout, and only finite ones", output)
 	}
-	if a.CustomOutput {
+	if a.CustomOutput || a.isTabular() {
 		a.Head = &headSize{Readout: len(output.Readout), Shared: len(output.Shared)}
 	}
 	if err := errors.Join(a.checkWidths(), a.checkEstimator(cfg.Estimator, cfg.Batch, cfg.Samples)); err != nil {
@@ -123,46 +120,39 @@ func (a *architecture) start(cfg Config, training regress.Cases) ([]array.Array,
 	return flat, err
 }
 
-func (t trainer) job() (train.Job, error) {
-	a, cfg := t.arch, t.cfg
-	job := train.Job{Metric: "log-likelihood", Seed: cfg.Seed, Data: t.data.Flatten(), Snapshots: cfg.Snapshots, Fuse: true}
-	optimizer, err := train.NewOptimizer(cfg.Optimizer, defaultRate, cfg.Steps)
-	if err != nil {
-		return job, err
-	}
-	estimator := chooseEstimator(cfg.Estimator, cfg.Custom.Estimator)
-	job.Optimize(optimizer, t.start, func(params, data []*Node, _ *Node, rng *ops.Rand) ([]*Node, *Node) {
-		batch := t.data.Unflatten(data).Training.Draw(cfg.Batch, rng)
-		surrogate, estimate := a.bind(params).objective(estimator, batch, cfg.Samples, rng)
-		return Gradient(surrogate, params...), AddScalar(estimate, -a.Scaler.LogVolume())
+func (t trainer) job(task string) train.Job {
+	job, estimator := t.plan.Job(task), chooseEstimator(t.cfg.Estimator, t.cfg.Custom.Estimator)
+	job.Snapshots = t.cfg.Snapshots
+	job.Optimize(t.plan.Optimizer, t.start, func(params, data []*Node, _ *Node, rng *ops.Rand) ([]*Node, *Node) {
+		batch := t.plan.Draw(data, rng)
+		surrogate, estimate := t.arch.bind(params).objective(estimator, batch, t.cfg.Samples, rng)
+		return t.plan.Gradient(surrogate, params), t.plan.InDataUnits(estimate, data, batch)
 	})
-	if t.data.Validation.Len() > 0 {
+	if t.plan.Validation.Len() > 0 {
 		job.Score = t.score
 	}
-	return job, nil
+	return job
 }
 
 // score builds the mean log-likelihood of the validation cases.
 func (t trainer) score(params, data []*Node, rng *ops.Rand) *Node {
-	a, held, states := t.arch, t.data.Unflatten(data).Validation, validationSamples
-	plan := visits{recognise: a.Recognition > 0, chunk: max(1, min(chunkSamples, blockValues*16/(t.data.Validation.Len()*a.widest())))}
-	if t.cfg.Estimator == Exact {
+	a, held, states := t.arch, t.plan.Unflatten(data).Validation, validationSamples
+	plan := visits{recognise: a.Recognition > 0, chunk: max(1, min(chunkSamples, blockValues*16/(t.plan.Validation.Len()*a.widest())))}
+	if a.Enumerated {
 		states = 1 << a.allUnits()
 		plan.exact, plan.chunk = true, min(plan.chunk, states)
 	}
 	sums := a.bind(params).sumWeights(plan, held, Scalar(held.X.Graph(), held.X.DType(), states), rng)
-	return AddScalar(ReduceAllMean(sums.logLikelihood), -a.Scaler.LogVolume())
+	return t.plan.InDataUnits(ReduceAllMean(sums.logLikelihood), data, held)
 }
 
-// floorWarning speaks up when the likelihood is set by the default floor and not by the data.
-func (m *Model) floorWarning() []string {
-	if m.arch.Output == Bernoulli || m.arch.Head != nil {
-		return nil
+// warnings returns the doubts about the data and about the run.
+func (t trainer) warnings(data learn.Pairs, result *train.Result) []string {
+	a, s := t.arch, t.arch.Scaler
+	hasFloor := a.Output != Bernoulli && !a.CustomOutput
+	warnings := s.Doubts(data, t.plan.Training, t.cfg.Scaling.Shared, hasFloor)
+	if hasFloor && !a.VaryingNoise {
+		warnings = append(warnings, s.FloorWarning(unflatten(a, result.Params.Arrays).shared.Values, warnings)...)
 	}
-	for j, raw := range unflatten(m.arch, m.run.Params).shared.Values {
-		if raw < 2*math.Log(m.arch.Scaler.Floor[j]) {
-			return []string{fmt.Sprintf("the variance of output %d fell to its floor: set Scaling.MinDeviation to the data's precision", j)}
-		}
-	}
-	return nil
+	return append(warnings, t.plan.Review(result, !a.CustomOutput || a.distribution().Standardized())...)
 }

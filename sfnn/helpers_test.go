@@ -37,7 +37,8 @@ var RandomPairs = randomPairs
 // randomModel is an untrained net whose parameters are all in general position.
 func randomModel(t *testing.T, cfg Config, p learn.Pairs) *Model {
 	t.Helper()
-	start := device.Must(newTrainer(cfg, p))
+	cfg.Steps = 1
+	start := device.Must(newTrainer(t.Context(), cfg, p))
 	rng, params := rand.New(rand.NewPCG(cfg.Seed, 1)), start.start
 	for i, shape := range params {
 		params[i] = array.Normal(rng, 0.7, shape.Dims...)

@@ -23,7 +23,7 @@ const (
 )
 
 // Inference says how to sum over the hidden states. The zero value is the paper's: eq. 3 with
-// 1,000 samples.
+// 1,000 samples. A net that the Exact estimator trained is summed exactly, unless Samples is set.
 type Inference struct {
 	Samples int
 	Seed    uint64
@@ -53,16 +53,27 @@ type Posterior struct {
 // The standard error is over the cases, and so includes the sampling's noise. Eq. 3 is unbiased for
 // p, so its logarithm errs low; a warning says when few samples carry the weight.
 func (m *Model) LogLikelihood(ctx context.Context, data learn.Pairs, how Inference) (learn.Estimate, error) {
-	sums, err := m.infer(ctx, data, how, false)
+	cases, err := m.standardCases(data, how.Known)
+	if err != nil {
+		return learn.Estimate{}, err
+	}
+	sums, err := m.infer(ctx, cases, how, false)
 	if err != nil {
 		return learn.Estimate{}, err
 	}
 	warnings := m.history.Warnings
 	counts := slices.Sorted(slices.Values(sums.effective.Values))
-	if !how.Exact && m.arch.allUnits() > 0 && counts[len(counts)/2] < fewEffective {
+	if !m.arch.isExact(how) && counts[len(counts)/2] < fewEffective {
 		warnings = append(slices.Clone(warnings), "fewer than two samples carry the weight in most cases, so this is a lower bound that more samples may raise")
 	}
-	return m.arch.Scaler.LogLikelihood(sums.logLikelihood.Values, how.Known, warnings...)
+	estimate, err := m.arch.Scaler.LogLikelihood(sums.logLikelihood.Values, cases, warnings...)
+	m.arch.Scaler.WarnOfGap(&estimate, cases, m.history)
+	return estimate, err
+}
+
+// isExact reports whether every state is visited.
+func (a *architecture) isExact(how Inference) bool {
+	return how.Exact || a.allUnits() == 0 || (a.Enumerated && how.Samples == 0)
 }
 
 // LogProb is LogLikelihood for [learn.LogProber]: exact with up to ten stochastic units, where that
@@ -73,27 +84,28 @@ func (m *Model) LogProb(ctx context.Context, data learn.Pairs) (learn.Estimate, 
 
 // Posterior infers the hidden units from x and y, by the importance weights of eq. 7.
 func (m *Model) Posterior(ctx context.Context, data learn.Pairs, how Inference) (Posterior, error) {
-	sums, err := m.infer(ctx, data, how, true)
+	cases, err := m.standardCases(data, how.Known)
+	if err != nil {
+		return Posterior{}, err
+	}
+	sums, err := m.infer(ctx, cases, how, true)
 	if err != nil {
 		return Posterior{}, err
 	}
 	if !array.Finite(sums.logLikelihood, sums.effective, sums.states, sums.mean) {
 		return Posterior{}, errors.New("a case lies too far from the training data for its posterior to be computed: check its units")
 	}
-	p := Posterior{Mean: m.arch.Scaler.Restore(sums.mean, data.X), EffectiveSamples: sums.effective.Values}
+	p := Posterior{EffectiveSamples: sums.effective.Values}
 	if m.arch.allUnits() > 0 {
 		p.Units = sums.states.Matrix()
 	}
-	return p, nil
+	p.Mean, err = m.arch.Scaler.Restore(sums.mean, data.X)
+	return p, err
 }
 
-func (m *Model) infer(ctx context.Context, data learn.Pairs, how Inference, posterior bool) (sums weighted[array.Array], err error) {
-	cases, err := m.standardCases(data, how.Known)
-	if err != nil {
-		return sums, err
-	}
-	a, masked := m.arch, how.Known != nil
-	plan := visits{chunk: chunkSamples, exact: how.Exact || a.allUnits() == 0, posterior: posterior}
+func (m *Model) infer(ctx context.Context, cases regress.Cases, how Inference, posterior bool) (sums weighted[array.Array], err error) {
+	a, masked := m.arch, cases.Known.Values != nil
+	plan := visits{chunk: chunkSamples, exact: a.isExact(how), posterior: posterior}
 	plan.recognise = a.Recognition > 0 && !how.FromPrior && !plan.exact && !masked
 	count, err := a.statesToVisit(plan.exact, how.Samples)
 	if err != nil {

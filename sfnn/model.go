@@ -29,10 +29,23 @@ func (m *Model) Step() int { return m.history.Step }
 // Seconds returns the time that training took.
 func (m *Model) Seconds() float64 { return m.history.Seconds }
 
+// Warnings returns the doubts about the training data and the run. Each log-likelihood and
+// prediction carries them too.
+func (m *Model) Warnings() []string { return slices.Clone(m.history.Warnings) }
+
+// Columns returns the names and codings of the training table, or nil if it had none.
+func (m *Model) Columns() *learn.Columns {
+	if m.ready() != nil {
+		return nil
+	}
+	return m.arch.Scaler.CopyOfColumns()
+}
+
 // Parameters returns a copy of each layer's weights [below, units] and biases [1, units], from the
 // input to the output, and last the logarithm of each output's variance above its floor. They act
 // on standardised data, and a layer's stochastic units are its first. A custom layer's parameters
-// stand in its place, and a custom output's shared ones in that of the variances.
+// stand in its place, and a custom output's shared ones in that of the variances. With
+// VaryingNoise the output layer is twice as wide, and its second half adds to those logarithms.
 func (m *Model) Parameters() []*mat.Dense {
 	if m.ready() != nil {
 		return nil

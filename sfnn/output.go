@@ -32,10 +32,11 @@ const (
 // may never be found.
 const headStart = 3
 
-// additive is what the Gaussian and Student-t share: y = μ(h, x) + σ·noise. The readout is μ or its
-// logit, and the shared parameters are the logarithm of each σ² above its floor.
+// additive is the paper's output, y = μ(h, x) + σ·noise, or the same with Student-t noise. The
+// readout is μ or its logit, and the shared parameters are the logarithm of each σ² above its floor.
 type additive struct {
 	scaler   regress.Scaler
+	degrees  float64 // zero for Gaussian noise
 	squashed bool
 }
 
@@ -62,50 +63,15 @@ func (d additive) Mean(given Given) *Node {
 	return given.Readout()
 }
 
-// squares returns (y − μ)²/σ², and σ².
-func (d additive) squares(y *Node, given Given) (squares, variance *Node) {
-	variance = ops.Row(d.scaler.Variance(given.Shared()), y)
-	return Mul(Square(Sub(y, d.Mean(given))), Reciprocal(variance)), variance
+// LogProb is line 7 of Algorithm 1: for Gaussian noise, −½ [(y − μ)²/σ² + log 2πσ²].
+func (d additive) LogProb(y *Node, given Given) *Node {
+	variance := ops.Row(d.scaler.Variance(given.Shared()), y)
+	return regress.LogDensity(Mul(Square(Sub(y, d.Mean(given))), Reciprocal(variance)), variance, d.degrees)
 }
 
-// shift returns μ + σ·noise.
-func (d additive) shift(mean, noise *Node, given Given) *Node {
-	return Add(mean, Mul(noise, ops.Row(Sqrt(d.scaler.Variance(given.Shared())), mean)))
-}
-
-type gaussian struct{ additive }
-
-// LogProb is −½ [(y − μ)²/σ² + log 2πσ²]: line 7 of Algorithm 1.
-func (d gaussian) LogProb(y *Node, given Given) *Node {
-	squares, variance := d.squares(y, given)
-	return MulScalar(Add(squares, AddScalar(Log(variance), ops.Log2Pi)), -0.5)
-}
-
-func (d gaussian) Rand(given Given, rng *compute.Rand) *Node {
+func (d additive) Rand(given Given, rng *compute.Rand) *Node {
 	mean := d.Mean(given)
-	return d.shift(mean, rng.Normal(mean.Shape()), given)
-}
-
-type studentT struct {
-	additive
-	nu float64
-}
-
-// LogProb is log Γ((ν+1)/2) − log Γ(ν/2) − ½ log νπσ² − (ν+1)/2 · log(1 + (y − μ)²/νσ²).
-func (d studentT) LogProb(y *Node, given Given) *Node {
-	squares, variance := d.squares(y, given)
-	upper, _ := math.Lgamma((d.nu + 1) / 2)
-	lower, _ := math.Lgamma(d.nu / 2)
-	normaliser := AddScalar(MulScalar(Log(variance), -0.5), upper-lower-0.5*math.Log(d.nu*math.Pi))
-	return Sub(normaliser, MulScalar(Log1p(DivScalar(squares, d.nu)), (d.nu+1)/2))
-}
-
-// Rand is Bailey's polar form: the noise is √(ν(U^(−2/ν) − 1)) · cos 2πV.
-func (d studentT) Rand(given Given, rng *compute.Rand) *Node {
-	mean := d.Mean(given)
-	rng.Normal(mean.Shape()) // Skipped draws, without which a seed would give other samples than it always has.
-	radius := Sqrt(MulScalar(Expm1(MulScalar(Log(rng.Uniform(mean.Shape())), -2/d.nu)), d.nu))
-	return d.shift(mean, Mul(radius, Cos(MulScalar(rng.Uniform(mean.Shape()), 2*math.Pi))), given)
+	return Add(mean, Mul(regress.Noise(mean, d.degrees, rng), ops.Row(Sqrt(d.scaler.Variance(given.Shared())), mean)))
 }
 
 // bernoulli reads out the logit a of each y being 1.

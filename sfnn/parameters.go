@@ -89,8 +89,12 @@ func (a *architecture) initial(rng *rand.Rand, start OutputStart, deviation floa
 		}
 	}
 	for l := range p.layers {
-		if inputs, units := a.layerSize(l); deviation > 0 && !a.isCustom(l) {
+		switch inputs, units := a.layerSize(l); {
+		case a.isCustom(l):
+		case deviation > 0:
 			p.layers[l].W, p.layers[l].B = array.Normal(rng, deviation, inputs, units), array.Zeros(units)
+		case l > 0 && !a.hasSigmoidUnits():
+			amplify(p.layers[l].Dense, a.Stochastic[l-1])
 		}
 	}
 	if !a.isCustom(a.outputLayer()) {
@@ -98,6 +102,16 @@ func (a *architecture) initial(rng *rand.Rand, start OutputStart, deviation floa
 	}
 	p.shared, p.recognition = array.Vector(start.Shared), a.initialRecognition(rng)
 	return p, nil
+}
+
+// amplify gives a few stochastic inputs as much say as all the others, and centres them. Otherwise the
+// states would start so alike that training would be slow to give them modes of their own.
+func amplify(layer regress.Dense[array.Array], stochastic int) {
+	for i := range stochastic {
+		weights := layer.W.Matrix().RawRowView(i)
+		floats.Scale(math.Sqrt(float64(layer.W.Dims[0])/float64(stochastic)), weights)
+		floats.AddScaled(layer.B.Values, -0.5, weights)
+	}
 }
 
 // outputGain is small where there are many outputs: larger random weights would stay in pictures as grain.

@@ -54,7 +54,7 @@ func (m *Model) generate(ctx context.Context, x *mat.Dense, query regress.Query,
 		return nil, err
 	}
 	a := m.arch
-	if query.X, err = a.Scaler.X(x); err != nil {
+	if query.Cases, err = a.Scaler.X(x); err != nil {
 		return nil, err
 	}
 	query.Block = sampleBlock
@@ -62,5 +62,5 @@ func (m *Model) generate(ctx context.Context, x *mat.Dense, query regress.Query,
 	if err != nil {
 		return nil, err
 	}
-	return a.Scaler.Restore(y, x), nil
+	return a.Scaler.Restore(y, x)
 }

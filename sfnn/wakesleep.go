@@ -53,7 +53,7 @@ func unflattenRecognition[T any](a *architecture, in *regress.Cursor[T]) (r reco
 
 func (a *architecture) recognitionShapes() (r recognition[[]int]) {
 	width, below := a.Recognition, 0
-	r.hidden, r.code = denseShape(a.Scaler.Inputs()+a.Scaler.Outputs(), width), denseShape(width, width)
+	r.hidden, r.code = denseShape(a.Scaler.Features()+a.Scaler.Outputs(), width), denseShape(width, width)
 	for _, s := range a.Stochastic {
 		if s > 0 && width > 0 {
 			r.corrections, below = append(r.corrections, correction[[]int]{denseShape(width, s), []int{below, width}}), s
@@ -69,7 +69,7 @@ func (a *architecture) initialRecognition(rng *rand.Rand) (r recognition[array.A
 	if width == 0 {
 		return r
 	}
-	r.hidden = encoderUnits.NewHidden(rng, 0, a.Scaler.Inputs()+a.Scaler.Outputs(), width)
+	r.hidden = encoderUnits.NewHidden(rng, 0, a.Scaler.Features()+a.Scaler.Outputs(), width)
 	r.code = encoderUnits.NewHidden(rng, 1, width, width)
 	for _, s := range a.Stochastic {
 		if s == 0 {

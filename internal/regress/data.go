@@ -16,6 +16,8 @@ import (
 type Cases struct {
 	X, Y  array.Array
 	Known array.Array // 1 for each value of Y that is seen and 0 for each that is missing; absent if all are seen
+
+	Warnings []string // about these cases
 }
 
 // A Batch is Cases in a graph. A node that is absent is nil.
@@ -39,6 +41,17 @@ func (c Cases) Len() int {
 	return c.X.Dims[0]
 }
 
+// Rows returns a copy of the given cases.
+func (c Cases) Rows(index []int) Cases {
+	rows := func(a array.Array) array.Array {
+		if !present(a) || len(index) == 0 {
+			return array.Array{}
+		}
+		return array.FromMatrix(learn.Rows(a.Matrix(), index...))
+	}
+	return Cases{X: rows(c.X), Y: rows(c.Y), Known: rows(c.Known)}
+}
+
 // CheckY passes check each value of Y that is seen, and says where the first error arose.
 func (c Cases) CheckY(check func(output int, y float64) error) error {
 	for i, y := range c.Y.Values {
@@ -53,8 +66,11 @@ func (c Cases) CheckY(check func(output int, y float64) error) error {
 	return nil
 }
 
-// Seen returns terms [cases, samples, outputs] with zero wherever known [cases, outputs] is.
+// Seen returns terms [cases, samples, outputs] with zero wherever known [cases, outputs] is, if it is not nil.
 func Seen(terms, known *graph.Node) *graph.Node {
+	if known == nil {
+		return terms
+	}
 	seen := graph.BroadcastToDims(graph.InsertAxes(known, 1), terms.Shape().Dimensions...)
 	return graph.Where(graph.GreaterThan(seen, graph.ZerosLike(seen)), terms, graph.ZerosLike(terms))
 }
@@ -71,31 +87,43 @@ func Present(nodes ...*graph.Node) []*graph.Node {
 }
 
 // Data is what a job keeps on the device. There may be no validation cases.
-type Data struct{ Training, Validation Cases }
+type Data struct {
+	Training, Validation Cases
+	logScales            array.Array // of y; may be absent
+}
 
 // NewData checks the cases, and returns them in standard units.
 func (s Scaler) NewData(training, validation learn.Pairs) (d Data, err error) {
-	if d.Training, err = s.Cases(training, nil); err != nil || (validation.X == nil && validation.Y == nil) {
+	if d.Training, err = s.Cases(training, nil); err != nil {
 		return d, err
 	}
-	if d.Validation, err = s.Cases(validation, nil); err != nil {
-		return d, fmt.Errorf("in Validation, %w", err)
+	if validation.X != nil || validation.Y != nil {
+		if d.Validation, err = s.Cases(validation, nil); err != nil {
+			return d, fmt.Errorf("in Validation, %w", err)
+		}
 	}
-	return d, nil
+	return Data{Training: d.Training.withoutHoles(), Validation: d.Validation}, nil
 }
 
 // Flatten returns a job's Data.
 func (d Data) Flatten() []array.Array {
-	return slices.Concat(d.Training.flatten(), d.Validation.flatten())
+	flat := slices.Concat(d.Training.flatten(), d.Validation.flatten())
+	if present(d.logScales) {
+		flat = append(flat, d.logScales)
+	}
+	return flat
 }
 
 // Batches is Data in a graph.
-type Batches struct{ Training, Validation Batch }
+type Batches struct {
+	Training, Validation Batch
+	logScales            *graph.Node
+}
 
 // Unflatten names the nodes of what Flatten returned.
 func (d Data) Unflatten(nodes []*graph.Node) Batches {
 	in := Cursor[*graph.Node](nodes)
-	return Batches{Training: d.Training.unflatten(&in), Validation: d.Validation.unflatten(&in)}
+	return Batches{Training: d.Training.unflatten(&in), Validation: d.Validation.unflatten(&in), logScales: in.NextIf(present(d.logScales))}
 }
 
 // Describe is the String of a model of the given name.

@@ -4,10 +4,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"math/rand/v2"
 	"slices"
 
 	. "github.com/gomlx/gomlx/pkg/core/graph"
+	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/manymodes/manymodes/internal/array"
@@ -64,8 +66,8 @@ func unflattenRBM[T any](in regress.Cursor[T]) rbmParameters[T] {
 // FitCGRBM trains the machine by contrastive divergence.
 func FitCGRBM(ctx context.Context, cfg CGRBMConfig, data learn.Pairs) (*CGRBM, error) {
 	m := &CGRBM{}
-	standard, err := m.f.start(data, learn.Pairs{}, cfg.Scaling, cfg.Skip)
-	if err = errors.Join(err, check.Setting("Hidden", &cfg.Hidden, 16), check.Setting("GibbsSteps", &cfg.GibbsSteps, 25),
+	standard, err := m.f.start("C-GRBM", data, regress.Settings{Scaling: cfg.Scaling, Skip: cfg.Skip})
+	if err = errors.Join(err, standard.Training.RequireComplete("C-GRBM"), check.Setting("Hidden", &cfg.Hidden, 16), check.Setting("GibbsSteps", &cfg.GibbsSteps, 25),
 		check.Setting("Rank", &cfg.Rank, 32), check.Setting("SparsityCost", &cfg.SparsityCost, 1),
 		check.Setting("Steps", &cfg.Steps, 5000), check.Setting("Batch", &cfg.Batch, 100)); err != nil {
 		return nil, err
@@ -90,10 +92,25 @@ func FitCGRBM(ctx context.Context, cfg CGRBMConfig, data learn.Pairs) (*CGRBM, e
 		}
 		return Gradient(objective, params...), gap
 	})
-	if err := m.f.train(ctx, job); err != nil {
+	if _, err := m.f.train(ctx, job); err != nil {
 		return nil, err
 	}
+	m.review(optimizer, standard.Training.Y)
 	return m, nil
+}
+
+// tooWide is the ratio of the noise's variance to y's own at which training has failed.
+const tooWide = 10
+
+// review warns of a failed run from the parameters, since the metric is no likelihood.
+func (m *CGRBM) review(optimizer train.Optimizer, y array.Array) {
+	noise, own := unflattenRBM(m.f.run.Params).noise.Values, regress.StartingNoise(y).Values
+	m.f.warn(m.f.Scaler.FloorWarning(noise, m.f.History.Warnings)...)
+	if warning := regress.RateWarning(optimizer); warning != nil {
+		m.f.warn(warning...)
+	} else if floats.Max(noise) > floats.Max(own)+math.Log(tooWide) {
+		m.f.warn("the noise grew far wider than y itself, so training has failed: lower the learning rate")
+	}
 }
 
 func initialRBM(cfg CGRBMConfig, cases regress.Cases) rbmParameters[array.Array] {
@@ -141,7 +158,7 @@ func (m *CGRBM) Posterior(ctx context.Context, data learn.Pairs, known *mat.Dens
 	if err != nil {
 		return nil, nil, err
 	}
-	if known == nil {
+	if cases.Known.Values == nil {
 		cases.Known = array.Full(1, cases.Y.Dims...)
 	}
 	query := regress.Query{Name: "posterior", Block: rowBlock, Cases: cases}
@@ -158,7 +175,8 @@ func (m *CGRBM) Posterior(ctx context.Context, data learn.Pairs, known *mat.Dens
 	if err != nil {
 		return nil, nil, err
 	}
-	return on.Matrix(), m.f.Scaler.Restore(y, data.X), nil
+	mean, err = m.f.Scaler.Restore(y, data.X)
+	return on.Matrix(), mean, err
 }
 
 // Seconds returns the time that training took.

@@ -55,7 +55,10 @@ func FitClassifier(ctx context.Context, cfg ClassifierConfig, data learn.Labelle
 		return nil, err
 	}
 	m := &Classifier{}
-	standard, err := m.f.start(cases, validation, cfg.Scaling, false)
+	if m.f.Scaler, err = regress.NewScaler(cases, regress.Settings{Scaling: cfg.Scaling}); err != nil {
+		return nil, err
+	}
+	standard, err := m.f.Scaler.NewData(cases, validation)
 	if err != nil {
 		return nil, err
 	}
@@ -84,8 +87,7 @@ func FitClassifier(ctx context.Context, cfg ClassifierConfig, data learn.Labelle
 			return meanLogProbability(params, standard.Unflatten(data).Validation)
 		}
 	}
-	m.f.History.Warnings = nil // They would be about the labels' variance.
-	if err := m.f.train(ctx, job); err != nil {
+	if _, err := m.f.train(ctx, job); err != nil {
 		return nil, err
 	}
 	return m, nil
@@ -138,7 +140,7 @@ func (m *Classifier) Probabilities(ctx context.Context, x *mat.Dense) (*mat.Dens
 	if err != nil {
 		return nil, err
 	}
-	query := regress.Query{Name: "probabilities", Block: rowBlock, Cases: regress.Cases{X: standard}}
+	query := regress.Query{Name: "probabilities", Block: rowBlock, Cases: standard}
 	probabilities, err := m.f.run.RunOne(ctx, query, func(in regress.Feed) *Node { return ops.Normalize(classLogits(in.Params, in.X), 1) })
 	if err != nil {
 		return nil, err

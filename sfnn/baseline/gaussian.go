@@ -3,6 +3,8 @@ package baseline
 import (
 	"context"
 	"errors"
+	"fmt"
+	"math"
 	"math/rand/v2"
 	"time"
 
@@ -33,16 +35,25 @@ func (p linear) flatten() []array.Array { return []array.Array{p.slope, p.covari
 func unflattenLinear(in regress.Cursor[array.Array]) linear { return linear{in.Next(), in.Next()} }
 
 // FitGaussian finds the maximum-likelihood Gaussian in closed form.
-func FitGaussian(_ context.Context, cfg GaussianConfig, data learn.Pairs) (*Gaussian, error) {
+func FitGaussian(ctx context.Context, cfg GaussianConfig, data learn.Pairs) (*Gaussian, error) {
 	m, began := &Gaussian{}, time.Now()
-	standard, err := m.f.start(data, learn.Pairs{}, cfg.Scaling, false)
+	standard, err := m.f.start("Gaussian", data, regress.Settings{Scaling: cfg.Scaling})
 	if err != nil {
 		return nil, err
+	}
+	complete := standard.Training.Complete()
+	if len(complete) == 0 {
+		return nil, errors.New("no case has all of its outputs, which a Gaussian needs: use an SFNN or an MDN")
+	} else if len(complete) < data.Len() {
+		if m, err = FitGaussian(ctx, cfg, data.Rows(complete...)); err == nil {
+			m.f.warn(fmt.Sprintf("%d of the %d cases lack an output, and the Gaussian was fitted to the others", data.Len()-len(complete), data.Len()))
+		}
+		return m, err
 	}
 	x, y, n := standard.Training.X.Matrix(), standard.Training.Y.Matrix(), float64(data.Len())
 	var xx, xy, slope, covariance mat.Dense
 	xx.Mul(x.T(), x)
-	for i := range m.f.Scaler.Inputs() {
+	for i := range m.f.Scaler.Features() {
 		xx.Set(i, i, xx.At(i, i)+ridge*n)
 	}
 	xy.Mul(x.T(), y)
@@ -53,9 +64,12 @@ func FitGaussian(_ context.Context, cfg GaussianConfig, data learn.Pairs) (*Gaus
 	residuals := p.residuals(x, y)
 	covariance.Mul(residuals.T(), residuals)
 	covariance.Scale(1/n, &covariance)
+	raw := make([]float64, m.f.Scaler.Outputs())
 	for j, floor := range m.f.Scaler.Floor {
+		raw[j] = math.Log(covariance.At(j, j))
 		covariance.Set(j, j, covariance.At(j, j)+floor*floor)
 	}
+	m.f.warn(m.f.Scaler.FloorWarning(raw, m.f.History.Warnings)...)
 	p.covariance = array.FromMatrix(&covariance).AsDouble()
 	m.f.run = regress.NewEvaluator(p.flatten())
 	m.f.History.Seconds = time.Since(began).Seconds()
@@ -96,9 +110,25 @@ func (m *Gaussian) LogLikelihood(_ context.Context, data learn.Pairs) (learn.Est
 	}
 	residuals, cases := p.residuals(standard.X.Matrix(), standard.Y.Matrix()), make([]float64, data.Len())
 	for i := range cases {
-		cases[i] = noise.LogProb(residuals.RawRowView(i))
+		cases[i] = seenLogProb(noise, residuals.RawRowView(i), standard.SeenOutputs(i))
 	}
-	return m.f.Scaler.LogLikelihood(cases, nil, m.f.History.Warnings...)
+	return m.f.Scaler.LogLikelihood(cases, standard, m.f.History.Warnings...)
+}
+
+// seenLogProb integrates out all but the given outputs.
+func seenLogProb(noise *distmv.Normal, residual []float64, outputs []int) float64 {
+	switch len(outputs) {
+	case len(residual):
+		return noise.LogProb(residual)
+	case 0:
+		return 0
+	}
+	seen := make([]float64, len(outputs))
+	for k, j := range outputs {
+		seen[k] = residual[j]
+	}
+	marginal, _ := noise.MarginalNormal(outputs, nil) // Part of a positive definite matrix is one too.
+	return marginal.LogProb(seen)
 }
 
 // Sample draws one y for each row of x.
@@ -112,12 +142,12 @@ func (m *Gaussian) Sample(_ context.Context, x *mat.Dense, seed uint64) (*mat.De
 	if err != nil {
 		return nil, err
 	}
-	y := mat.NewDense(standard.Dims[0], m.f.Scaler.Outputs(), nil)
-	for i := range standard.Dims[0] {
+	y := mat.NewDense(standard.Len(), m.f.Scaler.Outputs(), nil)
+	for i := range standard.Len() {
 		noise.Rand(y.RawRowView(i))
 	}
-	y.Add(y, p.means(standard.Matrix()))
-	return m.f.Scaler.Restore(array.FromMatrix(y), x), nil
+	y.Add(y, p.means(standard.X.Matrix()))
+	return m.f.Scaler.Restore(array.FromMatrix(y), x)
 }
 
 // Seconds returns the time that fitting took.

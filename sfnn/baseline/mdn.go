@@ -15,7 +15,6 @@ import (
 	"github.com/manymodes/manymodes/internal/check"
 	"github.com/manymodes/manymodes/internal/ops"
 	"github.com/manymodes/manymodes/internal/regress"
-	"github.com/manymodes/manymodes/internal/train"
 	"github.com/manymodes/manymodes/learn"
 )
 
@@ -29,7 +28,7 @@ type MDNConfig struct {
 	// variances. Otherwise it predicts each output's variance in each component.
 	Scaling learn.Scaling
 
-	Steps      int             // default 5,000
+	Steps      int             // zero holds cases out, stops early and regularises
 	Batch      int             // default 100
 	Optimizer  learn.Optimizer // the default rate is 0.01
 	Seed       uint64
@@ -65,60 +64,69 @@ func FitMDN(ctx context.Context, cfg MDNConfig, data learn.Pairs) (*MDN, error) 
 	if cfg.Hidden == nil {
 		cfg.Hidden = []int{32, 32, 32}
 	}
-	m := &MDN{}
-	standard, err := m.f.start(data, cfg.Validation, cfg.Scaling, cfg.Skip)
-	if err = errors.Join(err, check.Setting("Components", &cfg.Components, 12), check.Setting("Steps", &cfg.Steps, 5000),
-		check.Setting("Batch", &cfg.Batch, 100)); err != nil {
+	scaler, err := regress.NewScaler(data, regress.Settings{Scaling: cfg.Scaling, Skip: cfg.Skip, Discrete: true})
+	if err = errors.Join(err, check.Setting("Components", &cfg.Components, 12)); err != nil {
 		return nil, err
 	}
-	optimizer, err := train.NewOptimizer(cfg.Optimizer, 0.01, cfg.Steps)
-	if err = errors.Join(err, regress.CheckWidths(m.f.Scaler.Inputs(), cfg.Hidden, cfg.Components*m.f.Scaler.Outputs())); err != nil {
+	plan, err := scaler.NewPlan(ctx, regress.Training{Steps: cfg.Steps, Batch: cfg.Batch, Optimizer: cfg.Optimizer, Seed: cfg.Seed, Validation: cfg.Validation}, data)
+	if err = errors.Join(err, regress.CheckWidths(scaler.Features(), cfg.Hidden, cfg.Components*scaler.Outputs())); err != nil {
 		return nil, err
 	}
-	mean := func(params []*Node, cases regress.Batch) *Node {
-		return AddScalar(ReduceAllMean(m.mixture(params, cases.X).logDensity(cases.Y)), -m.f.Scaler.LogVolume())
+	m := &MDN{fitted{Scaler: scaler}}
+	mean := func(params, data []*Node, cases regress.Batch) *Node {
+		return plan.InDataUnits(ReduceAllMean(m.mixture(params, cases.X).logDensity(cases)), data, cases)
 	}
-	job := train.Job{Task: regress.Task("MDN", data), Metric: "log-likelihood", Seed: cfg.Seed, Data: standard.Flatten(), Fuse: true}
-	job.Optimize(optimizer, initialMDN(cfg, standard.Training).flatten(), func(params, data []*Node, _ *Node, rng *ops.Rand) ([]*Node, *Node) {
-		objective := mean(params, standard.Unflatten(data).Training.Draw(cfg.Batch, rng))
-		return Gradient(objective, params...), objective
+	job := plan.Job(regress.Task("MDN", data))
+	start := initialMDN(cfg, scaler.Features(), scaler.HeadUnits(plan.Training.Y))
+	job.Optimize(plan.Optimizer, start.flatten(), func(params, data []*Node, _ *Node, rng *ops.Rand) ([]*Node, *Node) {
+		objective := mean(params, data, plan.Draw(data, rng))
+		return plan.Gradient(objective, params), objective
 	})
-	if standard.Validation.Len() > 0 {
+	if plan.Validation.Len() > 0 {
 		job.Score = func(params, data []*Node, _ *ops.Rand) *Node {
-			return mean(params, standard.Unflatten(data).Validation)
+			return mean(params, data, plan.Unflatten(data).Validation)
 		}
 	}
-	if err := m.f.train(ctx, job); err != nil {
+	result, err := m.f.train(ctx, job)
+	if err != nil {
 		return nil, err
 	}
+	m.f.warn(slices.Concat(scaler.Doubts(data, plan.Training, cfg.Scaling.Shared, true), plan.Review(result, true))...)
 	return m, nil
 }
 
 // initialMDN spreads narrow components over the training cases, evenly in the order of the first
 // output. Broad ones would all drift to the middle, and leave modes without a component.
-func initialMDN(cfg MDNConfig, cases regress.Cases) (p mdnParameters[array.Array]) {
-	rng, x, y := rand.New(rand.NewPCG(cfg.Seed, 0)), cases.X, cases.Y
+func initialMDN(cfg MDNConfig, inputs int, y array.Array) (p mdnParameters[array.Array]) {
+	rng := rand.New(rand.NewPCG(cfg.Seed, 0))
 	k, d := cfg.Components, y.Dims[1]
 	spreads, pull := k*d, 1.0
 	if cfg.Scaling.Shared {
 		spreads, pull = k, 0.1 // A whole picture is too far from every other to be a start.
 	}
 	var top int
-	p.hidden, top = mdnUnits.NewMLP(rng, x.Dims[1], cfg.Hidden)
+	p.hidden, top = mdnUnits.NewMLP(rng, inputs, cfg.Hidden)
 	p.means = regress.NewDense(rng, top, k*d, 0.1/math.Sqrt(float64(d)), 0)
-	order := make([]int, cases.Len())
+	order := make([]int, y.Dims[0])
 	floats.Argsort(mat.Col(nil, 0, y.Matrix()), order)
 	for c := range k {
 		floats.ScaleTo(p.means.B.Values[c*d:(c+1)*d], pull, y.Matrix().RawRowView(order[(2*c+1)*len(order)/(2*k)]))
 	}
 	p.noise = regress.StartingNoise(y)
-	floats.AddConst(-2*math.Log(float64(k))/float64(d), p.noise.Values) // Each has a kth of the volume.
+	narrowing := 2 * math.Log(float64(k)) // Each has a kth of the volume.
+	if cfg.Steps == 0 {
+		narrowing = min(narrowing, 0.5) // A run that stops early must not be left with spikes.
+	}
+	floats.AddConst(-narrowing/float64(d), p.noise.Values)
 	p.mix, p.spreads = regress.NewDense(rng, top, k, 0.1, 0), regress.NewDense(rng, top, spreads, 0.1, 0)
 	return p
 }
 
-// mixture is p(y|x): log weights [cases, components], means and variances [cases, components, outputs].
-type mixture struct{ logWeights, means, variances *Node }
+// mixture is p(y|x): the log weights [cases, components], and the outputs' distribution in each component.
+type mixture struct {
+	logWeights *Node
+	regress.Head
+}
 
 func (m *MDN) mixture(params []*Node, x *Node) mixture {
 	p := unflattenMDN(params)
@@ -128,13 +136,17 @@ func (m *MDN) mixture(params []*Node, x *Node) mixture {
 		return Reshape(regress.Affine(top, layer), ops.Dim(x, 0), ops.Dim(logits, 1), -1)
 	}
 	means, spread := byComponent(p.means), byComponent(p.spreads)
-	return mixture{Sub(logits, InsertAxes(ops.LogSumExp(logits, -1), -1)), means,
-		m.f.Scaler.Variance(Add(spread, ops.Row(p.noise, spread)))}
+	return mixture{Sub(logits, InsertAxes(ops.LogSumExp(logits, -1), -1)),
+		regress.Head{Scaler: m.f.Scaler, Location: means, Variance: m.f.Scaler.Variance(Add(spread, ops.Row(p.noise, spread)))}}
 }
 
 // logDensity returns log Σₖ πₖ N(y; μₖ, σₖ²) for each case.
-func (m mixture) logDensity(y *Node) *Node {
-	terms := Add(Div(Square(Sub(InsertAxes(y, 1), m.means)), m.variances), AddScalar(Log(m.variances), ops.Log2Pi))
+func (m mixture) logDensity(cases regress.Batch) *Node {
+	y := InsertAxes(cases.Y, 1)
+	if len(m.Discrete) > 0 || cases.Known != nil { // A table's own families take the place of N.
+		return ops.LogSumExp(Add(m.logWeights, ReduceSum(regress.Seen(m.LogProb(y), cases.Known), -1)), -1)
+	}
+	terms := Add(Div(Square(Sub(y, m.Location)), m.Variance), AddScalar(Log(m.Variance), ops.Log2Pi))
 	return ops.LogSumExp(Sub(m.logWeights, MulScalar(ReduceSum(terms, -1), 0.5)), -1)
 }
 
@@ -145,12 +157,14 @@ func (m *MDN) LogLikelihood(ctx context.Context, data learn.Pairs) (learn.Estima
 		return learn.Estimate{}, err
 	}
 	densities, err := m.f.run.RunOne(ctx, regress.Query{Name: "density", Block: rowBlock, Cases: cases}, func(in regress.Feed) *Node {
-		return m.mixture(in.Params, in.X).logDensity(in.Y)
+		return m.mixture(in.Params, in.X).logDensity(in.Batch)
 	})
 	if err != nil {
 		return learn.Estimate{}, err
 	}
-	return m.f.Scaler.LogLikelihood(densities.Values, nil, m.f.History.Warnings...)
+	estimate, err := m.f.Scaler.LogLikelihood(densities.Values, cases, m.f.History.Warnings...)
+	m.f.Scaler.WarnOfGap(&estimate, cases, m.f.History)
+	return estimate, err
 }
 
 // Sample draws one y for each row of x.
@@ -165,11 +179,10 @@ func (m *MDN) SampleMeans(ctx context.Context, x *mat.Dense, seed uint64) (*mat.
 
 func (m *MDN) sample(ctx context.Context, x *mat.Dense, seed uint64, noise float64) (*mat.Dense, error) {
 	return m.f.drawRows(ctx, x, seed, noise, func(in regress.Feed) *Node {
-		p, noise, rng := m.mixture(in.Params, in.X), in.Number, in.Rand
-		race := Sub(p.logWeights, Log(Neg(Log(rng.Uniform(p.logWeights.Shape()))))) // Gumbel's trick
-		chosen := InsertAxes(OneHot(ArgMax(race, -1), ops.Dim(race, -1), race.DType()), -1)
-		mean, variance := ReduceSum(Mul(chosen, p.means), 1), ReduceSum(Mul(chosen, p.variances), 1)
-		return Add(mean, Mul(Mul(noise, Sqrt(variance)), rng.Normal(mean.Shape())))
+		p := m.mixture(in.Params, in.X)
+		chosen := InsertAxes(regress.Choose(p.logWeights, in.Rand), -1)
+		p.Location, p.Variance = ReduceSum(Mul(chosen, p.Location), 1), ReduceSum(Mul(chosen, p.Variance), 1)
+		return Where(GreaterThan(in.Number, ZerosLike(in.Number)), p.Rand(in.Rand), p.Mean())
 	})
 }
 

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"math"
 	"math/rand/v2"
+	"slices"
 	"time"
 
 	"gonum.org/v1/gonum/floats"
@@ -41,8 +42,8 @@ type MFA struct{ f fitted }
 // x and y must have the same width.
 func FitMFA(ctx context.Context, cfg MFAConfig, data learn.Pairs) (*MFA, error) {
 	m, began := &MFA{}, time.Now()
-	standard, err := m.f.start(data, learn.Pairs{}, cfg.Scaling, true)
-	if err = errors.Join(err, check.Setting("Factors", &cfg.Factors, 3)); err != nil {
+	standard, err := m.f.start("MFA", data, regress.Settings{Scaling: cfg.Scaling, Skip: true})
+	if err = errors.Join(err, standard.Training.RequireComplete("MFA"), check.Setting("Factors", &cfg.Factors, 3)); err != nil {
 		return nil, err
 	}
 	subjects := groupRows(data.X)
@@ -58,14 +59,19 @@ func FitMFA(ctx context.Context, cfg MFAConfig, data learn.Pairs) (*MFA, error) 
 	}
 	rng := rand.New(rand.NewPCG(cfg.Seed, 0))
 	var params []array.Array
+	least := slices.Repeat([]float64{math.Inf(1)}, len(pooled)) // each output's log variance above its floor
 	for _, rows := range subjects {
 		if err := ctx.Err(); err != nil {
 			return nil, err
 		}
 		a := fitAnalyser(learn.Rows(standard.Training.Y.Matrix(), rows...), cfg, pooled, m.f.Scaler.Floor, rng)
+		for j, floor := range m.f.Scaler.Floor {
+			least[j] = min(least[j], math.Log(a.noise[j]-floor*floor))
+		}
 		params = append(params, subject{learn.Rows(data.X, rows[0]), a}.flatten()...)
 	}
 	m.f.run = regress.NewEvaluator(params)
+	m.f.warn(m.f.Scaler.FloorWarning(least, m.f.History.Warnings)...)
 	m.f.History.Seconds = time.Since(began).Seconds()
 	return m, nil
 }
@@ -169,7 +175,7 @@ func nearest(subjects []subject, x []float64) analyser {
 
 // LogLikelihood returns the mean of log p(y|x) over the cases.
 func (m *MFA) LogLikelihood(_ context.Context, data learn.Pairs) (learn.Estimate, error) {
-	standard, err := m.f.standardCases(data, nil)
+	standard, err := m.f.completeCases("MFA", data)
 	if err != nil {
 		return learn.Estimate{}, err
 	}
@@ -177,7 +183,7 @@ func (m *MFA) LogLikelihood(_ context.Context, data learn.Pairs) (learn.Estimate
 	for i := range cases {
 		cases[i] = nearest(subjects, data.X.RawRowView(i)).logDensity(standard.Y.Matrix().RawRowView(i))
 	}
-	return m.f.Scaler.LogLikelihood(cases, nil, m.f.History.Warnings...)
+	return m.f.Scaler.LogLikelihood(cases, standard, m.f.History.Warnings...)
 }
 
 // Sample draws one y for each row of x.
@@ -191,10 +197,10 @@ func (m *MFA) SampleMeans(_ context.Context, x *mat.Dense, seed uint64) (*mat.De
 }
 
 func (m *MFA) sample(x *mat.Dense, seed uint64, noise float64) (*mat.Dense, error) {
-	y, err := m.f.standardX(x) // y has x's shape, and is overwritten.
-	if err != nil {
+	if _, err := m.f.standardX(x); err != nil {
 		return nil, err
 	}
+	y := array.Zeros(x.Dims())
 	subjects, rng := unflattenSubjects(m.f.run.Params), rand.New(rand.NewPCG(seed, 0))
 	for i := range y.Dims[0] {
 		a, row := nearest(subjects, x.RawRowView(i)), y.Matrix().RawRowView(i)
@@ -205,7 +211,7 @@ func (m *MFA) sample(x *mat.Dense, seed uint64, noise float64) (*mat.Dense, erro
 			floats.AddScaled(row, rng.NormFloat64(), a.loadings.RawRowView(k))
 		}
 	}
-	return m.f.Scaler.Restore(y, x), nil
+	return m.f.Scaler.Restore(y, x)
 }
 
 // Seconds returns the time that fitting took.

@@ -42,7 +42,7 @@ type Annealing struct {
 // function: exact with up to 16 hidden units, and otherwise by annealed importance sampling, whose
 // error is part of the standard error.
 func (m *CGRBM) LogLikelihood(ctx context.Context, data learn.Pairs, how Annealing) (e learn.Estimate, err error) {
-	standard, err := m.f.standardCases(data, nil)
+	standard, err := m.f.completeCases("C-GRBM", data)
 	if err = errors.Join(err, check.Setting("Temperatures", &how.Temperatures, 2000), check.Setting("Runs", &how.Runs, 64)); err != nil {
 		return e, err
 	}
@@ -55,7 +55,7 @@ func (m *CGRBM) LogLikelihood(ctx context.Context, data learn.Pairs, how Anneali
 	if err != nil {
 		return e, err
 	}
-	groups := groupRows(data.X)
+	groups := groupRows(standard.X.Matrix())
 	firsts := make([]int, len(groups))
 	for g, rows := range groups {
 		firsts[g] = rows[0]
@@ -79,7 +79,7 @@ func (m *CGRBM) LogLikelihood(ctx context.Context, data learn.Pairs, how Anneali
 		variance += math.Pow(sums[g].StdErr*float64(len(rows))/float64(len(cases)), 2)
 		warnings = slices.Compact(append(warnings, sums[g].Warnings...))
 	}
-	e, err = m.f.Scaler.LogLikelihood(cases, nil, warnings...)
+	e, err = m.f.Scaler.LogLikelihood(cases, standard, warnings...)
 	e.StdErr = math.Sqrt(e.StdErr*e.StdErr + variance)
 	return e, err
 }
@@ -101,13 +101,19 @@ func groupRows(m *mat.Dense) (groups [][]int) {
 	return groups
 }
 
+// everyState returns each h for the coupling w, as [states, hidden].
+func everyState(w *Node) *Node {
+	hidden := ops.Dim(w, 1)
+	return AddScalar(regress.BinaryDigits(Iota(w.Graph(), ops.Like(w, 1<<hidden), 0), hidden), -0.5)
+}
+
 // enumerate returns log Σₕ exp(c·h + ½‖Wh‖²) for each row c of biases.
 func (m *CGRBM) enumerate(ctx context.Context, biases array.Array) ([]learn.Estimate, error) {
 	hidden := biases.Dims[1]
 	query := regress.Query{Name: "enumerate", Block: min(rowBlock, exactValues>>hidden), Units: biases}
 	logSums, err := m.f.run.RunOne(ctx, query, func(in regress.Feed) *Node {
 		w, c := unflattenRBM(in.Params).coupling, in.Units
-		h := AddScalar(regress.BinaryDigits(Iota(c.Graph(), ops.Like(c, 1<<hidden), 0), hidden), -0.5)
+		h := everyState(w)
 		coupled := ReduceSum(Mul(h, ops.Times(h, DotGeneral(w, []int{0}, nil, w, []int{0}, nil))), -1)
 		return ops.LogSumExp(Add(ops.TimesT(c, h), ops.Row(MulScalar(coupled, 0.5), c)), -1)
 	})

@@ -1,0 +1,73 @@
+package baseline
+
+import (
+	"math"
+	"math/rand/v2"
+	"strings"
+	"testing"
+
+	"gonum.org/v1/gonum/mat"
+
+	"github.com/manymodes/manymodes/internal/array"
+	"github.com/manymodes/manymodes/internal/device"
+	"github.com/manymodes/manymodes/internal/device/devicetest"
+	"github.com/manymodes/manymodes/learn"
+	"github.com/manymodes/manymodes/learn/predict"
+	"github.com/manymodes/manymodes/sfnn"
+)
+
+// noisy is a table that invites overfitting: y is the first of eight inputs, plus as much noise.
+func noisy(n int, seed uint64) learn.Pairs {
+	rng := rand.New(rand.NewPCG(seed, 0))
+	p := learn.Pairs{X: array.Normal(rng, 1, n, 8).Matrix(), Y: array.Normal(rng, 1, n, 1).Matrix()}
+	p.Y.Add(p.Y, p.X.ColView(0))
+	return p
+}
+
+func TestDefaultsAreSafeOnASmallNoisyTable(t *testing.T) {
+	ctx, data, test := devicetest.XLA(t), noisy(300, 1), noisy(2000, 2)
+	truth := -0.5 * math.Log(2*math.Pi*math.E)
+	for _, m := range []interface {
+		predict.Model
+		Curves() []learn.Curve
+	}{device.Must(sfnn.Fit(ctx, sfnn.Config{}, data)), device.Must(FitMDN(ctx, MDNConfig{}, data))} {
+		score, covered := device.Must(m.LogProb(ctx, test)), device.Must(device.Must(m.Predict(ctx, test.X)).Coverage(0, test.Y, 0.9))
+		t.Logf("%T scores %v and covers %v", m, score, covered)
+		if score.Value < truth-0.15 || math.Abs(covered.Value-0.9) > 0.05 || len(score.Warnings) > 0 {
+			t.Errorf("%T scores %v of %.2f, covers %v and warns %q", m, score, truth, covered, score.Warnings)
+		}
+		if scores := m.Curves()[1].Values; len(scores) == 100 {
+			t.Errorf("%T did not stop early", m)
+		}
+	}
+}
+
+func TestExplicitStepsWarnOfOverfitting(t *testing.T) {
+	ctx := devicetest.Go(t)
+	m := device.Must(FitMDN(ctx, MDNConfig{Hidden: []int{16}, Components: 1, Steps: 500, Batch: 30}, noisy(30, 1)))
+	got := strings.Join(device.Must(m.LogProb(ctx, noisy(500, 2))).Warnings, "\n")
+	if !strings.Contains(got, "none held out") || !strings.Contains(got, "below the training cases") {
+		t.Errorf("it warns %q", got)
+	}
+}
+
+func TestAHandfulOfCasesGivesAModelAndAWarning(t *testing.T) {
+	for _, n := range []int{1, 12} {
+		ctx := devicetest.Go(t)
+		m := device.Must(FitMDN(ctx, MDNConfig{Hidden: []int{4}, Components: 2}, noisy(n, 1)))
+		if got := device.Must(m.Predict(ctx, mat.NewDense(1, 8, nil))).Warnings; !strings.Contains(strings.Join(got, ""), "too few to hold") {
+			t.Errorf("with %d cases it warns %q", n, got)
+		}
+	}
+}
+
+func TestVaryingNoiseFollowsX(t *testing.T) {
+	ctx, p := devicetest.Go(t), table(func(_ int, x, noise float64) (float64, float64) { return x, noise * math.Exp(x/2) })
+	cfg := sfnn.Config{Hidden: []int{4}, Stochastic: []int{0}, Activation: learn.Tanh, VaryingNoise: true, Steps: 600, Optimizer: learn.Optimizer{Rate: 0.03}}
+	quantiles := device.Must(device.Must(device.Must(sfnn.Fit(ctx, cfg, p)).Predict(ctx, mat.NewDense(2, 1, []float64{-1, 1}))).Quantiles(0, 0.1587, 0.8413))
+	for i, want := range []float64{math.Exp(-0.5), math.Exp(0.5)} {
+		if got := (quantiles.At(i, 1) - quantiles.At(i, 0)) / 2; math.Abs(got/want-1) > 0.2 {
+			t.Errorf("the deviation is %v, want %v", got, want)
+		}
+	}
+}

@@ -1,0 +1,59 @@
+// Package crossval scores a model of p(y|x) by k-fold cross-validation, for a table too small to
+// spare a test set.
+package crossval
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"slices"
+
+	"github.com/manymodes/manymodes/internal/check"
+	"github.com/manymodes/manymodes/internal/device"
+	"github.com/manymodes/manymodes/learn"
+)
+
+// Folds says how to cut the cases.
+type Folds struct {
+	K    int // default 5
+	Seed uint64
+}
+
+// Score returns the mean of log p(y|x), with each case scored by a model that was fitted without
+// its fold. Its Cases are in the data's order, so two scores with the same Folds have a paired Minus.
+//
+// Every fold trains on equally many cases, and so all share one compilation. For that, the folds
+// that are a case short leave one more out of training.
+func Score[S any, M learn.LogProber](ctx context.Context, fit func(context.Context, S, learn.Pairs) (M, error), settings S, data learn.Pairs, folds Folds) (learn.Estimate, error) {
+	if err := errors.Join(check.Setting("Folds.K", &folds.K, 5), check.Shape("X", data.X, check.AnyWidth), check.Shape("Y", data.Y, check.AnyWidth)); err != nil {
+		return learn.Estimate{}, err
+	}
+	n := data.Len()
+	if rows, _ := data.Y.Dims(); rows != n || folds.K < 2 || folds.K > n {
+		return learn.Estimate{}, fmt.Errorf("there are %d folds of %d rows of X and %d of Y: give each case a row in both, and from 2 folds to one a case", folds.K, n, rows)
+	}
+	ctx, release := device.SharePrograms(ctx)
+	defer release()
+	order, largest := rand.New(rand.NewPCG(folds.Seed, 0)).Perm(n), (n+folds.K-1)/folds.K
+	cases, warnings := make([]float64, n), []string(nil)
+	for k := range folds.K {
+		from, to := k*n/folds.K, (k+1)*n/folds.K
+		held, others := order[from:to], slices.Concat(order[to:], order[:from])
+		var score learn.Estimate
+		model, err := fit(ctx, settings, data.Rows(others[:n-largest]...))
+		if err == nil {
+			score, err = model.LogProb(ctx, data.Rows(held...))
+		}
+		if err != nil {
+			return learn.Estimate{}, fmt.Errorf("fold %d of %d: %w", k+1, folds.K, err)
+		}
+		for i, row := range held {
+			cases[row] = score.Cases[i]
+		}
+		warnings = append(warnings, score.Warnings...)
+	}
+	estimate := learn.Mean(cases)
+	estimate.Warnings = slices.Compact(slices.Sorted(slices.Values(warnings)))
+	return estimate, nil
+}

@@ -1,0 +1,58 @@
+package sfnn
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	. "github.com/gomlx/gomlx/pkg/core/graph"
+	"gonum.org/v1/gonum/mat"
+
+	"github.com/manymodes/manymodes/internal/ops"
+	"github.com/manymodes/manymodes/internal/regress"
+	"github.com/manymodes/manymodes/learn"
+	"github.com/manymodes/manymodes/learn/predict"
+)
+
+// predictSamples is how many hidden states stand for a net that has too many to list.
+const predictSamples = 1000
+
+// Predict returns p(y|x) for each row of x, as the mixture of eq. 1: over every state of up to ten
+// stochastic units, and otherwise over 1,000 states drawn from p(h|x).
+func (m *Model) Predict(ctx context.Context, x *mat.Dense) (predict.Prediction, error) {
+	if err := m.ready(); err != nil {
+		return predict.Prediction{}, err
+	}
+	a := m.arch
+	if a.CustomOutput {
+		return predict.Prediction{}, errors.New("a custom output has no distribution function to predict with: use Sample")
+	}
+	p := regress.Predictor{Scaler: a.Scaler, Run: m.run, Components: predictSamples, Outputs: a.Scaler.Families(a.degrees()), Warnings: m.history.Warnings,
+		Mixture: func(in regress.Feed) (*Node, regress.Head) { return a.bind(in.Params).mixture(in.X, in.Rand) }}
+	if a.allUnits() <= cheapUnits {
+		p.Components = 1 << a.allUnits()
+	}
+	if a.Output == Bernoulli {
+		p.Outputs = slices.Repeat([]predict.Output{{Kind: learn.BinaryColumn}}, a.Scaler.Outputs())
+	}
+	p.Block = blockValues / (p.Components * max(a.widest(), a.Scaler.Outputs()))
+	return p.Predict(ctx, x)
+}
+
+// mixture returns log p(h|x) and p(y|h, x), for the states that Predict uses.
+func (n network) mixture(x *Node, rng *ops.Rand) (logWeights *Node, head regress.Head) {
+	if units := n.allUnits(); units > 0 && units <= cheapUnits {
+		p := n.everyState(x)
+		return p.logPrior(), n.outputHead(p.top)
+	}
+	head = n.outputHead(n.forward(x, fromPrior(rng, predictSamples)).top)
+	return regress.EqualWeights(head), head
+}
+
+// outputHead returns a built-in output's location and variance. A Bernoulli's location is its probability.
+func (n network) outputHead(top *Node) regress.Head {
+	if d, ok := n.distribution().(tabular); ok {
+		return d.head(n.given(top))
+	}
+	return regress.Head{Scaler: n.Scaler, Location: n.mean(top), Variance: ops.Row(n.Scaler.Variance(n.shared), top)}
+}

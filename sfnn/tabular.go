@@ -1,0 +1,59 @@
+package sfnn
+
+import (
+	"math"
+
+	. "github.com/gomlx/gomlx/pkg/core/graph"
+	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/mat"
+
+	"github.com/manymodes/manymodes/compute"
+	"github.com/manymodes/manymodes/internal/array"
+	"github.com/manymodes/manymodes/internal/moments"
+	"github.com/manymodes/manymodes/internal/ops"
+	"github.com/manymodes/manymodes/internal/regress"
+)
+
+// tabular is the output for a table: any mixture of real, binary, category and count columns, as
+// regress.Head defines them. The readout is each column's μ and then, if the noise varies, what
+// each adds to its shared log variance.
+type tabular struct {
+	scaler  regress.Scaler
+	degrees float64
+	varying bool
+}
+
+func (a *architecture) isTabular() bool { return a.VaryingNoise || len(a.Scaler.Discrete) > 0 }
+
+// Standardized is true since the scaler already leaves the discrete columns alone.
+func (tabular) Standardized() bool { return true }
+
+func (d tabular) Start(y *mat.Dense) OutputStart {
+	y = d.scaler.HeadUnits(array.FromMatrix(y)).Matrix()
+	start := additive{}.Start(y)
+	floats.AddConst(headStart/2.0/float64(len(start.Shared)), start.Shared) // With all of it, an early stop would be overconfident.
+	start.Readout, _ = moments.Columns(y)
+	if d.varying {
+		start.Readout = append(start.Readout, make([]float64, len(start.Shared))...)
+	}
+	return start
+}
+
+// maxLogVariance keeps a variance finite, at 100 times y's own, however far x is from the data.
+var maxLogVariance = math.Log(100)
+
+func (d tabular) head(given Given) regress.Head {
+	outputs, readout := d.scaler.Outputs(), given.Readout()
+	raw := ops.Row(given.Shared(), readout)
+	if d.varying {
+		excess := AddScalar(Add(raw, ops.Columns(readout, outputs, 2*outputs)), -maxLogVariance)
+		raw = AddScalar(Neg(ops.Log1pExp(Neg(excess))), maxLogVariance)
+	}
+	return regress.Head{Scaler: d.scaler, Degrees: d.degrees, Location: ops.Columns(readout, 0, outputs), Variance: d.scaler.Variance(raw)}
+}
+
+func (d tabular) LogProb(y *Node, given Given) *Node { return d.head(given).LogProb(y) }
+
+func (d tabular) Mean(given Given) *Node { return d.head(given).Mean() }
+
+func (d tabular) Rand(given Given, rng *compute.Rand) *Node { return d.head(given).Rand(rng) }
