@@ -84,6 +84,11 @@ func (p *page) open(name string, notebook []byte) {
 	p.lab.request(p.t, "PUT", "api/contents/"+name, map[string]any{"type": "notebook", "content": json.RawMessage(notebook)})
 	workspace := fmt.Sprint("test", time.Now().UnixNano())
 	p.do(chromedp.Navigate(p.lab.base + "lab/workspaces/" + workspace + "/tree/" + name + "?token=" + p.lab.token))
+	p.awaitKernel()
+}
+
+func (p *page) awaitKernel() {
+	p.t.Helper()
 	p.until(`document.querySelector('.jp-Toolbar-kernelName')?.textContent === 'Go (manymodes)' &&` +
 		` document.querySelector('.jp-Notebook-ExecutionIndicator[data-status=idle]') && !document.querySelector('#jupyterlab-splash')`)
 }
@@ -115,6 +120,13 @@ func (p *page) finished(n, count int) string {
 
 func (p *page) interrupt() {
 	p.do(chromedp.Click(chromedp.CSS(`[data-command="notebook:interrupt-kernel"]`)))
+}
+
+// upload sends a file through the file browser's button, whose dialogue a headless browser lacks.
+func (p *page) upload(path string) {
+	p.t.Helper()
+	p.until(`HTMLInputElement.prototype.click = function() { this.id = 'chooser'; document.body.append(this) }, true`)
+	p.do(chromedp.Click(chromedp.CSS(`[data-jp-item-name="uploader"]`)), chromedp.SetUploadFiles(chromedp.CSS("#chooser"), []string{path}))
 }
 
 func (p *page) reveal(element string) {

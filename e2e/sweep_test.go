@@ -11,7 +11,7 @@ import (
 
 // sweptCell trains, and anneals a Gaussian whose log Z is log 2π. Where a file called hold-SEED is
 // there, it stops its training half way, and waits to be killed.
-const sweptCell = `%%
+const sweptCell = `
 seed, word := nb.Param("seed", 1), nb.Param("word", "")
 train, settings := data.SetA.Draw(100, 1), baseline.MDNConfig{Steps: 3000, Seed: uint64(seed)}
 if os.Remove(fmt.Sprint("hold-", seed)) == nil {

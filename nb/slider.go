@@ -1,6 +1,7 @@
 package nb
 
 import (
+	"cmp"
 	"fmt"
 	"html"
 	"strings"
@@ -18,7 +19,7 @@ const slide = `var at = +this.value; this.closest('.manymodes-slider').querySele
 //
 // The frames are drawn now and kept in the page, so the slider needs no kernel: it works after the
 // cell has ended and in exported HTML. A notebook that Jupyter does not yet trust shows the middle
-// frame alone, as does a plain Go program.
+// frame alone, as does a plain Go program. [Live] draws each frame when it is asked for.
 func Slider[T any](label string, values []T, frame func(value T) fig.Figure) {
 	if len(values) == 0 {
 		Check(fmt.Errorf("the slider %q has no values", label))
@@ -37,8 +38,9 @@ func Slider[T any](label string, values []T, frame func(value T) fig.Figure) {
 		if i == start {
 			display = "block"
 		}
+		figure := frame(value)
 		fmt.Fprintf(&page, `<div class="manymodes-frame" style="display:%s"><div>%s</div>%s</div>`,
-			display, escapeHTML(caption(i)), imageTag(Must(fig.PNG(frame(value))), caption(i), "max-width:100%"))
+			display, escapeHTML(caption(i)), imageTag(Must(fig.PNG(figure)), cmp.Or(fig.AltText(figure), caption(i)), "max-width:100%"))
 	}
 	showText("slider: "+label, bundle{protocol.MIMETextHTML: page.String() + "</div>"})
 }

@@ -1,0 +1,207 @@
+package nb
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"image/png"
+	"maps"
+	"os"
+	"reflect"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/janpfeifer/gonb/gonbui/protocol"
+
+	kernel "github.com/manymodes/manymodes/internal/cell"
+	"github.com/manymodes/manymodes/internal/env"
+	"github.com/manymodes/manymodes/internal/store"
+	"github.com/manymodes/manymodes/nb/fig"
+)
+
+// Live shows a figure with controls, and calls draw again whenever one of them moves:
+//
+//	nb.Live(func(c *nb.Controls) fig.Figure {
+//		x := c.Slider("x", 0, 1, 0.5)
+//		return density(model, x)
+//	})
+//
+// Live returns at once, and other cells can run while the controls work. draw sees the variables as
+// they were when its cell ended. With no kernel behind the page, as in exported HTML, the controls
+// choose among frames that were drawn in advance. A plain Go program shows the first frame.
+func Live(draw func(c *Controls) fig.Figure) {
+	p := &panel{draw: draw}
+	first := p.render(controlState{})
+	if send == nil {
+		showText(first.caption(), bundle{})
+		showFigure(first.figure)
+		return
+	}
+	var address liveAddress
+	patience := time.Duration(1<<63 - 1)
+	if kernelID := os.Getenv(kernelIDVar); kernelID != "" && os.Getenv(env.ResultsVar) == "" {
+		if id, ok := serve(p.answer); ok {
+			address, patience = liveAddress{kernelID, id}, framesPatience
+		}
+	}
+	var frames []frame
+	silently(func() { frames = p.drawAhead(first, patience) })
+	showText("controls: "+first.caption(), bundle{protocol.MIMETextHTML: panelHTML(address, frames)})
+}
+
+var serve = kernel.Serve // Tests replace it.
+
+const (
+	kernelIDVar = "GONB_JUPYTER_KERNEL_ID"
+	// framesPatience bounds the wait for frames that only a saved copy of the page will need.
+	framesPatience = 2 * time.Second
+	// fullGrid is the most frames for which every combination of the controls' stops is drawn.
+	fullGrid = 32
+)
+
+// A panel is one call of Live.
+type panel struct {
+	draw     func(*Controls) fig.Figure
+	last     frame
+	programs sync.Map
+}
+
+// A frame is the figure at one state of the controls.
+type frame struct {
+	*Controls
+	figure  fig.Figure
+	picture []byte
+	pixel   *[2]float64 // the click for which it was drawn in advance
+}
+
+func (p *panel) render(state controlState) frame {
+	f := frame{Controls: &Controls{state: state}}
+	if store.KeepWarm(&p.programs, func() { f.figure = p.draw(f.Controls) }); f.figure == nil {
+		Check(errors.New("the function given to nb.Live returned no figure"))
+	}
+	f.picture = Must(fig.PNG(f.figure))
+	p.last = f
+	return f
+}
+
+func (f frame) alt() string {
+	if described := fig.AltText(f.figure); described != "" {
+		return described + " (" + f.caption() + ")"
+	}
+	return f.caption()
+}
+
+// silently drops the displays of work, whose progress and notes would pile up with every move.
+func silently(work func()) {
+	loud := send
+	send = func(string, bundle) {}
+	defer func() { send = loud }()
+	work()
+}
+
+// A move is the page's request: the controls' values, and perhaps a click on the picture of Shown.
+type move struct {
+	Values map[string]float64
+	Shown  controlState
+	Pixel  *[2]float64
+}
+
+// A redraw is the answer to a move.
+type redraw struct {
+	Picture  []byte       `json:"picture"`
+	Caption  string       `json:"caption"`
+	Controls string       `json:"controls"`
+	State    controlState `json:"state"`
+}
+
+func (p *panel) answer(request json.RawMessage) any {
+	var m move
+	Check(json.Unmarshal(request, &m))
+	var f frame
+	silently(func() {
+		state := controlState{m.Values, m.Shown.Click}
+		if m.Pixel != nil {
+			if !reflect.DeepEqual(p.last.settled(), m.Shown) { // The page was reloaded, or is open twice.
+				p.render(m.Shown)
+			}
+			if x, y, ok := fig.At(p.last.figure, m.Pixel[0], m.Pixel[1]); ok {
+				state.Click = &[2]float64{x, y}
+			}
+		}
+		f = p.render(state)
+	})
+	return redraw{f.picture, f.alt(), f.controlsHTML(), f.settled()}
+}
+
+// A preset is a state to draw in advance.
+type preset struct {
+	controlState
+	pixel *[2]float64
+	rank  int // the sum of its stops' places in their lists
+}
+
+// drawAhead returns first, a frame for each control, and as many more as patience allows.
+func (p *panel) drawAhead(first frame, patience time.Duration) []frame {
+	frames, began := []frame{first}, time.Now()
+	for _, s := range presets(first)[1:] {
+		if s.rank > 1 && time.Since(began) > patience {
+			break
+		}
+		f := p.render(s.controlState)
+		f.pixel = s.pixel
+		frames = append(frames, f)
+	}
+	return frames
+}
+
+// presets returns first's state, then every combination of the controls' stops, or where those are
+// too many, each control's stops with the others at their start.
+func presets(first frame) []preset {
+	var axes [][]func(*preset)
+	for _, k := range first.asked {
+		var moves []func(*preset)
+		for _, v := range k.stops()[1:] {
+			moves = append(moves, func(s *preset) { s.Values[k.label] = v })
+		}
+		axes = append(axes, moves)
+	}
+	axes = append(axes, clicksOn(first))
+	combinations := 1
+	for _, moves := range axes {
+		combinations = min(combinations*(len(moves)+1), fullGrid+1)
+	}
+	all := []preset{{controlState: first.settled()}}
+	for _, moves := range axes {
+		bases := all
+		if combinations > fullGrid {
+			bases = all[:1]
+		}
+		for _, s := range bases {
+			for i, apply := range moves {
+				next := preset{controlState{maps.Clone(s.Values), s.Click}, s.pixel, s.rank + i + 1}
+				apply(&next)
+				all = append(all, next)
+			}
+		}
+	}
+	slices.SortStableFunc(all, func(a, b preset) int { return a.rank - b.rank })
+	return all
+}
+
+// clicksOn spreads up to nine clicks over a frame's plots.
+func clicksOn(f frame) (clicks []func(*preset)) {
+	if !f.clickable {
+		return nil
+	}
+	size := Must(png.DecodeConfig(bytes.NewReader(f.picture)))
+	for _, across := range []float64{0.25, 0.55, 0.85} {
+		for _, down := range []float64{0.2, 0.45, 0.7} {
+			pixel := [2]float64{across * float64(size.Width), down * float64(size.Height)}
+			if x, y, ok := fig.At(f.figure, pixel[0], pixel[1]); ok {
+				clicks = append(clicks, func(s *preset) { s.Click, s.pixel = &[2]float64{x, y}, &pixel })
+			}
+		}
+	}
+	return clicks
+}
