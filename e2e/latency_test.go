@@ -17,28 +17,33 @@ func TestCellLatency(t *testing.T) {
 	}
 	in := needSetUp(t)
 	const repeats = 7
-	cells := []string{"func model() *sfnn.Model { return nb.Fit(sfnn.Fit, sfnn.Config{Steps: 200}, data.SetA.Draw(3000, 1)) }\n%%\nmodel()"}
-	kinds := []struct {
-		name, y string
-		target  float64
-	}{{"plot", "d.Y", 0.7}, {"sample", "nb.Must(model().Sample(nb.Context(), d.X, 1))", 2}}
-	for _, kind := range kinds {
+	var cells []string
+	add := func(kind, y string) {
 		for seed := range repeats { // Each cell differs, so each is compiled and linked.
-			cells = append(cells, fmt.Sprintf("%%%%\nd := data.SetA.Draw(3000, %d) // %s\n"+
-				`nb.Show(fig.New("", "x", "y").Points("", fig.Col(d.X, 0), fig.Col(%s, 0)))`, seed, kind.name, kind.y))
+			cells = append(cells, fmt.Sprintf("d := data.SetA.Draw(3000, %d) // %s\n"+
+				`fig.New("", "x", "y").Points("", fig.Col(d.X, 0), fig.Col(%s, 0))`, seed, kind, y))
 		}
 	}
+	cells = append(cells, "model := nb.Must(sfnn.Fit(nb.Context(), sfnn.Config{Steps: 200}, data.SetA.Draw(3000, 1)))")
+	add("plot", "d.Y")
+	add("sample", "nb.Must(model.Sample(nb.Context(), d.X, 1))")
+	cells = append(cells, "big := mat.NewDense(50000, 1000, nil)\nbig.Apply(func(i, j int, _ float64) float64 { return float64(i + j) }, big)")
+	add("beside 400 MB", "d.Y")
 	printed := finish(t, in.command(t, "run", "-v", "--out", t.TempDir(), writeNotebook(t, t.TempDir(), "latency", cells...)), 0)
-	for _, kind := range kinds {
+	median := func(kind string, target float64) float64 {
 		var seconds []float64
-		for _, match := range regexp.MustCompile(`([\d.]+) s .* // `+kind.name).FindAllStringSubmatch(printed, -1) {
+		for _, match := range regexp.MustCompile(`([\d.]+) s .* // `+kind).FindAllStringSubmatch(printed, -1) {
 			value, err := strconv.ParseFloat(match[1], 64)
 			must(t, err)
 			seconds = append(seconds, value)
 		}
 		slices.Sort(seconds)
-		if t.Logf("%s: median %.2f s of %v", kind.name, seconds[repeats/2], seconds); seconds[repeats/2] > kind.target {
-			t.Errorf("%s: the target is %g s", kind.name, kind.target)
+		if t.Logf("%s: median %.2f s of %v", kind, seconds[repeats/2], seconds); seconds[repeats/2] > target {
+			t.Errorf("%s: the target is %.2f s", kind, target)
 		}
+		return seconds[repeats/2]
 	}
+	const noise = 1.15
+	median("beside 400 MB", noise*median("plot", 0.6))
+	median("sample", 1.5)
 }

@@ -29,6 +29,22 @@ func TestSetUpIsQuickWhenThereIsNothingToDo(t *testing.T) {
 	}
 }
 
+// firstNotebook is the one that the guide opens with.
+var firstNotebook = []string{
+	`train := data.SetA.Draw(3000, 1)`,
+	`model := nb.Must(sfnn.Fit(nb.Context(), sfnn.Config{Steps: 200}, train))`,
+	`samples := nb.Must(model.Sample(nb.Context(), train.X, 1))`,
+	`fig.New("A", "x", "y").Points("samples", fig.Col(train.X, 0), fig.Col(samples, 0))`,
+}
+
+func TestTheFirstNotebookRuns(t *testing.T) {
+	in := needSetUp(t)
+	t.Parallel()
+	out := t.TempDir()
+	finish(t, in.command(t, "run", "--out", out, writeNotebook(t, t.TempDir(), "first", append(firstNotebook, "%who")...)), 0)
+	contains(t, outputsOf(t, out, "first.ipynb"), "image/png", "*sfnn.Model", "3000×1")
+}
+
 // Two runs share one home, and each keeps its own flags.
 func TestRun(t *testing.T) {
 	in := needSetUp(t)
@@ -84,11 +100,11 @@ func TestEveryKindOfFailureIsReported(t *testing.T) {
 	failures := map[string]struct{ cell, want string }{
 		"compile": {"%%\nnonesuch()", "did not compile"},
 		"unused":  {"func f() *sfnn.Model { return 1 }", "did not compile"},
-		"panic":   {"%%\npanic(\"boom\")", "exit status 2"},
-		"exit":    {"%%\nfmt.Fprint(os.Stderr, \"no newline\")\nos.Exit(3)", "exit status 3"},
-		"kill":    {"%%\nsyscall.Kill(os.Getpid(), syscall.SIGKILL)", "signal: killed"},
-		"shell":   {"!false", "exit status 1"},
-		"kernel":  {"%%\nos.RemoveAll(os.Getenv(\"GONB_TMP_DIR\"))\nsyscall.Kill(os.Getppid(), syscall.SIGKILL)", "the kernel died"},
+		"panic":   {"%%\npanic(\"boom\")", "line 2: panic: boom"},
+		"exit":    {"%%\nfmt.Fprint(os.Stderr, \"no newline\")\nos.Exit(3)", "line 3: the program ended with code 3"},
+		"kill":    {"%%\nsyscall.Kill(os.Getpid(), syscall.SIGKILL)", "the program was killed"},
+		"shell":   {"!false", "line 1: the command ended with code 1"},
+		"kernel":  {"%%\nsyscall.Kill(os.Getppid(), syscall.SIGKILL)", "the kernel died"},
 	}
 	for name, failure := range failures {
 		writeNotebook(t, dir, name, "!echo before", failure.cell, "!echo after")
@@ -96,6 +112,9 @@ func TestEveryKindOfFailureIsReported(t *testing.T) {
 	writeNotebook(t, dir, "sound", "!echo fine")
 	printed := finish(t, in.command(t, "run", dir, "--out", out, "--in-place"), 1)
 	contains(t, printed, "undefined: nonesuch", "panic: boom")
+	if strings.Contains(printed, "exit status") || strings.Contains(printed, "main.go") {
+		t.Errorf("an error speaks of the generated program:\n%s", printed)
+	}
 	r := readResults(t, out)
 	if len(r.Notebooks) != len(failures)+1 {
 		t.Fatalf("%+v", r)

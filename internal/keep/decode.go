@@ -198,10 +198,30 @@ func (d *decoder) address(index uint64, asker reflect.Type) unsafe.Pointer {
 		copy(unsafe.Slice((*byte)(b.address), b.count), d.content[b.offset:])
 	default:
 		t := d.typeAt(b.kind)
+		if b.address = d.knownError(b, t); b.address != nil {
+			break
+		}
 		b.address = reflect.MakeSlice(reflect.SliceOf(t), int(b.count), int(b.count)).UnsafePointer()
 		d.fill(b, func() { d.values(b.address, t, b.count) })
 	}
 	return unsafe.Add(b.address, within)
+}
+
+var plainError = reflect.TypeOf(errors.New(""))
+
+// knownError returns the address of the one of Code.Errors that a block holds, or nil.
+func (d *decoder) knownError(b *storedBlock, t reflect.Type) unsafe.Pointer {
+	if t != plainError.Elem() {
+		return nil
+	}
+	ahead := decoder{shapes: d.shapes, rest: d.content[b.offset:]}
+	text := ahead.fresh(t).Field(0).String()
+	for _, known := range d.code.Errors {
+		if reflect.TypeOf(known) == plainError && known.(error).Error() == text {
+			return reflect.ValueOf(known).UnsafePointer()
+		}
+	}
+	return nil
 }
 
 func (d *decoder) fresh(t reflect.Type) reflect.Value {

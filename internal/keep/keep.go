@@ -43,6 +43,10 @@ type Stored struct {
 type Code struct {
 	Types []any          // a nil pointer to each type
 	Funcs map[string]any // package main's functions, by name
+
+	// Errors are the package-level ones that the program compares with. Each program makes its own,
+	// so a kept error of the same text is loaded as that one.
+	Errors []any
 }
 
 // shared holds the pointers that mean the same in every program.

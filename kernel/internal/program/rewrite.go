@@ -121,6 +121,8 @@ func (p *plan) useLocals() {
 	}
 }
 
+var errorType = types.Universe.Lookup("error").Type()
+
 // counting matches the calls whose result is only how much they wrote.
 var counting = regexp.MustCompile(`(^|\.)(Print|Fprint|Write|Copy)\w*$|^copy$`)
 
@@ -147,7 +149,7 @@ func (p *plan) showLast(imports importSet) {
 	var check string
 	for i, result := range results {
 		switch name := "result_" + strconv.Itoa(i); {
-		case isCall && i == len(results)-1 && types.Identical(result, types.Universe.Lookup("error").Type()):
+		case isCall && i == len(results)-1 && types.Identical(result, errorType):
 			names, check = append(names, name), fmt.Sprintf("; %s(%s)", imports.code(nbPackage+".Check"), name)
 		case quiet:
 			names = append(names, "_")

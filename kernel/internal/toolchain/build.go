@@ -47,8 +47,8 @@ func (t *Toolchain) buildDirectly(ctx context.Context, job Job, config string) e
 	if err := os.WriteFile(configFile, []byte(packages), 0o600); err != nil {
 		return err
 	}
-	defer os.Remove(configFile) //nolint:errcheck // Scratch.
-	defer os.Remove(filepath.Join(dir, "main.a"))    //nolint:errcheck // Scratch.
+	defer os.Remove(configFile)                   //nolint:errcheck // Scratch.
+	defer os.Remove(filepath.Join(dir, "main.a")) //nolint:errcheck // Scratch.
 	tools := filepath.Join(t.Root, "pkg", "tool", runtime.GOOS+"_"+runtime.GOARCH)
 	_, err := t.run(ctx, dir, tools+"/compile", "-p=main", "-complete", "-dwarf=false", "-importcfg=importcfg", "-pack", "-o=main.a", job.Source)
 	if err == nil {

@@ -1,0 +1,87 @@
+package e2e
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/chromedp/chromedp"
+	"github.com/chromedp/chromedp/kb"
+)
+
+// menu chooses a command from one of JupyterLab's menus.
+func (p *page) menu(title, command string) {
+	p.t.Helper()
+	p.until(fmt.Sprintf(`[...document.querySelectorAll('.lm-MenuBar-itemLabel')].find(label => label.textContent === %q).id = 'menu'`, title))
+	p.do(chromedp.Click(chromedp.CSS("#menu")))
+	item := fmt.Sprintf(`.lm-Menu [data-command=%q]`, command)
+	// A menu takes a click only on the item that the pointer has moved over.
+	p.until(fmt.Sprintf(`(item => item && (item.dispatchEvent(new MouseEvent('mousemove', {bubbles: true,
+		clientX: item.getBoundingClientRect().x + 9, clientY: item.getBoundingClientRect().y + 9})), item.classList.contains('lm-mod-active')))(document.querySelector(%q))`, item))
+	p.do(chromedp.Click(chromedp.CSS(item)))
+}
+
+func (p *page) untilIdle() {
+	p.t.Helper()
+	p.until(`![...document.querySelectorAll('.jp-InputPrompt')].some(prompt => prompt.textContent.includes('*'))`)
+}
+
+func outputOf(n int) string { return in(n, ".jp-OutputArea") + "?.innerText" }
+
+func TestStoppingAndReloadingInTheBrowser(t *testing.T) {
+	installed := needSetUp(t)
+	p := openBrowser(t)
+	dir := t.TempDir()
+	p.lab = startLab(t, installed.command(t, "lab", dir))
+	stop := func(n int, picture string) {
+		t.Helper()
+		start := time.Now()
+		p.interrupt()
+		p.until(outputOf(n) + ".includes('Interrupted')")
+		p.untilIdle()
+		if t.Logf("%s: %v", picture, time.Since(start)); time.Since(start) > longestStop {
+			t.Error("too slow")
+		}
+		p.screenshot(picture)
+	}
+
+	const plot, long, after, compiling = 4, 5, 6, 7
+	p.open("stop.ipynb", notebookJSON(append(firstNotebook,
+		"for step := 0; ; step++ {\n\tgonbui.UpdateHTML(\"progress\", fmt.Sprint(\"step \", step))\n\ttime.Sleep(100 * time.Millisecond)\n}",
+		"!touch reached", slowToCompile())...))
+	p.menu("Run", "runmenu:run-all")
+	p.until(in(plot, ".jp-OutputArea img") + "?.naturalWidth > 300")
+	p.until(outputOf(long) + ".includes('step')")
+	stop(long, "stop-run-all")
+	if exists(dir+"/reached") || strings.Contains(p.until(outputOf(compiling)+" + ' '"), "begun") {
+		t.Error("a queued cell ran")
+	}
+
+	p.run(compiling)
+	p.until(outputOf(compiling) + ".includes('begun')")
+	p.do(chromedp.Sleep(time.Second))
+	stop(compiling, "stop-compiling")
+
+	p.run(long)
+	p.until(outputOf(long) + ".includes('step')")
+	p.do(chromedp.KeyEvent("s", chromedp.KeyModifiers(kb.ModifierCtrl)))
+	p.until(`!document.querySelector('.lm-TabBar-tab.jp-mod-dirty')`)
+	p.until("(window.onbeforeunload = null, addEventListener('beforeunload', e => e.stopImmediatePropagation(), true), true)")
+	p.do(chromedp.Reload())
+	seen := numberAfter(t, "step ", p.until(outputOf(long)))
+	for range 2 { // The first change may be only the last state before the reload.
+		seen = numberAfter(t, "step ", p.until(fmt.Sprintf("+%s.match(/\\d+/) > %d && %[1]s", outputOf(long), seen)))
+	}
+	p.screenshot("stop-reloaded")
+	stop(long, "stop-after-reload")
+
+	// The kernel knows of a cell that has been typed, but neither run nor saved.
+	for n, code := range map[int]string{1: "typed := 1", after: "typed"} {
+		p.edit(n)
+		p.do(chromedp.KeyEvent("a", chromedp.KeyModifiers(kb.ModifierCtrl)), chromedp.KeyEvent(code), chromedp.Sleep(time.Second))
+	}
+	p.run(after)
+	p.until(outputOf(after) + ".includes('A cell above declares typed')")
+	p.screenshot("stop-undefined")
+}
