@@ -98,6 +98,11 @@ func TestUsersTextStaysText(t *testing.T) {
 	}
 }
 
+func TestAFigureCarriesItsAlternativeText(t *testing.T) {
+	output, _ := cell(true, func() { Show(fig.WithAlt(fig.New("", "", ""), `Two "modes"`)) })
+	expectAll(t, output, `<img alt="Two &#34;modes&#34;"`)
+}
+
 func TestCompareRecordsAndShows(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "results")
 	t.Setenv(env.ResultsVar, path)

@@ -68,23 +68,11 @@ func Show(items ...any) {
 }
 
 // Markdown formats as fmt.Sprintf does, and displays the result as Markdown with $maths$. Only the
-// format is markup: arguments that are strings are escaped, so a file's or a column's name stays as
-// it is written.
+// format is markup: every argument stays text, so a file's or a column's name is shown as it is
+// written.
 func Markdown(format string, args ...any) {
-	escaped := make([]any, len(args))
-	for i, arg := range args {
-		if escaped[i] = arg; send != nil {
-			if text, ok := arg.(string); ok {
-				escaped[i] = markdownEscaper.Replace(text)
-			}
-		}
-	}
-	text := fmt.Sprintf(format, escaped...)
-	showText(fmt.Sprintf(format, args...), bundle{protocol.MIMETextMarkdown: text})
+	showText(fmt.Sprintf(format, args...), bundle{protocol.MIMETextMarkdown: formatMarkdown(format, args...)})
 }
-
-var markdownEscaper = strings.NewReplacer(`\`, `\\`, "`", "\\`", "*", `\*`, "_", `\_`, "[", `\[`, "]", `\]`,
-	"#", `\#`, "|", `\|`, "~", `\~`, "<", "&lt;", ">", "&gt;", "&", "&amp;", "$", "<span>&#36;</span>")
 
 // escapeHTML also keeps MathJax from reading two dollar signs as a formula.
 func escapeHTML(text string) string {
@@ -106,7 +94,10 @@ func (s still) Image() (image.Image, error) { return s.picture, nil }
 
 func showFigure(f fig.Figure) {
 	picture := Must(fig.PNG(f))
-	if send != nil {
+	if alt := fig.AltText(f); send != nil && alt != "" { // Jupyter gives a bare PNG no alternative text.
+		showText(alt, bundle{protocol.MIMETextHTML: imageTag(picture, alt, "max-width:100%")})
+		return
+	} else if send != nil {
 		send("", bundle{protocol.MIMEImagePNG: picture})
 		return
 	}

@@ -3,7 +3,6 @@ package nb
 import (
 	"fmt"
 	"slices"
-	"strconv"
 	"strings"
 	"text/tabwriter"
 
@@ -13,20 +12,26 @@ import (
 // A Table is rows of text and numbers. An estimate's warnings become footnotes.
 type Table struct {
 	title string
-	rows  [][]string // the header first
+	rows  [][]any // the header first; each cell is a string or a float64
 	notes []string
 }
 
 // NewTable returns a table with these column headings and no rows.
 func NewTable(title string, headings ...string) *Table {
-	return &Table{title: title, rows: [][]string{headings}}
+	header := make([]any, len(headings))
+	for i, heading := range headings {
+		header[i] = heading
+	}
+	return &Table{title: title, rows: [][]any{header}}
 }
 
-// Row adds a row. Floats are shown to four significant digits.
+// Row adds a row. Floats are shown to four significant digits, or more if that hides a difference.
 func (t *Table) Row(cells ...any) *Table {
-	row := make([]string, len(cells))
+	row := slices.Clone(cells)
 	for i, cell := range cells {
-		row[i] = t.text(cell)
+		if _, isFloat := cell.(float64); !isFloat {
+			row[i] = t.text(cell)
+		}
 	}
 	t.rows = append(t.rows, row)
 	return t
@@ -46,14 +51,10 @@ func (t *Table) text(cell any) string {
 }
 
 func cellText(cell any) string {
-	v, ok := cell.(float64)
-	switch {
-	case !ok:
-		return fmt.Sprint(cell)
-	case max(v, -v) >= 1e4 && max(v, -v) < 1e9:
-		return strconv.FormatFloat(v, 'f', 0, 64)
+	if v, ok := cell.(float64); ok {
+		return floatText(v, leastDigits)
 	}
-	return strconv.FormatFloat(v, 'g', 4, 64)
+	return fmt.Sprint(cell)
 }
 
 // String returns the table as aligned text.
@@ -63,7 +64,7 @@ func (t *Table) String() string {
 		say(&out, t.title)
 	}
 	aligned := tabwriter.NewWriter(&out, 0, 0, 2, ' ', 0)
-	for _, row := range t.rows {
+	for _, row := range withFloats(t.rows) {
 		say(aligned, strings.Join(row, "\t"))
 	}
 	_ = aligned.Flush() // A Builder takes every write.
@@ -76,7 +77,7 @@ func (t *Table) String() string {
 func (t *Table) html() string {
 	var out strings.Builder
 	fmt.Fprintf(&out, `<p><b>%s</b></p><table style="margin-left:0">`, escapeHTML(t.title))
-	for i, row := range t.rows {
+	for i, row := range withFloats(t.rows) {
 		tag := "td"
 		if i == 0 {
 			tag = "th"
