@@ -39,13 +39,14 @@ m := mat.NewDense(2, 2, nil)
 row := m.RawRowView(1)
 var total float64
 for i, v := range []float64{1, 2} { total += v }
+areaOfP := shapes[1].area
 double := func(v float64) float64 { return scale * v }
 ctx, random := nb.Context(), rand.New(rand.NewPCG(1, 2))
 random.Uint64();`)
 	s.silent("q.x, q.next = 5, q\nrow[0] = 7\nwords[\"b\"] = nil\nscale = 10")
 	s.runs(`fresh := rand.New(rand.NewPCG(1, 2))
 fresh.Uint64()
-fmt.Println(p.x, p.next == p, shapes[0].area(), shapes[1].area(), m.At(1, 0), len(words), total, double(2), ctx.Err(), random.Uint64() == fresh.Uint64())`,
+fmt.Println(p.x, p.next == p, shapes[0].area(), areaOfP(), m.At(1, 0), len(words), total, double(2), ctx.Err(), random.Uint64() == fresh.Uint64())`,
 		"5 true 30 50 7 2 3 20 <nil> true\n")
 	s.fails("total, p.x = -1, -1\nadded := 1\npanic(0)")
 	s.runs("%%\nlocal := total\ntotal++\nfmt.Println(local, p.x)", "3 5\n")
@@ -104,8 +105,8 @@ before := ` + score)
 	if strings.Contains(output, "not kept") {
 		t.Error(output)
 	}
-	s.runs("fmt.Println(before == "+score+", target.Dim)\nnb.Show(net, train, faces.Pixels, fig.Span(0, 1, 1000), table)\nfigure",
-		"true 2\n", "SFNN", "40×1 matrix", "400×", "(1000 in all)", "<text/html>", "<image/png>")
+	s.runs("fmt.Println(before == "+score+", nb.Must(mcmc.Leapfrog(ctx, target, []float64{0, 0}, []float64{1, 1}, 0.1, 2)) != nil)\nnb.Show(net, train, faces.Pixels, fig.Span(0, 1, 1000), table)\nfigure",
+		"true true\n", "SFNN", "40×1 matrix", "400×", "(1000 in all)", "<text/html>", "<image/png>")
 }
 
 func testErrors(t *testing.T, s *session) {

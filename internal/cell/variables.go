@@ -40,10 +40,15 @@ func Register(name string, pointer any) bool {
 }
 
 // Link keeps in the program the functions and variables that a kept value came from, and with them
-// the unexported types and functions that it holds.
+// the unexported types and functions that it holds. It calls none of them.
 //
 //go:noinline
 func Link(code ...any) {}
+
+// Zero gives Link a receiver to bind a method to.
+//
+//go:noinline
+func Zero[T any]() (zero T) { return zero }
 
 // Begin loads the variables.
 func Begin(plan Plan) {

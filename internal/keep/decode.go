@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"reflect"
+	"slices"
 	"strings"
 	"sync"
 	"syscall"
@@ -79,7 +80,6 @@ type decoder struct {
 	queue         []func() // fills the blocks that have been made
 	known         map[typeName]reflect.Type
 	named         map[string][]reflect.Type
-	searchedAll   bool
 }
 
 func (d *decoder) number() uint64 {
@@ -162,19 +162,17 @@ func (d *decoder) typeAt(index uint64) reflect.Type {
 	if t, ok := d.known[name]; ok {
 		return t
 	}
-	for _, t := range d.named[name.spelling] {
-		if layout(t) == name.layout {
-			d.known[name] = t
-			return t
-		}
+	matches := func(t reflect.Type) bool { return layout(t) == name.layout }
+	candidates := d.named[name.spelling]
+	if !slices.ContainsFunc(candidates, matches) {
+		candidates = allTypes()[name.spelling]
 	}
-	if d.searchedAll {
+	i := slices.IndexFunc(candidates, matches)
+	if i < 0 {
 		fail("the type %s has changed, or is not in this program", name.spelling)
 	}
-	d.searchedAll = true
-	seen := map[reflect.Type]bool{}
-	linkedTypes(func(t reflect.Type) { visit(t, seen, d.learn) })
-	return d.typeAt(index)
+	d.known[name] = candidates[i]
+	return candidates[i]
 }
 
 // address makes a block when it is first asked for. asker is the type of the reference to it.
@@ -286,8 +284,12 @@ func (d *decoder) reference(p unsafe.Pointer, t reflect.Type) {
 			fail("%s no longer implements %s", inner, t)
 		}
 		at(p, t).Set(d.fresh(inner))
-	case t.Kind() == reflect.Func:
+	case t.Kind() == reflect.Func && index == isEmpty:
 		*(*unsafe.Pointer)(p) = newRecord(d.entryOf(d.text(), t))
+	case t.Kind() == reflect.Func:
+		record := newBoundRecord(d.entryOf(d.text(), t), d.typeAt(index))
+		d.value(unsafe.Add(record, receiverOffset), d.typeAt(index))
+		*(*unsafe.Pointer)(p) = record
 	case t.Kind() == reflect.Slice:
 		start, length, capacity := d.address(index, t), d.number(), d.number()
 		at(p, t).Set(reflect.SliceAt(t.Elem(), start, int(capacity)).Slice(0, int(length)))
@@ -299,7 +301,7 @@ func (d *decoder) reference(p unsafe.Pointer, t reflect.Type) {
 var libraryFuncs = sync.OnceValue(linkedFuncs)
 
 func (d *decoder) entryOf(name string, t reflect.Type) (entry uintptr) {
-	if own, inMain := strings.CutPrefix(name, "main."); !inMain {
+	if own, inMain := strings.CutPrefix(name, "main."); !inMain || strings.HasSuffix(name, "-fm") {
 		entry = libraryFuncs()[name]
 	} else if f := reflect.ValueOf(d.code.Funcs[own]); f.IsValid() && f.CanConvert(t) {
 		entry = f.Pointer()

@@ -14,7 +14,7 @@ import (
 // A file is its variables, the content of each block, a table of types and blocks, and last the
 // table's offset as 8 bytes. Other numbers are uvarints. Only the kernel's own sessions read it.
 
-// The first number of a pointer, slice, map or interface. Greater ones count blocks or types.
+// The first number of a pointer, slice, map, interface or function. Greater ones count blocks or types.
 const (
 	isNil = iota
 	isEmpty
@@ -137,9 +137,15 @@ func (e *encoder) reference(v reflect.Value, word unsafe.Pointer) {
 		e.number(firstIndex + e.typeIndex(inner.Type()))
 		e.value(copyOf(inner), inner.Type())
 	case reflect.Func:
-		name, _ := e.funcName(word) // The scan found no problem.
-		e.number(firstIndex)
+		name, receiver, _ := e.funcName(word) // The scan found no problem.
+		if receiver == nil {
+			e.number(isEmpty)
+			e.text(name)
+			return
+		}
+		e.number(firstIndex + e.typeIndex(receiver))
 		e.text(name)
+		e.value(unsafe.Add(word, receiverOffset), receiver)
 	}
 }
 

@@ -4,13 +4,15 @@ import (
 	"fmt"
 	"path"
 	"reflect"
+	"regexp"
 	"runtime"
 	"strings"
 	"unsafe"
 )
 
 // A func value points to a record that starts with the address of its code. Variables that it has
-// captured follow, in a layout that only the compiler knows, so a closure cannot be copied.
+// captured follow, in a layout that only the compiler knows, so a closure cannot be copied. A bound
+// method can: it has captured only its receiver, whose type is in its name.
 
 func codeOf(record unsafe.Pointer) uintptr { return *(*uintptr)(record) }
 
@@ -77,19 +79,40 @@ func newRecord(entry uintptr) unsafe.Pointer {
 	return record
 }
 
+const receiverOffset = unsafe.Sizeof(uintptr(0))
+
+// newBoundRecord returns a record with room for a receiver.
+func newBoundRecord(entry uintptr, receiver reflect.Type) unsafe.Pointer {
+	record := reflect.New(reflect.StructOf([]reflect.StructField{{Name: "Code", Type: reflect.TypeFor[uintptr]()}, {Name: "Receiver", Type: receiver}}))
+	record.Elem().Field(0).SetUint(uint64(entry))
+	return record.UnsafePointer()
+}
+
+var boundName = regexp.MustCompile(`^([^()]+)\.\(?(\*?)([^.()]+)\)?\.([^.]+)-fm$`)
+
+// BoundMethod returns the receiver's type and the method, if a function's name is that of a bound method.
+func BoundMethod(name string) (receiver, method string, ok bool) {
+	parts := boundName.FindStringSubmatch(name)
+	if parts == nil {
+		return "", "", false
+	}
+	return parts[2] + parts[1] + "." + parts[3], parts[4], true
+}
+
 // funcName names the function in a record, or says why another program could not find it.
-func (r *rules) funcName(record unsafe.Pointer) (name string, problem *problem) {
+func (r *rules) funcName(record unsafe.Pointer) (name string, receiver reflect.Type, problem *problem) {
 	entry := codeOf(record)
 	if name, ok := r.mainFuncs[entry]; ok {
-		return "main." + name, nil
+		return "main." + name, nil, nil
 	}
-	switch name = libraryName(entry); {
-	case strings.HasSuffix(name, "-fm"):
-		return "", cannotKeep("a method bound to its receiver")
+	name = libraryName(entry)
+	switch spelling, _, isBound := BoundMethod(name); {
 	case strings.Contains(name, "["):
-		return "", cannotKeep("an instance of a generic function")
-	case strings.HasPrefix(name, "main."), isClosure(record) && !loadedFuncs[record]:
-		return "", cannotKeep("a closure over local variables")
+		return "", nil, cannotKeep("an instance of a generic function")
+	case isBound && len(allTypes()[spelling]) == 1:
+		return name, allTypes()[spelling][0], nil
+	case isBound, strings.HasPrefix(name, "main."), isClosure(record) && !loadedFuncs[record]:
+		return "", nil, cannotKeep("a closure over local variables")
 	}
-	return name, nil
+	return name, nil, nil
 }

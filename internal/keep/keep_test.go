@@ -145,6 +145,20 @@ func TestFunctionsLocksAndCaches(t *testing.T) {
 	}
 }
 
+func TestBoundMethodsKeepTheirReceivers(t *testing.T) {
+	type methods struct {
+		m         *mat.Dense
+		set       func(int, int, float64)
+		at        func(int, int) float64
+		formatted func() string
+	}
+	m := mat.NewDense(1, 1, nil)
+	got := carryOne(t, carryOne(t, methods{m, m.Set, mat.Matrix(m).At, time.Minute.String}))
+	if got.set(0, 0, 4); got.m.At(0, 0) != 4 || got.at(0, 0) != 4 || m.At(0, 0) != 0 || got.formatted() != "1m0s" {
+		t.Error("a method is bound to another value")
+	}
+}
+
 type compiled struct {
 	text    string
 	program chan int
@@ -168,7 +182,7 @@ func TestWhatCannotBeKeptIsNamed(t *testing.T) {
 	}
 	for want, value := range map[string]any{
 		"a channel": partial{jobs: make(chan int)}, "an open file": []io.Writer{os.Stdout}, "a closure": map[int]func(){1: func() { count++ }},
-		"a method": time.Now().String, "in the field in.c": struct{ in struct{ c chan int } }{struct{ c chan int }{make(chan int)}},
+		"in the field in.c": struct{ in struct{ c chan int } }{struct{ c chan int }{make(chan int)}},
 	} {
 		fine := 1
 		_, stored := carry(t, &value, &fine)

@@ -216,9 +216,12 @@ func (s *scan) reference(v reflect.Value, word unsafe.Pointer) *problem {
 		s.need(inner.Type())
 		return s.value(copyOf(inner), inner.Type())
 	case reflect.Func:
-		name, problem := s.funcName(word)
-		s.funcs[name] = true
-		return problem
+		name, receiver, problem := s.funcName(word)
+		if s.funcs[name] = true; receiver == nil {
+			return problem
+		}
+		s.need(receiver)
+		return s.value(unsafe.Add(word, receiverOffset), receiver)
 	case reflect.Chan:
 		return cannotKeep("a channel")
 	}

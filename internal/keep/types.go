@@ -197,15 +197,17 @@ func layout(t reflect.Type) uint64 {
 //go:linkname typelinks reflect.typelinks
 func typelinks() (sections []unsafe.Pointer, offsets [][]int32)
 
-// linkedTypes calls f for each unnamed type in the program. They include the pointer to every named
-// type that is ever put into an interface.
-func linkedTypes(f func(reflect.Type)) {
+// allTypes lists the program's types by their spelling. The linker's table has the unnamed ones,
+// among them the pointer to every named one.
+var allTypes = sync.OnceValue(func() map[string][]reflect.Type {
+	named, seen := map[string][]reflect.Type{}, map[reflect.Type]bool{}
 	sections, offsets := typelinks()
 	for i, section := range sections {
 		for _, offset := range offsets[i] {
 			var sample any
 			*(*unsafe.Pointer)(unsafe.Pointer(&sample)) = unsafe.Add(section, offset)
-			f(reflect.TypeOf(sample))
+			visit(reflect.TypeOf(sample), seen, func(t reflect.Type) { named[spell(t)] = append(named[spell(t)], t) })
 		}
 	}
-}
+	return named
+})

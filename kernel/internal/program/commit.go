@@ -69,8 +69,8 @@ func (p *Program) AfterSuccess(outcome *cell.Outcome) (*State, []string) {
 
 func remedy(problem string) string {
 	switch {
-	case strings.HasPrefix(problem, "a closure"), strings.HasPrefix(problem, "a method"), strings.HasPrefix(problem, "an instance"):
-		return "Use a declared function, or a literal that uses only its parameters and the notebook's top-level variables."
+	case strings.HasPrefix(problem, "a closure"), strings.HasPrefix(problem, "an instance"):
+		return "Use a declared function, a method, or a literal that uses only its parameters and the notebook's top-level variables."
 	case strings.HasPrefix(problem, localType):
 		return "Declare the type at the top level of a cell."
 	}
@@ -95,9 +95,16 @@ func (p *Program) record(next *State, stored keep.Stored) (v Variable, problem s
 		}
 	}
 	v.File, v.Bytes, v.Types, v.Funcs, v.Linked = stored.File, stored.Bytes, stored.Types, nil, nil
+	var methods []string
 	needsOrigin := slices.ContainsFunc(stored.Types, func(spelling string) bool { return !writable(spelling) })
 	for _, f := range stored.Funcs {
-		if name, ok := strings.CutPrefix(f, "main."); ok {
+		receiver, method, isBound := keep.BoundMethod(f)
+		if name, ok := strings.CutPrefix(f, "main."); isBound && (ok || (writable(receiver) && token.IsExported(method))) {
+			v.Linked = append(v.Linked, fmt.Sprintf("%s.Zero[%s]().%s", cellPackage, receiver, method))
+			if ok {
+				methods = append(methods, notebookNames(receiver)[0]+"."+method)
+			}
+		} else if ok {
 			v.Funcs = append(v.Funcs, name)
 			p.keepLiteral(next, name)
 		} else if slices.Contains(p.linked, f) {
@@ -107,14 +114,19 @@ func (p *Program) record(next *State, stored keep.Stored) (v Variable, problem s
 		}
 	}
 	if needsOrigin { // What a cell cannot name is linked by way of the code that made it.
-		v.Linked = slices.Clone(p.linked)
+		v.Linked = append(v.Linked, p.linked...)
 		for name := range plan.needed.variables {
-			v.Linked = append(v.Linked, plan.state.Variables[name].Linked...)
+			v.Linked = append(v.Linked, slices.DeleteFunc(slices.Clone(plan.state.Variables[name].Linked), func(code string) bool { return notebookNames(code) != nil })...)
 		}
 		slices.Sort(v.Linked)
 		v.Linked = slices.Compact(v.Linked)
 	}
 	v.Shape = plan.state.digests(notebookNames(append(slices.Clone(v.Types), v.Type)...), false)
+	for _, name := range methods { // An edit could change its signature, which loading cannot check.
+		if d := plan.state.decl(name); d != nil {
+			v.Shape[name] = d.Digest
+		}
+	}
 	v.Behaviour = next.behaviourOf(v)
 	return v, ""
 }

@@ -97,7 +97,7 @@ func (p *plan) writeMain(out *text, imports importSet) {
 	}
 	line("}, Errors: []interface{}{%s}}})", strings.Join(p.errorVariables(), ", "))
 	if len(linked) > 0 {
-		line("%s.Link(%s)", cellPackage, strings.Join(linked, ", "))
+		line("%s.Link(func() { %[1]s.Link(%s) })", cellPackage, strings.Join(linked, ", "))
 	}
 	if !p.Test {
 		if !p.cell.OwnMain {
