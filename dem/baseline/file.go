@@ -32,7 +32,10 @@ type model interface {
 	setContents(contents)
 }
 
-type contents struct{ matrix, vector, number array.Array }
+type contents struct {
+	matrix, vector, number array.Array
+	Warnings               []string `json:",omitempty"` // in the header
+}
 
 func (c contents) flatten() []array.Array {
 	return []array.Array{c.matrix.AsDouble(), c.vector.AsDouble(), c.number.AsDouble()}
@@ -56,11 +59,12 @@ func (f file) MarshalBinary() ([]byte, error) {
 	if err := f.check(); err != nil {
 		return nil, err
 	}
-	return modelfile.Encode(f.kind(), struct{}{}, f.contents().flatten())
+	return modelfile.Encode(f.kind(), f.contents(), f.contents().flatten())
 }
 
 func (f file) UnmarshalBinary(content []byte) error {
-	arrays, err := modelfile.Decode(content, f.kind(), new(struct{}))
+	var header contents
+	arrays, err := modelfile.Decode(content, f.kind(), &header)
 	if err != nil {
 		return err
 	}
@@ -68,6 +72,7 @@ func (f file) UnmarshalBinary(content []byte) error {
 	if err != nil {
 		return err
 	}
+	c.Warnings = header.Warnings
 	f.setContents(c)
 	return f.check()
 }
@@ -75,11 +80,11 @@ func (f file) UnmarshalBinary(content []byte) error {
 func (*StudentT) kind() string { return "baseline.student-t" }
 
 func (t *StudentT) contents() contents {
-	return contents{matrix: array.FromMatrix(t.Scale), vector: array.Vector(t.Mean), number: array.Full(t.Freedom)}
+	return contents{matrix: array.FromMatrix(t.Scale), vector: array.Vector(t.Mean), number: array.Full(t.Freedom), Warnings: t.Warnings}
 }
 
 func (t *StudentT) setContents(c contents) {
-	*t = StudentT{Scale: c.matrix.Matrix(), Mean: c.vector.Values, Freedom: c.number.Values[0]}
+	*t = StudentT{Scale: c.matrix.Matrix(), Mean: c.vector.Values, Freedom: c.number.Values[0], Warnings: c.Warnings}
 }
 
 func (*SVM) kind() string { return "baseline.svm" }
@@ -87,9 +92,9 @@ func (*SVM) kind() string { return "baseline.svm" }
 func (s *SVM) check() error { return check.Matrix("Weights", s.Weights, len(s.Biases)) }
 
 func (s *SVM) contents() contents {
-	return contents{matrix: array.FromMatrix(s.Weights), vector: array.Vector(s.Biases), number: array.Full(s.Penalty)}
+	return contents{matrix: array.FromMatrix(s.Weights), vector: array.Vector(s.Biases), number: array.Full(s.Penalty), Warnings: s.Warnings}
 }
 
 func (s *SVM) setContents(c contents) {
-	*s = SVM{Weights: c.matrix.Matrix(), Biases: c.vector.Values, Penalty: c.number.Values[0]}
+	*s = SVM{Weights: c.matrix.Matrix(), Biases: c.vector.Values, Penalty: c.number.Values[0], Warnings: c.Warnings}
 }

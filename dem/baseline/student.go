@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"strings"
 
 	. "github.com/gomlx/gomlx/pkg/core/graph"
 	"gonum.org/v1/gonum/floats"
@@ -15,6 +16,7 @@ import (
 	"github.com/manymodes/manymodes/internal/array"
 	"github.com/manymodes/manymodes/internal/check"
 	"github.com/manymodes/manymodes/internal/device"
+	"github.com/manymodes/manymodes/internal/doubt"
 	"github.com/manymodes/manymodes/internal/flat"
 	"github.com/manymodes/manymodes/internal/ops"
 	"github.com/manymodes/manymodes/learn"
@@ -26,6 +28,8 @@ type StudentT struct {
 	Mean    []float64
 	Scale   *mat.Dense
 	Freedom float64 // ν
+
+	Warnings []string // reasons to doubt the fit, which its likelihoods carry too
 }
 
 // StudentTConfig holds the settings of [FitStudentT]. The zero value works.
@@ -37,6 +41,7 @@ const (
 	maxIterations = 100
 	tolerance     = 1e-4 // nats a case
 	blockRows     = 4096
+	robustFreedom = 10 // With a ν below this, a few wild values hardly move the fit.
 )
 
 // FitStudentT maximises the likelihood by EM, with a search for ν at each iteration.
@@ -47,40 +52,63 @@ func FitStudentT(ctx context.Context, cfg StudentTConfig, data *mat.Dense) (t *S
 	if !(cfg.Freedom >= 0) {
 		return nil, fmt.Errorf("the Freedom is %v: make it positive, or leave it zero to learn it", cfg.Freedom)
 	}
+	table := doubt.Measure(data)
+	if err := table.HasDensity(); err != nil {
+		return nil, err
+	}
+	n, _ := data.Dims()
+	t = weightedMoments(data, slices.Repeat([]float64{1}, n))
+	t.Freedom = cfg.Freedom
+	dependent := table.Dependent()
+	if _, _, err := t.factor(); err != nil {
+		return nil, errors.New(strings.Join(append([]string{err.Error()}, dependent...), "; "))
+	}
+	if !math.IsInf(cfg.Freedom, 1) {
+		if t, err = t.maximise(ctx, data); err != nil {
+			return nil, err
+		}
+	}
+	t.Warnings = slices.Concat(t.Warnings, table.Discrete(), dependent)
+	if t.Freedom > robustFreedom {
+		t.Warnings = append(t.Warnings, table.Wild()...)
+	}
+	for _, warning := range t.Warnings {
+		learn.Report(ctx, learn.Progress{Task: t.String(), Note: fmt.Sprintf("%v: %s.", t, warning)})
+	}
+	return t, nil
+}
+
+// maximise runs EM from the Gaussian's moments. It learns ν if that is zero.
+func (t *StudentT) maximise(ctx context.Context, data *mat.Dense) (*StudentT, error) {
 	n, dim := data.Dims()
 	distances := device.Compile(ctx, distanceGraph)
 	defer distances.Close()
-
-	weights, last := slices.Repeat([]float64{1}, n), math.Inf(-1)
-	for range maxIterations {
-		t = weightedMoments(data, weights) // the M step
-		t.Freedom = cfg.Freedom
-		if math.IsInf(t.Freedom, 1) {
-			if _, _, err := t.factor(); err != nil {
-				return nil, err
-			}
-			break
-		}
+	given, tied, weights := t.Freedom, mostTied(data), make([]float64, n)
+	last, used := math.Inf(-1), given
+	for iteration := 1; ; iteration++ {
 		squares, logDet, err := t.distances(ctx, distances, data)
-		if err != nil {
+		if errors.Is(err, errSingular) {
+			return nil, collapse(tied, n, dim, used)
+		} else if err != nil {
 			return nil, err
 		}
 		fit := func(freedom float64) float64 {
 			return floats.Sum(logDensities(squares, dim, freedom, logDet)) / float64(n)
 		}
-		if t.Freedom == 0 {
-			t.Freedom = math.Exp(peak(func(x float64) float64 { return fit(math.Exp(x)) }, math.Log(0.1), math.Log(1000)))
+		if used = given; given == 0 {
+			used = math.Exp(peak(func(x float64) float64 { return fit(math.Exp(x)) }, math.Log(0.1), math.Log(1000)))
 		}
-		now := fit(t.Freedom)
-		if now < last+tolerance {
-			break
+		t.Freedom = used
+		now := fit(used)
+		if converged := now < last+tolerance; converged || iteration == maxIterations {
+			return t.ending(converged, tied, n)
 		}
 		last = now
 		for i, square := range squares {
-			weights[i] = (t.Freedom + float64(dim)) / (t.Freedom + square) // the E step: each case's expected precision
+			weights[i] = (used + float64(dim)) / (used + square) // the E step: each case's expected precision
 		}
+		t = weightedMoments(data, weights) // the M step
 	}
-	return t, nil
 }
 
 // weightedMoments returns the weighted mean and covariance. Dividing by the sum of the weights, not
@@ -122,13 +150,21 @@ var errSingular = errors.New("the data's covariance is singular: use more cases,
 
 // factor returns U⁻¹ for Scale = UᵀU, and log det Scale.
 func (t *StudentT) factor() (whiten array.Array, logDet float64, err error) {
+	// The correlations are factored, so that the columns' units do not look like singularity.
+	var correlation, inverse mat.Dense
 	var cholesky mat.Cholesky
-	var inverse mat.Dense
-	if !cholesky.Factorize(mat.NewSymDense(len(t.Mean), array.FromMatrix(t.Scale).Values)) || cholesky.Cond() > 1e14 ||
-		inverse.Inverse(cholesky.RawU()) != nil {
+	deviation := func(i int) float64 { return math.Sqrt(t.Scale.At(i, i)) }
+	correlation.Apply(func(i, j int, c float64) float64 { return c / (deviation(i) * deviation(j)) }, t.Scale)
+	if values := array.FromMatrix(&correlation); !array.Finite(values) || !cholesky.Factorize(mat.NewSymDense(len(t.Mean), values.Values)) ||
+		cholesky.Cond() > 1e14 || inverse.Inverse(cholesky.RawU()) != nil {
 		return whiten, 0, errSingular
 	}
-	return array.FromMatrix(&inverse).AsDouble(), cholesky.LogDet(), nil
+	logDet = cholesky.LogDet()
+	for i := range t.Mean {
+		floats.Scale(1/deviation(i), inverse.RawRowView(i))
+		logDet += 2 * math.Log(deviation(i))
+	}
+	return array.FromMatrix(&inverse).AsDouble(), logDet, nil
 }
 
 func logDensities(squares []float64, dim int, freedom, logDet float64) []float64 {
@@ -174,7 +210,12 @@ func (t *StudentT) LogLikelihood(ctx context.Context, data *mat.Dense) (e learn.
 	if err != nil {
 		return e, err
 	}
-	return learn.Mean(logDensities(squares, len(t.Mean), t.Freedom, logDet)), nil
+	if i := slices.IndexFunc(squares, func(square float64) bool { return !(square <= math.MaxFloat64) }); i >= 0 {
+		return e, fmt.Errorf("row %d of the data (counted from 0) is too far from the mean to compute with: drop it, or check its units", i)
+	}
+	e = learn.Mean(logDensities(squares, len(t.Mean), t.Freedom, logDet))
+	e.Warnings = append(e.Warnings, t.Warnings...)
+	return e, nil
 }
 
 // check is for a model that was put together by hand, or read from a file.

@@ -15,9 +15,9 @@ import (
 	"github.com/manymodes/manymodes/internal/array"
 	"github.com/manymodes/manymodes/internal/check"
 	"github.com/manymodes/manymodes/internal/device"
+	"github.com/manymodes/manymodes/internal/doubt"
 	"github.com/manymodes/manymodes/internal/flat"
 	"github.com/manymodes/manymodes/internal/labels"
-	"github.com/manymodes/manymodes/internal/moments"
 	"github.com/manymodes/manymodes/internal/ops"
 	"github.com/manymodes/manymodes/learn"
 )
@@ -27,6 +27,8 @@ type SVM struct {
 	Weights *mat.Dense // a column for each class
 	Biases  []float64
 	Penalty float64 // the one that was chosen
+
+	Warnings []string // reasons to doubt the fit, which its accuracies carry too
 }
 
 // SVMConfig holds the settings of [FitSVM]. The zero value works.
@@ -53,7 +55,15 @@ func FitSVM(ctx context.Context, cfg SVMConfig, data learn.Labelled) (best *SVM,
 		return nil, err
 	}
 	x, y := labels.Known(data.X, data.Labels)
-	mean, deviation := standardise(x)
+	table := doubt.Measure(x)
+	if !array.Finite(array.Vector(table.Deviation)) {
+		return nil, table.HasDensity()
+	}
+	warnings := table.Wild()
+	for _, warning := range warnings {
+		learn.Report(ctx, learn.Progress{Task: "SVM", Note: "SVM: " + warning + "."})
+	}
+	mean, deviation := table.Mean, standardise(x, table)
 	cases := device.Put(array.FromMatrix(x), labels.OneHot(y, classes))
 	defer device.Free(cases...)
 	program := device.Compile(ctx, hingeGraph)
@@ -68,7 +78,7 @@ func FitSVM(ctx context.Context, cfg SVMConfig, data learn.Labelled) (best *SVM,
 		if err != nil {
 			return nil, err
 		}
-		svm := &SVM{Weights: mat.NewDense(dim, classes, slices.Clone(w[:dim*classes])), Biases: slices.Clone(w[dim*classes:]), Penalty: penalty}
+		svm := &SVM{Weights: mat.NewDense(dim, classes, slices.Clone(w[:dim*classes])), Biases: slices.Clone(w[dim*classes:]), Penalty: penalty, Warnings: warnings}
 		for j := range dim {
 			floats.Scale(1/deviation[j], svm.Weights.RawRowView(j))
 			floats.AddScaled(svm.Biases, -mean[j], svm.Weights.RawRowView(j))
@@ -101,22 +111,17 @@ func (c SVMConfig) penalties(canChoose bool) ([]float64, error) {
 	return []float64{0.01}, nil
 }
 
-// standardise scales the columns of x in place.
-func standardise(x *mat.Dense) (mean, deviation []float64) {
-	mean, variance := moments.Columns(x)
+// standardise scales the columns of x in place, and returns what it divided each by.
+func standardise(x *mat.Dense, table doubt.Table) (deviation []float64) {
 	n := float64(x.RawMatrix().Rows)
-	for j, v := range variance {
-		d := math.Sqrt(v * n / (n - 1))
-		if d <= 1e-9*math.Abs(mean[j]) {
-			d = 1
+	deviation = floats.ScaleTo(make([]float64, len(table.Mean)), math.Sqrt(n/(n-1)), table.Deviation)
+	for j := range deviation {
+		if table.Constant(j) {
+			deviation[j] = 1
 		}
-		deviation = append(deviation, d)
 	}
-	for i := range x.RawMatrix().Rows {
-		floats.Sub(x.RawRowView(i), mean)
-		floats.Div(x.RawRowView(i), deviation)
-	}
-	return mean, deviation
+	x.Apply(func(_, j int, v float64) float64 { return (v - table.Mean[j]) / deviation[j] }, x)
+	return deviation
 }
 
 // hingeGraph builds the loss and its gradient. The labels are one-hot.
@@ -189,7 +194,9 @@ func (s *SVM) Accuracy(_ context.Context, x *mat.Dense, truth []int) (learn.Esti
 	if err != nil {
 		return learn.Estimate{}, err
 	}
-	return labels.Accuracy(scores, truth)
+	accuracy, err := labels.Accuracy(scores, truth)
+	accuracy.Warnings = append(accuracy.Warnings, s.Warnings...)
+	return accuracy, err
 }
 
 // String describes the model in a line.
