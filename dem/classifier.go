@@ -28,8 +28,8 @@ type Trial struct {
 	Accuracy learn.Estimate
 }
 
-// Model returns the density of the cases with the label summed out, for its features, samples and
-// curves. Only Hybrid training with α > 0 makes it a good density.
+// Model returns the density of the cases with the label summed out, for its features, samples,
+// curves and warnings. Only Hybrid training with α > 0 makes it a good density.
 func (c *Classifier) Model() *Model { return c.model }
 
 // String describes the classifier in a line.

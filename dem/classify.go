@@ -36,11 +36,14 @@ type ClassifierConfig struct {
 	Training Training
 
 	Alphas    []float64       // the values of α in eq. 7 to choose from; the paper's 0.25 if nil
-	Steps     int             // updates with the labels, for each α; 1,000 if zero
+	Steps     int             // updates with the labels, for each α; if zero, up to 1,000, stopping early
 	Optimizer learn.Optimizer // for those updates; Adam's default rate is 0.003
 }
 
-const classifierRate = 0.003
+const (
+	classifierRate = 0.003
+	labelPatience  = 8 // of the 20 scores on the validation cases
+)
 
 // FitClassifier trains the joint energy of eq. 6, in which every layer's activations predict the
 // label. Its objective, eq. 7, is (1 − α) log p(y|v) + α log p(y, v).
@@ -48,9 +51,16 @@ const classifierRate = 0.003
 // Rows labelled −1 serve log p(v) only. Validation cases choose α and the step to stop at; if there
 // are none, a fifth of the labelled rows is held out.
 func FitClassifier(ctx context.Context, cfg ClassifierConfig, data learn.Labelled) (*Classifier, error) {
+	if cfg.Training != Hybrid { // A control has no generative stage, so its only steps are those with the labels.
+		cfg.Model.Plan, cfg.Model.Stages, cfg.Model.Steps = "", nil, cfg.Steps
+	}
 	f, err := newFitter(ctx, cfg.Model, data.X)
 	if err != nil {
 		return nil, err
+	}
+	stopAfter := 0
+	if cfg.Steps == 0 {
+		stopAfter = labelPatience
 	}
 	if err := cfg.fill(f.full); err != nil {
 		return nil, err
@@ -60,18 +70,22 @@ func FitClassifier(ctx context.Context, cfg ClassifierConfig, data learn.Labelle
 	if err != nil {
 		return nil, err
 	}
+	validation, err := f.units.onDevice("ValidationX", data.ValidationX)
+	if err != nil {
+		return nil, err
+	}
 	start, err := f.beforeLabels(ctx, cfg.Training, classes, rng)
 	if err != nil {
 		return nil, err
 	}
-	x, y := labels.Known(data.X, data.Labels)
-	set := dataset[array.Array]{cases: f.data,
+	x, y := labels.Known(f.all.Matrix(), data.Labels)
+	set := dataset[array.Array]{cases: f.all,
 		labelled:   &examples[array.Array]{array.FromMatrix(x), labels.OneHot(y, classes)},
-		validation: &examples[array.Array]{array.FromMatrix(data.ValidationX), labels.OneHot(data.ValidationLabels, classes)}}
+		validation: &examples[array.Array]{validation, labels.OneHot(data.ValidationLabels, classes)}}
 
 	seed, best := rng.Uint64(), new(Classifier)
 	for _, alpha := range cfg.Alphas {
-		model, err := f.trainLabels(ctx, cfg, start, alpha, set, seed)
+		model, err := f.trainLabels(ctx, cfg, start, alpha, set, seed, stopAfter)
 		if err != nil {
 			return nil, err
 		}
@@ -84,6 +98,7 @@ func FitClassifier(ctx context.Context, cfg ClassifierConfig, data learn.Labelle
 		}
 		best.trials = append(best.trials, Trial{Alpha: alpha, Accuracy: learn.Estimate{Value: accuracy.Value, StdErr: accuracy.StdErr}})
 	}
+	best.model.history.Warnings = start.Warnings()
 	return best, nil
 }
 
@@ -102,6 +117,7 @@ func (f *fitter) beforeLabels(ctx context.Context, training Training, classes in
 		return m.with(m.arch.withClasses(m.params, classes)), nil
 	}
 	m := f.grow(f.start(), f.full.depth(), rng)
+	m.warn(ctx, f.warnings)
 	if e, ok := m.arch.energy().(scrambler); ok {
 		m.params.own = e.scramble(m.params.own, f.deviation, rng)
 	}
@@ -151,7 +167,7 @@ func withValidation(d learn.Labelled, rng *rand.Rand) (learn.Labelled, int, erro
 }
 
 // trainLabels runs the labelled stage, and keeps the step that does best on the validation cases.
-func (f *fitter) trainLabels(ctx context.Context, cfg ClassifierConfig, m *Model, alpha float64, data dataset[array.Array], seed uint64) (*Model, error) {
+func (f *fitter) trainLabels(ctx context.Context, cfg ClassifierConfig, m *Model, alpha float64, data dataset[array.Array], seed uint64, stopAfter int) (*Model, error) {
 	a, name, layers := m.arch, "labels", []int(nil)
 	if cfg.Training != RandomWeights {
 		name = fmt.Sprintf("%s+labels(α=%g)", stageName(1, a.depth()), alpha)
@@ -167,6 +183,7 @@ func (f *fitter) trainLabels(ctx context.Context, cfg ClassifierConfig, m *Model
 	if err != nil {
 		return nil, err
 	}
+	job.Patience = stopAfter
 	job.Seed, job.Snapshots = seed, min(f.Snapshots, cfg.Steps)
 	job.Score = func(flat, flatData []*g.Node, _ *ops.Rand) *g.Node {
 		validation := unflattenDataset(data, flatData).validation

@@ -4,6 +4,8 @@ import (
 	"errors"
 	"fmt"
 
+	"gonum.org/v1/gonum/mat"
+
 	"github.com/manymodes/manymodes/dem/mcmc"
 	"github.com/manymodes/manymodes/internal/check"
 	"github.com/manymodes/manymodes/internal/train"
@@ -26,8 +28,15 @@ type Config struct {
 	// those that are new and freezing the rest: "M1-M2-M12" trains a layer, stacks a second, then
 	// trains both. It may stop short of the last of Hidden. If it is empty, each new layer is
 	// trained alone and then with all below it, but an MLP or a Conv trains all at once.
-	Plan      string
-	Steps     int // updates in each stage; 1,000 if zero
+	Plan string
+
+	// Steps is the number of updates in each stage. If it is zero, a stage holds out cases, stops
+	// when they no longer gain, and is regularised to suit the number of cases.
+	Steps int
+	// Validation takes the place of those cases. With Steps set, it only serves to warn of overfitting.
+	Validation *mat.Dense
+	Scaling    Scaling
+
 	Batch     int // 200 if zero
 	Optimizer learn.Optimizer
 	Stages    map[string]Stage // exceptions to Steps and the rate, such as {"M12": {Steps: 4000}}
@@ -80,7 +89,7 @@ func optimizer(settings learn.Optimizer, steps int) (train.Optimizer, error) {
 // fill checks the numbers, and puts in their defaults.
 func (c *Config) fill(deviation float64) error {
 	o, err := optimizer(c.Optimizer, 1)
-	err = errors.Join(err, check.Setting("Steps", &c.Steps, 1000), check.Setting("Batch", &c.Batch, 200),
+	err = errors.Join(err, check.Setting("Steps", &c.Steps, automaticSteps), check.Setting("Batch", &c.Batch, 200),
 		check.Setting("Noise", &c.Noise, deviation/10), check.Setting("Snapshots", &c.Snapshots, 0),
 		check.Setting("FastRate", &c.FastRate, 0), c.fillKernel())
 	if err != nil {

@@ -1,11 +1,29 @@
 package dem
 
-import "github.com/manymodes/manymodes/internal/array"
+import (
+	g "github.com/gomlx/gomlx/pkg/core/graph"
+
+	"github.com/manymodes/manymodes/internal/array"
+	"github.com/manymodes/manymodes/internal/ops"
+)
 
 // A dataset is what a stage keeps on the device.
 type dataset[T any] struct {
 	cases                T            // [n, D]
 	labelled, validation *examples[T] // for the classifier
+
+	// For a stage that chooses its own steps.
+	gaussian *gaussian[T] // of the cases
+	heldOut  *T           // nil if the cases are too few
+	blur     float64      // the share of the Gaussian's spread that each batch gets as noise
+}
+
+func drawBatch(d dataset[*g.Node], size int, rng *ops.Rand) *g.Node {
+	cases := rng.Batch(size, d.cases)[0]
+	if d.blur == 0 {
+		return cases
+	}
+	return g.Add(cases, g.MulScalar(ops.Times(rng.Normal(cases.Shape()), d.gaussian.root), d.blur))
 }
 
 func (d dataset[T]) flatten() []T {
@@ -13,14 +31,26 @@ func (d dataset[T]) flatten() []T {
 	if d.labelled != nil {
 		flat = append(append(flat, d.labelled.flatten()...), d.validation.flatten()...)
 	}
+	if d.gaussian != nil {
+		flat = append(flat, d.gaussian.flatten()...)
+	}
+	if d.heldOut != nil {
+		flat = append(flat, *d.heldOut)
+	}
 	return flat
 }
 
 func unflattenDataset[T any](like dataset[array.Array], flat list[T]) dataset[T] {
-	d := dataset[T]{cases: flat.Next()}
+	d := dataset[T]{cases: flat.Next(), blur: like.blur}
 	if like.labelled != nil {
 		size := len(like.labelled.flatten())
 		d.labelled, d.validation = unflattenExamples(flat.Take(size)), unflattenExamples(flat.Take(size))
+	}
+	if like.gaussian != nil {
+		d.gaussian = unflattenGaussian(&flat)
+	}
+	if like.heldOut != nil {
+		d.heldOut = new(flat.Next())
 	}
 	return d
 }

@@ -9,6 +9,9 @@
 // samples, features and, through annealed importance sampling, likelihoods. [FitClassifier] adds
 // labels, as in section 6.
 //
+// On a table, Fit scales the columns, stops early and warns of doubtful data. [Model.Condition] then
+// samples or fills in unknown values, and [Model.Anomalies] scores how unusual rows are.
+//
 // Package mcmc has the samplers and estimators, which work with any energy. Package restore uses a
 // model as a prior over photographs, and package baseline has the rivals.
 //
@@ -22,14 +25,15 @@
 //	the PoT and the SPoT                             spot.go
 //	the cRBM and the mcRBM                           crbm.go, mcrbm.go
 //	greedy and joint stages                          plan.go, fit.go
-//	eq. 5, AIS                                       package mcmc, called from sample.go
+//	eq. 5, AIS                                       package mcmc, called from sample.go; anneal.go
 //	eq. 6, the energy with labels                    energy.go
 //	eq. 7, the hybrid objective                      objective.go, run by classify.go
 //
 // Beyond the paper, mlp.go, conv.go and custom.go have the other energies, stacked.go puts layers on
 // a custom one, and objective.go has score matching. Each energy's file shows its formula, its
 // starting values and its gradient. A new built-in one is such a file, and an entry in
-// architecture.go.
+// architecture.go. For tables, units.go has the scaling, stopping.go the early stopping and
+// regularisation, warnings.go the checks of the result, and conditioner.go the conditional sampler.
 //
 // GoMLX's graph package is imported as g, since its Sigmoid would clash with this package's.
 package dem

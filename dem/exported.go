@@ -24,6 +24,10 @@ type Parameters struct {
 	Readout []float64 // the u of an MLP or a Conv
 
 	Custom []*mat.Dense // in the order of Custom.Params, then of each Next's
+
+	// If the model standardises its data, eq. 4 holds for (v − Mean)/Scale, and FreeEnergy adds
+	// Σ log Scale to it. Otherwise both are nil.
+	Mean, Scale []float64
 }
 
 // Parameters returns a copy of the parameters of eq. 4.
@@ -33,6 +37,7 @@ func (m *Model) Parameters() Parameters {
 	}
 	p := Parameters{Sigma: math.Exp(m.params.logVariance.Values[0] / 2), B: slices.Clone(m.params.centre.Values)}
 	floats.Scale(2/(p.Sigma*p.Sigma), p.B) // b = 2μ/σ²
+	p.Mean, p.Scale = slices.Clone(m.units.Mean), slices.Clone(m.units.Scale)
 	m.arch.energy().export(m.params, &p)
 	return p
 }

@@ -25,13 +25,15 @@ type header struct {
 	Seconds   float64
 	Curves    []learn.Curve `json:",omitempty"`
 	Snapshots []header      `json:",omitempty"`
+	Warnings  []string      `json:",omitempty"`
+	units                   // also the snapshots'
 	signature
 }
 
 // version is the oldest format whose readers understand the model. Format 1 knows the paper's
-// families, and a custom H alone.
+// families, and a custom H alone, on unscaled data.
 func (h header) version() uint32 {
-	if a := h.Net; a.Family == mlpKind.key || a.Family == convKind.key || (a.isCustom() && len(a.Hidden) > 0) {
+	if a := h.Net; h.scaled() || a.Family == mlpKind.key || a.Family == convKind.key || (a.isCustom() && len(a.Hidden) > 0) {
 		return 2
 	}
 	return 1
@@ -41,7 +43,8 @@ func (m *Model) describe() (h header, arrays []array.Array, err error) {
 	if m.empty() {
 		return h, nil, errEmpty
 	}
-	h, arrays = header{Net: m.arch, Stages: m.stages, Step: m.Step(), Seconds: m.Seconds(), Curves: m.history.Curves}, m.flatten()
+	h, arrays = header{Net: m.arch, Stages: m.stages, Step: m.Step(), Seconds: m.Seconds(), Curves: m.history.Curves,
+		Warnings: m.history.Warnings, units: m.units}, m.flatten()
 	for _, s := range m.snapshots {
 		h.Snapshots = append(h.Snapshots, header{Net: s.arch, Stages: s.stages, Step: s.Step(), Seconds: s.Seconds()})
 		arrays = append(arrays, s.flatten()...)
@@ -59,7 +62,7 @@ func (m *Model) restore(h header, arrays list[array.Array], code *Custom) error 
 		err = read.verify(h.signature)
 	}
 	if err == nil {
-		*m = Model{arch: read.arch, kept: read.kept, stages: read.stages, history: read.history, snapshots: read.snapshots}
+		*m = Model{arch: read.arch, units: read.units, kept: read.kept, stages: read.stages, history: read.history, snapshots: read.snapshots}
 	}
 	return err
 }
@@ -74,15 +77,16 @@ func readModel(h header, arrays *list[array.Array], code *Custom) (*Model, error
 		return nil, err
 	}
 	want := kept[spec]{params: unflattenParams(a, a.layout())}
-	if len(*arrays) < len(want.flatten()) {
+	if len(*arrays) < len(want.flatten()) || !h.units.valid(a.Dim) {
 		return nil, errMismatch
 	}
-	m := &Model{arch: a, kept: unflattenKept(a, arrays), stages: h.Stages, history: train.History{Step: h.Step, Seconds: h.Seconds, Curves: h.Curves}}
+	m := &Model{arch: a, units: h.units, kept: unflattenKept(a, arrays), stages: h.Stages, history: train.History{Step: h.Step, Seconds: h.Seconds, Curves: h.Curves, Warnings: h.Warnings}}
 	want.chains.dims = []int{max(1, len(m.chains.Values)/a.Dim), a.Dim}
 	if !slices.EqualFunc(want.flatten(), m.flatten(), func(s spec, got array.Array) bool { return slices.Equal(s.dims, got.Dims) }) {
 		return nil, errMismatch
 	}
 	for _, sh := range h.Snapshots {
+		sh.units = h.units
 		s, err := readModel(sh, arrays, code)
 		if err != nil {
 			return nil, err

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	g "github.com/gomlx/gomlx/pkg/core/graph"
+	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/manymodes/manymodes/internal/array"
@@ -27,7 +28,8 @@ var (
 
 // A Model is a trained density p(v) = exp(−F(v))/Z. It never changes, and is safe for concurrent use.
 type Model struct {
-	arch architecture
+	arch  architecture
+	units units
 	kept[array.Array]
 
 	stages    []string
@@ -38,7 +40,7 @@ type Model struct {
 
 // with returns another model with m's past.
 func (m *Model) with(a architecture, p arrays) *Model {
-	next := &Model{arch: a, kept: m.kept, stages: m.stages, history: m.history, snapshots: m.snapshots}
+	next := &Model{arch: a, units: m.units, kept: m.kept, stages: m.stages, history: m.history, snapshots: m.snapshots}
 	next.params = p
 	return next
 }
@@ -78,7 +80,7 @@ func (m *Model) Chains() *mat.Dense {
 	if m.empty() {
 		return nil
 	}
-	return m.chains.Clone().Matrix()
+	return m.units.toData(m.chains.Clone().Matrix())
 }
 
 // FreeEnergy returns F for each row of data.
@@ -87,6 +89,7 @@ func (m *Model) FreeEnergy(ctx context.Context, data *mat.Dense) ([]float64, err
 	if err != nil {
 		return nil, err
 	}
+	floats.AddConst(m.units.logVolume(), f.RawMatrix().Data)
 	return f.RawMatrix().Data, nil
 }
 
@@ -134,15 +137,22 @@ func (m *Model) apply(ctx context.Context, name string, data *mat.Dense, build f
 	if err := check.Matrix("data", data, m.arch.Dim); err != nil {
 		return nil, err
 	}
+	cases, err := m.units.onDevice("data", data)
+	if err != nil {
+		return nil, err
+	}
 	params := m.params.flatten()
 	program := m.programs.Get(ctx, name, func(in []*g.Node) []*g.Node {
 		flat := list[*g.Node](in)
 		p := unflattenParams(m.arch, flat.Take(len(params)))
 		return []*g.Node{build(m.arch, flat.Next(), p)}
 	})
-	out, err := device.MapRows(ctx, program, blockRows, params, array.FromMatrix(data))
+	out, err := device.MapRows(ctx, program, blockRows, params, cases)
 	if err != nil {
 		return nil, err
+	}
+	if !m.arch.isCustom() && !array.Finite(out...) { // A custom energy may be infinite outside its support.
+		return nil, errors.New("some cases lie so far from the training data that the model's arithmetic overflows: drop them, or check their units")
 	}
 	return out[0].Matrix(), nil
 }

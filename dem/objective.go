@@ -35,14 +35,14 @@ type objective struct {
 	build func(p nodes, data dataset[*g.Node], chains *g.Node, rng *ops.Rand) (value, metric *g.Node)
 }
 
-func (c Config) objective(a architecture) objective {
-	switch c.Objective {
+func (o Objective) of(a architecture, batch int, noise float64) objective {
+	switch o {
 	case ScoreMatching:
-		return scoreMatching(a, c.Batch)
+		return scoreMatching(a, batch)
 	case DenoisingScoreMatching:
-		return denoising(a, c.Batch, c.Noise)
+		return denoising(a, batch, noise)
 	}
-	return likelihood(a, c.Batch)
+	return likelihood(a, batch)
 }
 
 // A run has diverged, though its numbers may stay finite, when it passes one of these.
@@ -65,7 +65,7 @@ func scalarLike(like *g.Node, value float64) *g.Node {
 func likelihood(a architecture, batch int) objective {
 	return objective{metric: "energy of the chains less the data's", samples: true,
 		build: func(p nodes, data dataset[*g.Node], chains *g.Node, rng *ops.Rand) (*g.Node, *g.Node) {
-			cases := rng.Batch(batch, data.cases)[0]
+			cases := drawBatch(data, batch, rng)
 			// Samples and cases go through the net together, so that the products are larger.
 			f, n := a.freeEnergy(g.Concatenate([]*g.Node{chains, cases}, 0), p), ops.Dim(chains, 0)
 			gap := g.Sub(g.ReduceAllMean(g.Slice(f, g.AxisRange(0, n))), g.ReduceAllMean(g.Slice(f, g.AxisRange(n)))) // eq. 3
@@ -82,7 +82,7 @@ const scoreMatchingMetric = "score-matching objective"
 func scoreMatching(a architecture, batch int) objective {
 	return objective{metric: scoreMatchingMetric,
 		build: func(p nodes, data dataset[*g.Node], _ *g.Node, rng *ops.Rand) (*g.Node, *g.Node) {
-			v := rng.Batch(batch, data.cases)[0]
+			v := drawBatch(data, batch, rng)
 			laplacian := a.energy().(spot).laplacian(v, p)
 			slope := a.gradient(v, withTransposes(a, p, transposeNode))
 			value := g.ReduceAllMean(g.Sub(laplacian, g.MulScalar(g.ReduceSum(g.Square(slope), 1), 0.5)))
@@ -95,7 +95,7 @@ func scoreMatching(a architecture, batch int) objective {
 func denoising(a architecture, batch int, noise float64) objective {
 	return objective{metric: scoreMatchingMetric,
 		build: func(p nodes, data dataset[*g.Node], _ *g.Node, rng *ops.Rand) (*g.Node, *g.Node) {
-			v := rng.Batch(batch, data.cases)[0]
+			v := rng.Batch(batch, data.cases)[0] // with no blur, since it adds its own
 			e := rng.Normal(v.Shape())
 			v, e = g.Concatenate([]*g.Node{v, v}, 0), g.Concatenate([]*g.Node{e, g.Neg(e)}, 0)
 			slope := a.gradient(g.Add(v, g.MulScalar(e, noise)), withTransposes(a, p, transposeNode))

@@ -13,6 +13,8 @@ type planStep struct {
 	name   string
 	layers []int // trained, counted from 1, ascending
 	depth  int   // of the model during the stage
+
+	automatic bool // it has no Steps, and so stops early
 }
 
 // parseStage reads "M2", "M12" or, for layers past the ninth, "M9,10" or "M10,".
@@ -80,7 +82,7 @@ func parsePlan(plan string, have int, full architecture) ([]planStep, error) {
 			}
 			have = max(have, layer)
 		}
-		steps = append(steps, planStep{name, layers, have})
+		steps = append(steps, planStep{name: name, layers: layers, depth: have})
 	}
 	return steps, nil
 }

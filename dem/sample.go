@@ -7,36 +7,14 @@ import (
 	"math/rand/v2"
 	"slices"
 
-	"github.com/gomlx/gomlx/pkg/core/graph"
+	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/manymodes/manymodes/dem/mcmc"
+	"github.com/manymodes/manymodes/internal/array"
 	"github.com/manymodes/manymodes/internal/check"
 	"github.com/manymodes/manymodes/learn"
 )
-
-// Target returns the model's density for package mcmc, with its closed-form gradient. The layout
-// of its Params is the model's own affair: see Parameters for the weights.
-func (m *Model) Target() mcmc.Target {
-	if m.empty() {
-		return mcmc.Target{}
-	}
-	a, params := m.arch, withTransposes(m.arch, m.params, transposeArray).flatten()
-	onMatrices := func(build graphFunc) func(*graph.Node, []*graph.Node) *graph.Node {
-		return func(v *graph.Node, matrices []*graph.Node) *graph.Node {
-			flat := make([]*graph.Node, len(params))
-			for i := range flat {
-				flat[i] = graph.Reshape(matrices[i], params[i].Dims...)
-			}
-			return build(v, unflattenParams(a, flat))
-		}
-	}
-	t := mcmc.Target{Name: m.String(), Dim: a.Dim, Energy: onMatrices(a.freeEnergy), Gradient: onMatrices(a.gradient)}
-	for _, p := range params {
-		t.Params = append(t.Params, p.Clone().Matrix())
-	}
-	return t
-}
 
 // Sample draws n samples as the paper does: each is a chain of its own, started from N(0, I) and
 // run for 500 HMC transitions. For other settings and for diagnostics, pass Target to mcmc.Sample.
@@ -50,14 +28,14 @@ func (m *Model) Sample(ctx context.Context, n int, seed uint64) (*mat.Dense, err
 	rng, blocks := rand.New(rand.NewPCG(seed, 0)), (n+blockRows-1)/blockRows
 	var values []float64
 	for range blocks {
-		chains, err := mcmc.Sample(ctx, m.Target(), mcmc.HMC{Chains: (n + blocks - 1) / blocks, Draws: 1,
+		chains, err := mcmc.Sample(ctx, m.netTarget(), mcmc.HMC{Chains: (n + blocks - 1) / blocks, Draws: 1,
 			StepSize: math.Exp(m.logStep.Values[0]), Seed: rng.Uint64()})
 		if err != nil {
 			return nil, err
 		}
 		values = append(values, chains.Samples.RawMatrix().Data...)
 	}
-	return mat.NewDense(n, m.arch.Dim, values[:n*m.arch.Dim]), nil
+	return m.units.toData(mat.NewDense(n, m.arch.Dim, values[:n*m.arch.Dim])), nil
 }
 
 // LogZ estimates the logarithm of the partition function by AIS. Unless the settings say
@@ -66,10 +44,45 @@ func (m *Model) LogZ(ctx context.Context, ais mcmc.Annealing) (*mcmc.LogZ, error
 	if m.empty() {
 		return nil, errEmpty
 	}
-	if ais.Near == nil {
-		ais.Near = m.Chains()
+	ais, err := m.annealingForNet(ais)
+	if err != nil {
+		return nil, err
 	}
-	return mcmc.AIS(ctx, m.Target(), ais)
+	z, err := mcmc.AIS(ctx, m.netTarget(), ais)
+	if err != nil {
+		return nil, err
+	}
+	for i, frame := range z.Frames {
+		z.Frames[i].Points = m.units.toData(frame.Points)
+		floats.AddConst((1-frame.Beta)*m.units.logVolume(), frame.LogWeights)
+	}
+	return z, nil
+}
+
+// annealingForNet moves the settings from the data's units to the net's.
+func (m *Model) annealingForNet(ais mcmc.Annealing) (mcmc.Annealing, error) {
+	dim, scale := m.arch.Dim, m.units.Scale
+	if ais.Near == nil {
+		ais.Near = m.chains.Clone().Matrix()
+	} else if err := check.Matrix("Near", ais.Near, dim); err != nil {
+		return ais, err
+	} else {
+		ais.Near = m.units.toNet(ais.Near)
+	}
+	if ais.Base == nil || !m.units.scaled() {
+		return ais, nil
+	}
+	covariance := mat.Matrix(mat.NewDiagDense(dim, array.Full(1, dim).Values))
+	if ais.Base.Covariance != nil {
+		covariance = ais.Base.Covariance
+	}
+	if rows, columns := covariance.Dims(); len(ais.Base.Mean) != dim || rows != dim || columns != dim {
+		return ais, fmt.Errorf("the Base must have a Mean of %d numbers, and a Covariance of as many rows and columns", dim)
+	}
+	base := &mcmc.Gaussian{Mean: m.units.toNet(mat.NewDense(1, dim, ais.Base.Mean)).RawRowView(0), Covariance: new(mat.Dense)}
+	base.Covariance.Apply(func(i, j int, c float64) float64 { return c / (scale[i] * scale[j]) }, covariance)
+	ais.Base = base
+	return ais, nil
 }
 
 // LogLikelihood returns the mean of log p(v) = −F(v) − log Z over the rows of data, in nats, with
@@ -98,6 +111,6 @@ func (m *Model) LogLikelihoodGiven(ctx context.Context, data *mat.Dense, logZ le
 		cases[i] = -f - logZ.Value
 	}
 	e := learn.Mean(cases)
-	e.StdErr, e.Warnings = math.Hypot(e.StdErr, logZ.StdErr), slices.Clone(logZ.Warnings)
+	e.StdErr, e.Warnings = math.Hypot(e.StdErr, logZ.StdErr), slices.Concat(logZ.Warnings, m.history.Warnings)
 	return e, nil
 }

@@ -1,0 +1,131 @@
+package dem
+
+import (
+	"context"
+	"math"
+	"math/rand/v2"
+	"slices"
+
+	g "github.com/gomlx/gomlx/pkg/core/graph"
+	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/mat"
+
+	"github.com/manymodes/manymodes/internal/array"
+	"github.com/manymodes/manymodes/internal/device"
+	"github.com/manymodes/manymodes/internal/importance"
+	"github.com/manymodes/manymodes/internal/moments"
+	"github.com/manymodes/manymodes/internal/ops"
+	"github.com/manymodes/manymodes/learn"
+)
+
+// A conditioner anneals blocks of rows, all of one size, so that one graph serves them.
+type conditioner struct {
+	Sampling
+	model         *Model
+	program       *device.Program
+	runs, targets int       // for each row; rows in a block
+	mean, width   []float64 // of the base
+	rng           *rand.Rand
+}
+
+// gaps writes each target's cases as v = centre + width·z, where width is zero at the known values.
+type gaps[T any] struct{ centre, width T }
+
+func (p gaps[T]) flatten() []T { return []T{p.centre, p.width} }
+
+func unflattenGaps[T any](flat *list[T]) gaps[T] {
+	return gaps[T]{centre: flat.Next(), width: flat.Next()}
+}
+
+func (m *Model) newConditioner(ctx context.Context, cfg Sampling, rows int) *conditioner {
+	s := &conditioner{Sampling: cfg, model: m, runs: max(minRuns, cfg.Samples), rng: rand.New(rand.NewPCG(cfg.Seed, 0))}
+	s.targets = device.BlockSize(max(1, rows), max(1, blockRuns/s.runs))
+	s.mean, s.width = moments.Columns(m.chains.Matrix())
+	for j, variance := range s.width {
+		if s.width[j] = baseWidth * math.Sqrt(variance); variance == 0 {
+			s.width[j] = baseWidth
+		}
+	}
+	s.program = m.programs.Get(ctx, "condition", m.arch.conditionGraph)
+	return s
+}
+
+// conditionGraph anneals each row's unknown values. At a known one, z stays N(0, 1) and is ignored.
+func (a architecture) conditionGraph(in []*g.Node) []*g.Node {
+	flat := list[*g.Node](in)
+	from, rows, start, count, seed := unflattenParticles(&flat), unflattenGaps(&flat), flat.Next(), flat.Next(), flat.Next()
+	p, runs := withTransposes(a, unflattenParams(a, flat), transposeNode), ops.Dim(from.z, 0)/ops.Dim(rows.centre, 0)
+	centre, width := repeatRows(rows.centre, runs), repeatRows(rows.width, runs)
+	unknown := ops.Indicator(g.GreaterThan(width, g.ZerosLike(width)), width)
+	at := func(z *g.Node) *g.Node { return g.Add(centre, g.Mul(width, z)) }
+	to, logWeights := annealing{
+		excess: func(z *g.Node) *g.Node { return g.Sub(a.freeEnergy(at(z), p), halfSquare(g.Mul(unknown, z))) },
+		slope:  func(z *g.Node) *g.Node { return g.Sub(g.Mul(width, a.gradient(at(z), p)), g.Mul(unknown, z)) },
+		runs:   runs,
+	}.run(from, start, count, ops.NewRand(seed))
+	return append(to.flatten(), logWeights)
+}
+
+func (s *conditioner) anneal(from particles[array.Array], rows gaps[array.Array], beta float64, count int) (to particles[array.Array], logWeights []float64, err error) {
+	out, err := s.program.Call(slices.Concat(from.flatten(), rows.flatten(),
+		[]array.Array{array.Full(beta), array.Full(float64(count)), ops.Seed(s.rng.Uint64())}, s.model.params.flatten())...)
+	if err != nil {
+		return to, nil, err
+	}
+	flat := list[array.Array](out)
+	return unflattenParticles(&flat), flat.Next().Values, nil
+}
+
+// drawn is one row's result, as the net sees it.
+type drawn struct {
+	cases   *mat.Dense
+	weights importance.Summary
+}
+
+// draw anneals, resamples by the importance weights, and lets the copies drift apart.
+func (s *conditioner) draw(block *mat.Dense) ([]drawn, error) {
+	count, dim := block.Dims()
+	rows := gaps[array.Array]{centre: device.Block(array.FromMatrix(block), 0, s.targets), width: array.Zeros(s.targets, dim)}
+	for i, v := range rows.centre.Values {
+		if math.IsNaN(v) {
+			rows.centre.Values[i], rows.width.Values[i] = s.mean[i%dim], s.width[i%dim]
+		}
+	}
+	start := particles[array.Array]{z: array.Normal(s.rng, 1, s.targets*s.runs, dim), logStep: array.Full(firstLogStep, s.targets, 1)}
+	p, logWeights, err := s.anneal(start, rows, 0, s.Temperatures)
+	if err != nil {
+		return nil, err
+	}
+	results, parents := make([]drawn, s.targets), []int(nil)
+	for i := range results {
+		own := logWeights[i*s.runs : (i+1)*s.runs]
+		results[i].weights = importance.Summarise(own)
+		for _, run := range resample(own, s.rng) {
+			parents = append(parents, i*s.runs+run)
+		}
+	}
+	p.z = array.FromMatrix(learn.Rows(p.z.Matrix(), parents...))
+	if p, _, err = s.anneal(p, rows, 1, settleSteps); err != nil {
+		return nil, err
+	}
+	for i := range count {
+		results[i].cases = new(mat.Dense)
+		results[i].cases.Apply(func(_, j int, z float64) float64 { return rows.centre.Values[i*dim+j] + rows.width.Values[i*dim+j]*z },
+			p.z.Matrix().Slice(i*s.runs, i*s.runs+s.Samples, 0, dim))
+	}
+	return results[:count], nil
+}
+
+// resample chooses as many runs as there are, systematically and in proportion to their weights. It
+// returns them in a random order.
+func resample(logWeights []float64, rng *rand.Rand) (chosen []int) {
+	n, total := len(logWeights), floats.LogSumExp(logWeights)
+	owed := rng.Float64()
+	for run, logWeight := range logWeights {
+		for owed += float64(n) * math.Exp(logWeight-total); len(chosen) < n && (owed >= 1 || run == n-1); owed-- {
+			chosen = append(chosen, run)
+		}
+	}
+	rng.Shuffle(n, func(i, j int) { chosen[i], chosen[j] = chosen[j], chosen[i] })
+	return chosen
+}
