@@ -5,10 +5,10 @@ import (
 	"fmt"
 	"image"
 	"image/color"
+	imagedraw "image/draw"
 	"math"
 	"slices"
 
-	xdraw "golang.org/x/image/draw"
 	"gonum.org/v1/plot/vg"
 	"gonum.org/v1/plot/vg/draw"
 	"gonum.org/v1/plot/vg/vgimg"
@@ -127,21 +127,32 @@ func drawPixels(c draw.Canvas, where vg.Rectangle, picture image.Image) {
 		pixel := func(l vg.Length) int { return int(math.Round(float64(l) * s.scale)) }
 		height := canvas.Image().Bounds().Dy()
 		to := image.Rect(pixel(where.Min.X), height-pixel(where.Max.Y), pixel(where.Max.X), height-pixel(where.Min.Y))
-		if to.Size() == from.Size() {
-			xdraw.Draw(canvas.Image(), to, picture, from.Min, xdraw.Over)
-		} else {
-			xdraw.NearestNeighbor.Scale(canvas.Image(), to, picture, from, xdraw.Over, nil)
-		}
+		imagedraw.Draw(canvas.Image(), to, resized(picture, to.Size()), image.Point{}, imagedraw.Over)
 		return
 	}
 	// Viewers blur a small picture when they enlarge it.
 	factor := max(1, int(math.Round(float64(where.Size().X)*s.scale/float64(from.Dx()))))
-	large := image.NewRGBA(image.Rectangle{Max: from.Size().Mul(factor)})
-	xdraw.NearestNeighbor.Scale(large, large.Rect, picture, from, xdraw.Src, nil)
+	large := resized(picture, from.Size().Mul(factor))
 	if s.format == asPDF { // gonum draws a PDF's pictures upside down.
 		rows := slices.Collect(slices.Chunk(large.Pix, large.Stride))
 		slices.Reverse(rows)
-		large.Pix = slices.Concat(rows...)
+		large = &image.RGBA{Pix: slices.Concat(rows...), Stride: large.Stride, Rect: large.Rect}
 	}
 	c.DrawImage(where, large)
+}
+
+// resized takes the nearest pixel. Package x/image/draw would too, but adds to the link of every cell.
+func resized(picture image.Image, size image.Point) *image.RGBA {
+	from := picture.Bounds().Size()
+	source := image.NewRGBA(image.Rectangle{Max: from})
+	if imagedraw.Draw(source, source.Rect, picture, picture.Bounds().Min, imagedraw.Src); size == from {
+		return source
+	}
+	out := image.NewRGBA(image.Rectangle{Max: size})
+	for y := range size.Y {
+		for x := range size.X {
+			out.SetRGBA(x, y, source.RGBAAt((2*x+1)*from.X/(2*size.X), (2*y+1)*from.Y/(2*size.Y)))
+		}
+	}
+	return out
 }
