@@ -55,6 +55,10 @@ func FuzzTable(f *testing.F) {
 		f.Add([]byte(content), "")
 	}
 	f.Add(fixture("fortran-f4.npy"), "1-2")
+	f.Add(fixture("arrays.npz"), "X")
+	for _, content := range []string{houses, "n,2019,2020\nx,$5,1%\nx,$6,2%\nMean,5,1\n", "\"a b\" c\n\"1\" T 2-\n\"2\" F 3\n", "a;b\nx;y\n"} {
+		f.Add([]byte(content), "")
+	}
 	f.Fuzz(func(t *testing.T, content []byte, x string) {
 		table, err := readTable(inMemory("fuzzed", content), TableOptions{})
 		var s Selection

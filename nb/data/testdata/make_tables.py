@@ -12,7 +12,7 @@ from PIL import Image
 
 houses = pd.DataFrame(
     {
-        "sold": [datetime.datetime(2024, 1, day) for day in (5, 5, 20, 31)],
+        "sold": pd.to_datetime(["2024-01-05", "2024-01-05", "2024-01-20", "2024-01-31"]),
         "town": ["Ayr", "Ely", "Ayr", "Rye"],
         "garden": [True, False, False, True],
         "area": [51.125, None, 120.375, 1.234],
