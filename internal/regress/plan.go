@@ -3,7 +3,6 @@ package regress
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"math"
 	"math/rand/v2"
@@ -65,10 +64,13 @@ func (s Scaler) NewPlan(ctx context.Context, t Training, data learn.Pairs) (p Pl
 	if p.Data, err = s.NewData(data, t.Validation); err != nil {
 		return p, err
 	}
+	if t.Steps < 0 {
+		return p, fmt.Errorf("the number of Steps is %d: make it positive, or leave it zero to stop early", t.Steps)
+	}
 	if p.automatic {
 		p.choose(&t)
 	}
-	if err := errors.Join(check.Setting("Steps", &t.Steps, 0), check.Setting("Batch", &t.Batch, defaultBatch)); err != nil {
+	if err := check.Setting("Batch", &t.Batch, defaultBatch); err != nil {
 		return p, err
 	}
 	if p.automatic || device.Sharing(ctx) || present(p.Training.Known) || present(p.Validation.Known) {

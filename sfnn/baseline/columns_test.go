@@ -92,6 +92,15 @@ func TestMixedColumnsWithGapsReachTheTruth(t *testing.T) {
 	}
 }
 
+func TestFilesOfFormat2Open(t *testing.T) {
+	test, _ := shops(50, 0.2, 2)
+	for want, m := range map[float64]tableModel{-7.267074: device.Must(sfnn.Load("testdata/format2.sfnn")), -7.034845: device.Must(Load[MDN]("testdata/format2.mdn"))} {
+		if got := device.Must(m.LogProb(devicetest.Go(t), test)); math.Abs(got.Value-want) > 1e-4 || !reflect.DeepEqual(m.Columns(), &shopColumns) {
+			t.Errorf("the stored %T scores %v with the columns %v; it scored %v when it was saved", m, got.Value, m.Columns(), want)
+		}
+	}
+}
+
 // The graph's families and those of package predict are written apart, and must agree.
 func TestMixedSamplesScoresAndPredictionsAgree(t *testing.T) {
 	ctx := devicetest.Go(t)
