@@ -150,7 +150,7 @@ func (s Scaler) ties(j int, sorted []float64) string {
 	n, name := len(sorted), s.outputName(j)
 	onGrid, heaped := distinct <= min(fewValues, n/4), float64(most) >= max(tieShare*float64(n), fewCases/2)
 	switch {
-	case n < fewCases || !(onGrid || heaped) || (s.Floor[j] != defaultFloor && s.Floor[j]*s.YScale[j] >= step/4 && onGrid):
+	case n < fewCases || (!onGrid && !heaped) || (s.Floor[j] != defaultFloor && s.Floor[j]*s.YScale[j] >= step/4 && onGrid):
 		return ""
 	case distinct == 2:
 		return name + " has only two values, " + spikes + "code it as 0 and 1, and give an SFNN or MDN its kind learn.BinaryColumn in Pairs.Columns, or use sfnn.Bernoulli"

@@ -110,7 +110,7 @@ func measure(m, source *mat.Dense, shared bool) (mean, scale []float64) {
 		}
 		if variances[j] > 0 && math.Sqrt(variances[j]) <= rounding*sizes[j] {
 			if variances[j] = 0; sizes[j] > 1e8 { // The rounding of so large a number would show at the scale 1.
-				variances[j] = math.Pow(1e-8*sizes[j], 2)
+				variances[j] = 1e-16 * sizes[j] * sizes[j]
 			}
 		}
 	}

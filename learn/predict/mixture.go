@@ -49,7 +49,7 @@ func NewMixture(c Components) (*Mixture, error) {
 	}
 	m := &Mixture{groups: []group{{c, 1 / floats.Sum(c.Weights)}}}
 	for _, o := range c.Outputs {
-		if !(o.isReal() || o.isBinary() || o.Kind == learn.CountColumn) || !(o.Degrees >= 0) || o.width() < 1 {
+		if known := o.isReal() || o.isBinary() || o.Kind == learn.CountColumn; !known || !(o.Degrees >= 0) || o.width() < 1 {
 			return nil, fmt.Errorf("%+v is no family: use one of package learn's kinds, with Levels for a category", o)
 		}
 		if c.Correlation != nil && (o != Output{} || c.Correlation.SymmetricDim() != width) {

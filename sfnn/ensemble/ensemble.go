@@ -73,7 +73,8 @@ func (e *Model[M]) LogProb(ctx context.Context, data learn.Pairs) (learn.Estimat
 	}
 	estimate, beyond := learn.Mean(cases), 0.0
 	for _, score := range scores { // A member may be unsure of more than the cases, as of its log Z.
-		beyond = max(beyond, math.Pow(score.StdErr, 2)-math.Pow(learn.Mean(score.Cases).StdErr, 2))
+		ofCases := learn.Mean(score.Cases).StdErr
+		beyond = max(beyond, score.StdErr*score.StdErr-ofCases*ofCases)
 		estimate.Warnings = union(estimate.Warnings, score.Warnings)
 	}
 	estimate.StdErr = math.Sqrt(estimate.StdErr*estimate.StdErr + beyond)
