@@ -9,9 +9,9 @@
 //
 // docs/training.md is the guide to these.
 //
-// The backend is the one that GOMLX_BACKEND names. With that unset it is, in order: a CUDA or CPU
-// plugin on PJRT's search path, the plugin that `manymodes setup` built, GoMLX's download (unless
-// GOMLX_NO_AUTO_INSTALL is set), and last GoMLX's slow go backend, with a notice.
+// The backend is the one that GOMLX_BACKEND names. With that unset it is, in order: a CUDA plugin if
+// there is a GPU, a CPU plugin on PJRT's search path, the one that `manymodes setup` built, GoMLX's download
+// (unless GOMLX_NO_AUTO_INSTALL is set), and last GoMLX's slow go backend, with a notice.
 //
 // Importing this package or a model also replaces GoMLX's rule for the gradient of a matrix
 // product with one that gives the same values far faster, so graph.MatMul is safe to differentiate.
