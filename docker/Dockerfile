@@ -51,6 +51,8 @@ WORKDIR /home/lab/work
 VOLUME /home/lab/work
 EXPOSE 8888
 ENTRYPOINT ["tini", "--", "start"]
+# DockerSpawner reads the command from the image, and fails if there is none.
+CMD ["lab"]
 
 FROM base AS cuda
 # The CUDA plugin brings NVIDIA's libraries with it, so the host needs only the driver and the
