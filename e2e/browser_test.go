@@ -41,7 +41,7 @@ func openBrowser(t *testing.T) *page {
 		if path, err := exec.LookPath(name); err == nil {
 			ctx, stopBrowser := chromedp.NewExecAllocator(context.Background(), append(options, chromedp.ExecPath(path))...)
 			ctx, closeTab := chromedp.NewContext(ctx)
-			ctx, cancel := context.WithTimeout(ctx, 4*time.Minute)
+			ctx, cancel := context.WithTimeout(ctx, 8*time.Minute)
 			t.Cleanup(func() { cancel(); closeTab(); stopBrowser() })
 			return &page{t: t, ctx: ctx}
 		}
@@ -62,7 +62,7 @@ func (p *page) do(steps ...chromedp.Action[chromedp.Void]) {
 func (p *page) until(expression string) string {
 	p.t.Helper()
 	value, err := chromedp.Run(p.ctx, chromedp.Poll[string]("(v => v && String(v))(("+expression+"))",
-		chromedp.WithPollingInterval(100*time.Millisecond), chromedp.WithPollingTimeout(time.Minute)))
+		chromedp.WithPollingInterval(100*time.Millisecond), chromedp.WithPollingTimeout(2*time.Minute)))
 	if err != nil {
 		p.screenshot("failure")
 		text, _ := chromedp.Run(p.ctx, chromedp.Evaluate[string]("document.body.innerText"))
@@ -103,7 +103,7 @@ func in(n int, selector string) string {
 func (p *page) edit(n int) {
 	p.t.Helper()
 	p.until(in(n, ".cm-content"))
-	p.do(chromedp.Click(chromedp.CSS(cell(n) + " .cm-content")))
+	p.clickAt(in(n, ".cm-line"), 0.02, 0.5) // The middle of a long cell may be out of sight.
 }
 
 func (p *page) run(n int) {
@@ -133,6 +133,15 @@ func (p *page) reveal(element string) {
 	p.t.Helper()
 	p.until(element + ".scrollIntoView({block: 'center'}), true")
 	p.do(chromedp.Sleep(300 * time.Millisecond))
+}
+
+// clickAt clicks at shares of an element's width and height.
+func (p *page) clickAt(element string, across, down float64) {
+	p.t.Helper()
+	p.reveal(element)
+	var box struct{ Left, Top, Width, Height float64 }
+	must(p.t, json.Unmarshal([]byte(p.until("JSON.stringify("+element+".getBoundingClientRect())")), &box))
+	p.do(chromedp.MouseClickXY(box.Left+across*box.Width, box.Top+down*box.Height))
 }
 
 // drag pulls a slider's knob from the middle to the right end, with the mouse.

@@ -26,15 +26,6 @@ const (
 	panelStatus  = ".manymodes-status"
 )
 
-// clickAt clicks at shares of an element's width and height.
-func (p *page) clickAt(element string, across, down float64) {
-	p.t.Helper()
-	p.reveal(element)
-	var box struct{ Left, Top, Width, Height float64 }
-	must(p.t, json.Unmarshal([]byte(p.until("JSON.stringify("+element+".getBoundingClientRect())")), &box))
-	p.do(chromedp.MouseClickXY(box.Left+across*box.Width, box.Top+down*box.Height))
-}
-
 // set gives a control a value, as a user's move would.
 func (p *page) set(control string, value any) {
 	p.t.Helper()
