@@ -44,6 +44,7 @@ Environment:
   MANYMODES_HOME          where set-up installs (now ` + env.Home() + `)
   MANYMODES_CACHE         where trained models are kept
   MANYMODES_CACHE_LIMIT   the size beyond which the least recently used are evicted (10GB)
+  MANYMODES_CUDA          12, 13 or conda: a CUDA plugin to fetch, even with no GPU here
   GOMLX_BACKEND           xla:cpu, xla:cuda or go; unset, the best that works
   GOMLX_NO_AUTO_INSTALL   if set, GoMLX's own download of XLA is not tried`,
 		SilenceUsage:  true,

@@ -205,5 +205,7 @@ func listeningAt(w workspace, ip string) (address string, ok bool) {
 	if net.ParseIP(ip).IsUnspecified() {
 		ip = "127.0.0.1"
 	}
-	return net.JoinHostPort(ip, strconv.Itoa(server.Port)), true
+	address = net.JoinHostPort(ip, strconv.Itoa(server.Port))
+	connection, err := net.DialTimeout("tcp", address, time.Second) // The file comes before it listens.
+	return address, err == nil && connection.Close() == nil
 }

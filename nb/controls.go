@@ -90,7 +90,7 @@ func (k control) text() string {
 	if k.options != nil {
 		return k.options[int(k.value)]
 	}
-	return strconv.FormatFloat(k.value, 'g', 12, 64)
+	return strconv.FormatFloat(math.Round(10*k.value/k.step)*k.step/10, 'g', 12, 64) // A start may have many digits.
 }
 
 const (
