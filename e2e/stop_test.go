@@ -15,11 +15,12 @@ func (p *page) menu(title, command string) {
 	p.t.Helper()
 	p.until(fmt.Sprintf(`[...document.querySelectorAll('.lm-MenuBar-itemLabel')].find(label => label.textContent === %q).id = 'menu'`, title))
 	p.do(chromedp.Click(chromedp.CSS("#menu")))
-	item := fmt.Sprintf(`.lm-Menu [data-command=%q]`, command)
-	// A menu takes a click only on the item that the pointer has moved over.
-	p.until(fmt.Sprintf(`(item => item && (item.dispatchEvent(new MouseEvent('mousemove', {bubbles: true,
-		clientX: item.getBoundingClientRect().x + 9, clientY: item.getBoundingClientRect().y + 9})), item.classList.contains('lm-mod-active')))(document.querySelector(%q))`, item))
-	p.do(chromedp.Click(chromedp.CSS(item)))
+	p.until(`document.querySelector('.lm-Menu') !== null`)
+	waitFor(p.t, command, func() bool {
+		p.do(chromedp.KeyEvent(kb.ArrowDown))
+		return p.until(`String(document.querySelector('.lm-Menu .lm-mod-active')?.dataset.command)`) == command
+	})
+	p.do(chromedp.KeyEvent(kb.Enter))
 }
 
 func (p *page) untilIdle() {
@@ -48,7 +49,7 @@ func TestStoppingAndReloadingInTheBrowser(t *testing.T) {
 
 	const plot, long, after, compiling = 4, 5, 6, 7
 	p.open("stop.ipynb", notebookJSON(append(firstNotebook,
-		"for step := 0; ; step++ {\n\tgonbui.UpdateHTML(\"progress\", fmt.Sprint(\"step \", step))\n\ttime.Sleep(100 * time.Millisecond)\n}",
+		"for step, id := 0, gonbui.UniqueId(); ; step++ {\n\tgonbui.UpdateHTML(id, fmt.Sprint(\"step \", step))\n\ttime.Sleep(100 * time.Millisecond)\n}",
 		"!touch reached", slowToCompile())...))
 	p.menu("Run", "runmenu:run-all")
 	p.until(in(plot, ".jp-OutputArea img") + "?.naturalWidth > 300")
