@@ -30,31 +30,37 @@ func (p *page) untilIdle() {
 
 func outputOf(n int) string { return in(n, ".jp-OutputArea") + "?.innerText" }
 
-func TestStoppingAndReloadingInTheBrowser(t *testing.T) {
-	installed := needSetUp(t)
-	p := openBrowser(t)
-	dir := t.TempDir()
-	p.lab = startLab(t, installed.command(t, "lab", dir))
-	stop := func(n int, picture string) {
-		t.Helper()
-		start := time.Now()
-		p.interrupt()
-		p.until(outputOf(n) + ".includes('Interrupted')")
-		p.untilIdle()
-		if t.Logf("%s: %v", picture, time.Since(start)); time.Since(start) > longestStop {
-			t.Error("too slow")
-		}
-		p.screenshot(picture)
+// stop presses ■, and waits for a cell to say that it has stopped.
+func (p *page) stop(n int, picture string) {
+	p.t.Helper()
+	start := time.Now()
+	p.interrupt()
+	p.until(outputOf(n) + ".includes('Interrupted')")
+	p.untilIdle()
+	if p.t.Logf("%s: %v", picture, time.Since(start)); time.Since(start) > longestStop {
+		p.t.Error("too slow")
 	}
+	p.screenshot(picture)
+}
 
-	const plot, long, after, compiling = 4, 5, 6, 7
-	p.open("stop.ipynb", notebookJSON(append(firstNotebook,
-		"for step, id := 0, gonbui.UniqueId(); ; step++ {\n\tgonbui.UpdateHTML(id, fmt.Sprint(\"step \", step))\n\ttime.Sleep(100 * time.Millisecond)\n}",
-		"!touch reached", slowToCompile())...))
+const endless = `for step, id := 0, gonbui.UniqueId(); ; step++ {
+	gonbui.UpdateHTML(id, fmt.Sprint("step ", step))
+	time.Sleep(100 * time.Millisecond)
+}`
+
+func TestStoppingInTheBrowser(t *testing.T) {
+	installed := needSetUp(t)
+	p, dir := openBrowser(t), t.TempDir()
+	p.lab = startLab(t, installed.command(t, "lab", dir))
+	const plot, long, compiling = 4, 5, 7
+	p.open("stop.ipynb", notebookJSON(append(firstNotebook, endless, "!touch reached", slowToCompile())...))
 	p.menu("Run", "runmenu:run-all")
+	for n := range plot {
+		p.finished(n+1, n+1)
+	}
 	p.until(in(plot, ".jp-OutputArea img") + "?.naturalWidth > 300")
 	p.until(outputOf(long) + ".includes('step')")
-	stop(long, "stop-run-all")
+	p.stop(long, "stop-run-all")
 	if exists(dir+"/reached") || strings.Contains(p.until(outputOf(compiling)+" + ' '"), "begun") {
 		t.Error("a queued cell ran")
 	}
@@ -62,27 +68,35 @@ func TestStoppingAndReloadingInTheBrowser(t *testing.T) {
 	p.run(compiling)
 	p.until(outputOf(compiling) + ".includes('begun')")
 	p.do(chromedp.Sleep(time.Second))
-	stop(compiling, "stop-compiling")
+	p.stop(compiling, "stop-compiling")
+}
 
+func TestReloadingInTheBrowser(t *testing.T) {
+	installed := needSetUp(t)
+	p := openBrowser(t)
+	p.lab = startLab(t, installed.command(t, "lab", t.TempDir()))
+	const above, below, long = 1, 2, 3
+	p.open("reload.ipynb", notebookJSON("", "", endless))
 	p.run(long)
 	p.until(outputOf(long) + ".includes('step')")
-	p.do(chromedp.KeyEvent("s", chromedp.KeyModifiers(kb.ModifierCtrl)))
-	p.until(`!document.querySelector('.lm-TabBar-tab.jp-mod-dirty')`)
-	p.until("(window.onbeforeunload = null, addEventListener('beforeunload', e => e.stopImmediatePropagation(), true), true)")
-	p.do(chromedp.Reload())
+	// Nothing has been saved, so the page would ask before it is left.
+	address := p.until(`Object.defineProperty(BeforeUnloadEvent.prototype, 'returnValue', {set() {}}), Event.prototype.preventDefault = () => {}, location.href`)
+	p.do(chromedp.Navigate(address))
 	seen := numberAfter(t, "step ", p.until(outputOf(long)))
-	for range 2 { // The first change may be only the last state before the reload.
+	for range 2 {
 		seen = numberAfter(t, "step ", p.until(fmt.Sprintf("+%s.match(/\\d+/) > %d && %[1]s", outputOf(long), seen)))
 	}
-	p.screenshot("stop-reloaded")
-	stop(long, "stop-after-reload")
+	p.screenshot("reloaded")
+	p.stop(long, "stop-after-reload")
 
 	// The kernel knows of a cell that has been typed, but neither run nor saved.
-	for n, code := range map[int]string{1: "typed := 1", after: "typed"} {
+	for n, code := range map[int]string{above: "typed := 1", below: "typed"} {
 		p.edit(n)
-		p.do(chromedp.KeyEvent("a", chromedp.KeyModifiers(kb.ModifierCtrl)), chromedp.KeyEvent(code), chromedp.Sleep(time.Second))
+		p.do(chromedp.KeyEvent(code), chromedp.Sleep(time.Second))
 	}
-	p.run(after)
-	p.until(outputOf(after) + ".includes('A cell above declares typed')")
-	p.screenshot("stop-undefined")
+	waitFor(t, "the advice", func() bool {
+		p.run(below)
+		return strings.Contains(p.until(outputOf(below)), "A cell above declares typed")
+	})
+	p.screenshot("undefined")
 }
