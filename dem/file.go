@@ -77,7 +77,7 @@ func readModel(h header, arrays *list[array.Array], code *Custom) (*Model, error
 		return nil, err
 	}
 	want := kept[spec]{params: unflattenParams(a, a.layout())}
-	if len(*arrays) < len(want.flatten()) || !h.units.valid(a.Dim) {
+	if len(*arrays) < len(want.flatten()) || !h.valid(a.Dim) {
 		return nil, errMismatch
 	}
 	m := &Model{arch: a, units: h.units, kept: unflattenKept(a, arrays), stages: h.Stages, history: train.History{Step: h.Step, Seconds: h.Seconds, Curves: h.Curves, Warnings: h.Warnings}}

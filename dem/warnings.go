@@ -84,9 +84,9 @@ func (f *fitter) overfitting(ctx context.Context, m *Model) ([]string, error) {
 
 // Signs of a rate that is too high, though the run has not diverged.
 const (
-	maxAdamRate  = 0.5 // Adam moves every weight by about its rate at each update.
-	maxMismatch  = 4   // the factor between the spread of the chains and that of the data
-	minToCompare = 20  // chains and updates
+	maxAdamRate         = 0.5     // Adam moves every weight by about its rate at each update.
+	maxMismatch         = 4       // the factor between the spread of the chains and that of the data
+	minChains, minSteps = 20, 200 // with fewer, that factor says little
 )
 
 // unsettled warns of training that has ended far from the data.
@@ -95,11 +95,11 @@ func (f *fitter) unsettled(m *Model) []string {
 	if rate := f.rate(last); f.Optimizer.Method == learn.Adam && rate > maxAdamRate {
 		return []string{fmt.Sprintf("Adam's rate of %g is too high for the weights to settle: try %g", rate, adamRate)}
 	}
-	if f.Objective != Likelihood || min(f.Chains, m.Step()) < minToCompare {
+	if f.Objective != Likelihood || f.Chains < minChains || m.Step() < minSteps {
 		return nil
 	}
-	if ratio := typicalDistance(m.chains.Matrix(), f.mean) / typicalDistance(f.data.Matrix(), f.mean); ratio > maxMismatch && m.Step() >= 10*minToCompare {
-		return []string{fmt.Sprintf("the model's own samples spread %.2g times as widely as the data: lower the learning rate, or train for longer", ratio)}
+	if ratio := typicalDistance(m.chains.Matrix(), f.mean) / typicalDistance(f.data.Matrix(), f.mean); ratio > maxMismatch {
+		return []string{fmt.Sprintf("the model's own samples spread %.0f times as widely as the data: lower the learning rate, or train for longer", ratio)}
 	}
 	return nil
 }
