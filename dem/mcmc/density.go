@@ -1,11 +1,11 @@
 package mcmc
 
 import (
+	"github.com/gomlx/gomlx/pkg/core/dtypes"
 	. "github.com/gomlx/gomlx/pkg/core/graph"
 )
 
-// An energyFunc is an energy, [chains], or its gradient, [chains, D]. It uses no node but its
-// arguments, so it may be called inside a compiled loop.
+// An energyFunc is an energy, [chains], or its gradient, [chains, D].
 type energyFunc = func(v *Node, params []*Node) *Node
 
 // A Density is a target as a [Kernel] sees it, inside a graph. During annealing it is a tempered one.
@@ -26,5 +26,69 @@ func NewDensity(energy, gradient func(v *Node, params []*Node) *Node, params []*
 	}}
 }
 
+// densityOf suits an energy whose gradient shares most of its work. The compiler drops an unused half.
+func densityOf(at func(v *Node, params []*Node) Point, params []*Node) Density {
+	return Density{params: params, at: at,
+		energy:   func(v *Node, params []*Node) *Node { return at(v, params).Energy },
+		gradient: func(v *Node, params []*Node) *Node { return at(v, params).Gradient }}
+}
+
 // At returns the energy and its gradient at each row of v.
 func (d Density) At(v *Node) Point { return d.at(v, d.params) }
+
+// A bridge is the family of energies (1 − β) F₀ + β F between a base and a target (eq. 5).
+type bridge struct {
+	base, target Density
+	beta         *Node // a scalar, or [chains]
+}
+
+// density returns the tempered density.
+func (b bridge) density() Density {
+	return Density{params: b.target.params,
+		at: func(v *Node, params []*Node) Point { return b.temper(b.target.at(v, params)) },
+		energy: func(v *Node, params []*Node) *Node {
+			return b.mix(b.base.energy(v, b.base.params), b.target.energy(v, params))
+		},
+		gradient: func(v *Node, params []*Node) *Node {
+			return b.mix(b.base.gradient(v, b.base.params), b.target.gradient(v, params))
+		}}
+}
+
+// temper turns a point of the target into one of the tempered density.
+func (b bridge) temper(target Point) Point {
+	base := b.base.At(target.Position)
+	return Point{Position: target.Position, Energy: b.mix(base.Energy, target.Energy),
+		Gradient: b.mix(base.Gradient, target.Gradient), target: &target}
+}
+
+// untemper undoes temper.
+func (b bridge) untemper(p Point) Point {
+	if p.knowsTarget() {
+		return *p.target
+	}
+	return confine(b.target.At(p.Position))
+}
+
+func (b bridge) mix(base, target *Node) *Node {
+	beta := b.beta
+	if beta.Rank() == 1 && base.Rank() == 2 {
+		beta = InsertAxes(beta, -1)
+	}
+	return Add(Mul(OneMinus(beta), base), Mul(beta, target))
+}
+
+// gap returns F₀(v) − F(v) in float64: the slope in β of a log weight.
+func (b bridge) gap(target Point) *Node {
+	return Sub(ConvertDType(b.base.At(target.Position).Energy, dtypes.Float64), ConvertDType(target.Energy, dtypes.Float64))
+}
+
+// outside stands for the energy of a point where the target has no density. It is finite, so that
+// weights and checkpoints stay finite.
+const outside = 1e30
+
+// confine gives the points outside the target's support the energy outside, and no gradient.
+func confine(p Point) Point {
+	inside := LogicalAnd(LessThan(Abs(p.Energy), scalarLike(p.Energy, outside)), IsFinite(ReduceSum(p.Gradient, 1)))
+	return Point{Position: p.Position, Energy: Where(inside, p.Energy, AddScalar(ZerosLike(p.Energy), outside)),
+		Gradient: Where(inside, p.Gradient, ZerosLike(p.Gradient))}
+}

@@ -3,10 +3,14 @@ package mcmc
 import (
 	"fmt"
 	"math"
+	"runtime"
 	"slices"
 
+	"golang.org/x/sync/errgroup"
 	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/mat"
 	"gonum.org/v1/gonum/stat"
+	"gonum.org/v1/gonum/stat/distuv"
 )
 
 const (
@@ -15,36 +19,109 @@ const (
 	minAcceptance = 0.2
 )
 
-// diagnose fills in RHat, ESS and the warnings.
+// diagnose fills in the R-hats, the effective sample sizes and the warnings.
 func (c *Chains) diagnose(proposals int) {
 	warn := func(format string, args ...any) { c.Warnings = append(c.Warnings, fmt.Sprintf(format, args...)) }
 	if c.Acceptance < minAcceptance {
 		warn("only %.0f%% of proposals were accepted: lower the step size, or warm up for longer", 100*c.Acceptance)
 	}
-	if c.Divergences > 0 {
+	if c.Divergences > 0 && c.Ladder == nil { // A ladder reaches by swaps what its top rung's steps cannot.
 		warn("%d of %d proposals diverged and were rejected: part of the density may be out of reach at this step size", c.Divergences, proposals)
 	}
 	rows, dim := c.Samples.Dims()
-	draws := rows / c.Count
-	if draws < minDraws {
+	if rows/c.Count < minDraws {
 		return
 	}
-	halves := make([][]float64, 2*c.Count)
-	for i := range halves {
-		halves[i] = make([]float64, draws/2)
+	length := rows / c.Count / 2
+	scores := normalScores(2 * c.Count * length)
+	for _, field := range []*[]float64{&c.RHat, &c.ESS, &c.RankRHat, &c.BulkESS, &c.TailESS} {
+		*field = make([]float64, dim)
 	}
+	var group errgroup.Group
+	group.SetLimit(runtime.GOMAXPROCS(0))
 	for d := range dim {
-		for i, half := range halves {
-			for t := range half {
-				half[t] = c.Samples.At((i%2*len(half)+t)*c.Count+i/2, d)
-			}
-		}
-		rHat, ess := mixing(halves)
-		c.RHat, c.ESS = append(c.RHat, rHat), append(c.ESS, ess)
+		group.Go(func() error {
+			c.diagnoseDimension(d, length, scores)
+			return nil
+		})
 	}
-	if worst := slices.Max(c.RHat); worst > maxRHat {
+	_ = group.Wait() // None fails.
+	if worst := max(slices.Max(c.RHat), slices.Max(c.RankRHat)); worst > maxRHat {
 		warn("split R-hat reaches %.2f, so the chains disagree: draw for longer, or suspect separate modes", worst)
 	}
+}
+
+// diagnoseDimension splits each chain into two halves of the given length.
+func (c *Chains) diagnoseDimension(d, length int, scores []float64) {
+	values, trace := make([]float64, 0, len(scores)), mat.Col(nil, d, c.Samples)
+	for half := range 2 * c.Count {
+		for t := range length {
+			values = append(values, trace[(half%2*length+t)*c.Count+half/2])
+		}
+	}
+	mixingOf := func(values []float64) (rHat, ess float64) {
+		return mixing(slices.Collect(slices.Chunk(values, length)))
+	}
+	ranked, sorted := normalRanks(values, scores)
+	mapped := func(f func(float64) float64) []float64 {
+		out := make([]float64, len(values))
+		for i, v := range values {
+			out[i] = f(v)
+		}
+		return out
+	}
+	middle := sorted[len(sorted)/2]
+	folded, _ := normalRanks(mapped(func(v float64) float64 { return math.Abs(v - middle) }), scores)
+	foldedRHat, _ := mixingOf(folded)
+	c.RankRHat[d], c.BulkESS[d] = mixingOf(ranked)
+	if !math.IsInf(foldedRHat, 0) { // Two values, as in a binary unit, may fold into one.
+		c.RankRHat[d] = max(c.RankRHat[d], foldedRHat)
+	}
+	c.TailESS[d] = math.Inf(1)
+	for _, p := range []float64{0.05, 0.95} {
+		quantile := sorted[int(p*float64(len(sorted)))]
+		_, ess := mixingOf(mapped(func(v float64) float64 {
+			if v <= quantile == (p < 0.5) {
+				return 1
+			}
+			return 0
+		}))
+		c.TailESS[d] = min(c.TailESS[d], ess)
+	}
+	c.RHat[d], c.ESS[d] = mixingOf(values)
+}
+
+// normalScores returns Φ⁻¹((r − ⅜)/(n + ¼)) for the ranks r = 1, …, n.
+func normalScores(n int) []float64 {
+	scores := make([]float64, n)
+	for r := range scores {
+		scores[r] = distuv.UnitNormal.Quantile((float64(r) + 0.625) / (float64(n) + 0.25))
+	}
+	return scores
+}
+
+// normalRanks replaces each value by the score of its rank. Ties share the middle one.
+func normalRanks(values, scores []float64) (ranked, sorted []float64) {
+	// Samples come from float32, so a value and its place fit in one integer, which sorts far faster.
+	keys := make([]int64, len(values))
+	for i, v := range values {
+		bits := int32(math.Float32bits(float32(v)))
+		keys[i] = int64(bits^(bits>>31&math.MaxInt32))<<32 | int64(i)
+	}
+	slices.Sort(keys)
+	ranked, sorted = make([]float64, len(values)), make([]float64, len(values))
+	for r, key := range keys {
+		sorted[r] = values[uint32(key)]
+	}
+	for from, to := 0, 0; from < len(sorted); from = to {
+		for to < len(sorted) && keys[to]>>32 == keys[from]>>32 {
+			to++
+		}
+		for _, key := range keys[from:to] {
+			ranked[uint32(key)] = (scores[(from+to-1)/2] + scores[(from+to)/2]) / 2
+		}
+	}
+	return ranked, sorted
 }
 
 // mixing returns R-hat and the effective sample size of equally long series, which it centres.

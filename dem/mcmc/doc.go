@@ -2,11 +2,30 @@
 //
 // A [Target] is a density p(v) = exp(−F(v))/Z whose energy F is a GoMLX graph.
 //
-//   - [Sample] runs Hamiltonian Monte Carlo with many chains at once, and diagnoses them.
-//     [Leapfrog] shows the trajectories inside it.
-//   - [AIS] estimates log Z by annealed importance sampling (section 4 of Ngiam et al., Learning
-//     Deep Energy Models, 2011). [ReverseAIS] errs to the other side, and [Merge] pools runs.
-//   - [Parzen] is the kernel estimate of section 8.1, which needs only samples.
+//	To get                               Call                   In
+//	samples of one mode                  Sample                 sample.go
+//	samples of separate modes            ParallelTempering      tempering.go, sweep.go
+//	samples and log Z together           SMC                    smc.go
+//	log Z to a given error               EstimateLogZ           estimate.go
+//	log Z as the paper does              AIS, ReverseAIS        ais.go, anneal.go
+//	samples and log Z of a binary RBM    RBM.Gibbs, RBM.LogZ    rbm.go
+//
+// All but the last move their chains by a [Kernel]: [Hamiltonian], [ChEES], [MALA], [ULA] or one of
+// your own.
+//
+// Where to find Ngiam et al., Learning Deep Energy Models (2011):
+//
+//	section 2.1, footnote 3    HMC, and its leapfrog             hamiltonian.go
+//	                           Metropolis's rule                 kernel.go
+//	eq. 5                      the tempered energies             density.go, bridge
+//	section 4                  the AIS step and its weight       anneal.go, annealStep
+//	footnote 2                 the schedule                      ais.go, PaperSchedule
+//	Table 1                    log(Ẑ ± 3σ̂)                       logz.go
+//	section 8.1                the Parzen estimate               parzen.go
+//
+// The default base comes from a search for the target's modes (search.go), whose chains are grouped
+// (cluster.go) and covered by a mixture (mixture.go, product.go, adapt.go). The mass matrix is
+// fitted in secant.go. The warnings come from diagnose.go, doubts.go and path.go.
 //
 // Long calls report progress and keep checkpoints where their context asks for them.
 package mcmc

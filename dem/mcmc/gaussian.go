@@ -6,12 +6,14 @@ import (
 	"math"
 	"math/rand/v2"
 
+	. "github.com/gomlx/gomlx/pkg/core/graph"
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
 	"gonum.org/v1/gonum/stat"
 
 	"github.com/manymodes/manymodes/internal/array"
 	"github.com/manymodes/manymodes/internal/check"
+	"github.com/manymodes/manymodes/internal/moments"
 	"github.com/manymodes/manymodes/internal/ops"
 )
 
@@ -26,17 +28,13 @@ func FitGaussian(samples *mat.Dense) (*Gaussian, error) {
 	if err := check.Matrix("samples", samples, check.AnyWidth); err != nil {
 		return nil, err
 	}
-	n, dim := samples.Dims()
-	if n < 2 {
+	if n, _ := samples.Dims(); n < 2 {
 		return nil, errors.New("a Gaussian cannot be fitted to one sample: draw more")
 	}
 	var covariance mat.SymDense
 	stat.CovarianceMatrix(&covariance, samples, nil)
-	g := &Gaussian{Mean: make([]float64, dim), Covariance: mat.DenseCopyOf(&covariance)}
-	for i := range n {
-		floats.AddScaled(g.Mean, 1/float64(n), samples.RawRowView(i))
-	}
-	return g, nil
+	mean, _ := moments.Columns(samples)
+	return &Gaussian{Mean: mean, Covariance: mat.DenseCopyOf(&covariance)}, nil
 }
 
 // Diagonal returns the Gaussian with the same means and variances, and no correlations.
@@ -56,6 +54,7 @@ func (g *Gaussian) LogZ() float64 {
 	return f.logZ()
 }
 
+// factored is a checked Gaussian, as a base.
 type factored struct {
 	mean     []float64
 	diagonal bool
@@ -86,27 +85,64 @@ func (g *Gaussian) factor(dim int) (*factored, error) {
 
 func (f *factored) logZ() float64 { return (float64(len(f.mean))*ops.Log2Pi + f.LogDet()) / 2 }
 
-// precision returns Σ⁻¹, as a vector if it is diagonal, and a step size that suits the Gaussian.
-func (f *factored) precision() (precision array.Array, stepSize float64) {
+func (f *factored) params() []array.Array {
 	var inverse mat.SymDense
 	_ = f.InverseTo(&inverse) // The error only reports poor conditioning.
-	// The leapfrog's error in energy grows as ε⁴ tr Σ⁻².
-	stepSize = 0.8 / math.Sqrt(mat.Norm(&inverse, 2))
-	if !f.diagonal {
-		return array.FromMatrix(&inverse), stepSize
+	precision := mat.DenseCopyOf(&inverse)
+	if f.diagonal {
+		precision = mat.NewDense(1, len(f.mean), diagonalOf(&inverse))
 	}
-	precision = array.Zeros(len(f.mean))
-	for i := range precision.Values {
-		precision.Values[i] = inverse.At(i, i)
-	}
-	return precision, stepSize
+	return []array.Array{{Dims: []int{1, len(f.mean)}, Values: f.mean}, array.FromMatrix(precision)}
 }
 
-func (f *factored) draw(n int, rng *rand.Rand) array.Array {
-	var draws mat.Dense
-	draws.Mul(array.Normal(rng, 1, n, len(f.mean)).Matrix(), f.RawU())
-	for i := range n {
-		floats.Add(draws.RawRowView(i), f.mean)
+func (f *factored) density(params []*Node) Density {
+	at := func(v *Node, params []*Node) Point {
+		mean, precision := params[0], params[1]
+		offset := Sub(v, mean)
+		gradient := apply(offset, precision, ops.Times)
+		return Point{Position: v, Energy: MulScalar(ReduceSum(Mul(offset, gradient), 1), 0.5), Gradient: gradient}
 	}
-	return array.FromMatrix(&draws)
+	return densityOf(at, params)
+}
+
+func (f *factored) draw(n int, rng *rand.Rand) *mat.Dense {
+	draws := f.frame().move(array.Normal(rng, 1, n, len(f.mean)).Matrix())
+	for _, row := range rowsOf(draws) {
+		floats.Add(row, f.mean)
+	}
+	return draws
+}
+
+func (f *factored) energies(points *mat.Dense) []float64 {
+	energies := make([]float64, points.RawMatrix().Rows)
+	for i, u := range rowsOf(f.frame().whiten(centred(points, f.mean))) {
+		energies[i] = floats.Dot(u, u) / 2
+	}
+	return energies
+}
+
+// frame whitens the Gaussian.
+func (f *factored) frame() frame {
+	if f.diagonal {
+		return diagonalFrame(diagonalOf(f.RawU()))
+	}
+	dense := frame{mat.DenseCopyOf(f.RawU()), new(mat.Dense)}
+	_ = dense.inverse.Inverse(dense.root) // The error only reports poor conditioning.
+	return dense
+}
+
+// unitLogStep suits the Gaussian under unit masses. The leapfrog's error grows as ε⁴ tr Σ⁻².
+func (f *factored) unitLogStep() float64 {
+	var inverse mat.SymDense
+	_ = f.InverseTo(&inverse) // The error only reports poor conditioning.
+	return math.Log(0.8 / math.Sqrt(mat.Norm(&inverse, 2)))
+}
+
+func diagonalOf(m mat.Matrix) []float64 {
+	n, _ := m.Dims()
+	diagonal := make([]float64, n)
+	for i := range diagonal {
+		diagonal[i] = m.At(i, i)
+	}
+	return diagonal
 }

@@ -2,12 +2,14 @@ package mcmc
 
 import (
 	"cmp"
+	"errors"
 	"math"
 	"slices"
 
 	. "github.com/gomlx/gomlx/pkg/core/graph"
 
 	"github.com/manymodes/manymodes/compute"
+	"github.com/manymodes/manymodes/internal/check"
 	"github.com/manymodes/manymodes/internal/ops"
 )
 
@@ -29,13 +31,38 @@ func (Hamiltonian) Init(start State) State { return start }
 // Step draws momenta, follows a trajectory, and keeps its end by Metropolis's rule.
 func (h Hamiltonian) Step(density Density, state State, rng *compute.Rand) (State, Info) {
 	from := density.rescale(state.Point, h.Rescalings, rng)
-	step := Mul(state.StepSize(), MulScalar(Sqrt(rng.Uniform(ops.Like(from.Position, ops.Dim(from.Position, 0), 1))), 1.5))
+	step := jitteredStep(state, rng)
 	start := rng.Normal(from.Position.Shape())
 	to, end := density.Leapfrog(from, start, step, state.Metric, cmp.Or(h.Leapfrogs, defaultLeapfrogs))
 
 	var info Info
 	state.Point, info = Metropolis(from, to, hamiltonianGain(from, to, start, end), rng)
 	return state, info
+}
+
+func (h Hamiltonian) check() error {
+	return errors.Join(check.Setting("Leapfrogs", &h.Leapfrogs, defaultLeapfrogs), check.Setting("Rescalings", &h.Rescalings, 0))
+}
+
+func (h Hamiltonian) rescalings() int { return h.Rescalings }
+
+// manyScales is the default kernel on a whitened target, which a few leapfrog steps cross. A third
+// of its trajectories take far shorter steps, so that chains also move in the narrowest modes.
+type manyScales struct{ Hamiltonian }
+
+func (m manyScales) Step(density Density, state State, rng *compute.Rand) (State, Info) {
+	logStep, draws := state.LogStep, rng.Uniform(ops.Like(state.Position, ops.Dim(state.Position, 0), 1))
+	state.LogStep = Add(logStep, MulScalar(MinScalar(AddScalar(MulScalar(draws, 3), -1), 0), math.Log(20)))
+	state, info := m.Hamiltonian.Step(density, state, rng)
+	state.LogStep = logStep
+	return state, info
+}
+
+func (manyScales) Rejection() float64 { return 0.2 }
+
+// jitteredStep returns each chain's own step size, [chains, 1].
+func jitteredStep(state State, rng *ops.Rand) *Node {
+	return Mul(state.StepSize(), MulScalar(Sqrt(rng.Uniform(ops.Like(state.Position, ops.Dim(state.Position, 0), 1))), 1.5))
 }
 
 // hamiltonianGain is the change in F(v) + ½‖p‖² along a trajectory.
@@ -60,15 +87,8 @@ func (d Density) leapfrog(from Point, p, step *Node, metric Metric, further func
 	p = Sub(p, Mul(half, metric.Slope(from.Gradient)))
 	v := Add(from.Position, Mul(step, metric.Move(p)))
 	if further != nil {
-		outer := slices.Concat([]*Node{step}, d.params)
-		if metric.root != nil {
-			outer = append(outer, metric.root)
-		}
-		end := ops.Loop(further(), []*Node{v, p}, outer, func(_ *Node, state, inner []*Node) []*Node {
-			v, p, step, params, metric := state[0], state[1], inner[0], inner[1:1+len(d.params)], metric
-			if metric.root != nil {
-				metric.root = inner[len(inner)-1]
-			}
+		end := ops.Loop(further(), []*Node{v, p}, slices.Concat([]*Node{step}, d.params), func(_ *Node, state, fixed []*Node) []*Node {
+			v, p, step, params := state[0], state[1], fixed[0], fixed[1:]
 			p = Sub(p, Mul(step, metric.Slope(d.gradient(v, params))))
 			return []*Node{Add(v, Mul(step, metric.Move(p))), p}
 		})

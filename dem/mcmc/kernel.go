@@ -31,6 +31,10 @@ type State struct {
 	LogStep *Node            // the logarithm of the step size: a scalar, or [chains, 1]
 	Metric  Metric           // the shape of a step
 	Own     map[string]*Node // the kernel's own float values, whose names and shapes never change
+
+	// Tune, [chains], is 1 for each chain whose moves the kernel may use to tune the values in Own,
+	// and 0 for the others. It is nil once the kernel must stay as it is.
+	Tune *Node
 }
 
 // StepSize returns exp(LogStep), which multiplies a [chains, D] node as it is.
@@ -131,6 +135,9 @@ func rejectionFor(kernel Kernel, asked float64) float64 {
 // training. It also nudges the step size towards the rate of rejection, or the kernel's own if
 // that is zero. The state's Point must be of this density.
 func Follow(kernel Kernel, density Density, state State, rejection float64, rng *compute.Rand) (State, Info) {
+	if len(state.Own) > 0 {
+		state.Tune = OnesLike(state.Energy)
+	}
 	next, info := checkedStep(kernel, density, state, rng)
 	if info.Acceptance != nil {
 		next.LogStep = track(next.LogStep, ReduceAllMean(info.Acceptance), rejectionFor(kernel, rejection))

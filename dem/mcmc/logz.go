@@ -6,18 +6,10 @@ import (
 	"math"
 	"slices"
 
-	"gonum.org/v1/gonum/floats"
-	"gonum.org/v1/gonum/stat"
-
 	"github.com/manymodes/manymodes/internal/array"
+	"github.com/manymodes/manymodes/internal/importance"
 	"github.com/manymodes/manymodes/internal/modelfile"
 	"github.com/manymodes/manymodes/learn"
-)
-
-// An estimate that rests on fewer effective runs than either of these gets a warning.
-const (
-	minEffectiveRuns  = 10
-	minEffectiveShare = 0.05
 )
 
 // LogZ is an estimate of the logarithm of a partition function.
@@ -28,7 +20,7 @@ type LogZ struct {
 
 	Low, High     float64 // log(Ẑ ∓ 3σ̂), as in the paper's Table 1; one is infinite if 3σ̂ is too large
 	EffectiveRuns float64 // (Σw)² / Σw²
-	Acceptance    float64 // of HMC, over all temperatures
+	Acceptance    float64 // of the kernel, over all temperatures
 
 	LogWeights []float64 // each run's own estimate of log Z; of −log Z if Reverse
 	Reverse    bool
@@ -36,36 +28,41 @@ type LogZ struct {
 
 	Target string   // a digest of the energy and its parameters
 	Seeds  []uint64 // of the estimates pooled in this one
+
+	doubts []string // the warnings that do not follow from the weights
+}
+
+func (p prepared) newLogZ(seed uint64) (*LogZ, error) {
+	digest, err := p.digest()
+	return &LogZ{Target: digest, Seeds: []uint64{seed}}, err
+}
+
+// add pools more runs.
+func (z *LogZ) add(logWeights []float64, acceptance float64) {
+	z.LogWeights = append(z.LogWeights, logWeights...)
+	z.Acceptance += (acceptance - z.Acceptance) * float64(len(logWeights)) / float64(len(z.LogWeights))
 }
 
 // summarise computes the estimate from the weights.
 func (z *LogZ) summarise() {
-	n := float64(len(z.LogWeights))
-	logMean := floats.LogSumExp(z.LogWeights) - math.Log(n)
-	weights := make([]float64, len(z.LogWeights))
-	for i, w := range z.LogWeights {
-		weights[i] = math.Exp(w - logMean)
-	}
-	z.EffectiveRuns = math.Pow(floats.Sum(weights), 2) / floats.Dot(weights, weights)
-	spread := 1.0
-	if n > 1 {
-		spread = stat.StdDev(weights, nil) / math.Sqrt(n)
-	}
-	z.Estimate = learn.Estimate{Value: logMean, StdErr: spread}
-	z.Low, z.High = logMean+math.Log(max(0, 1-3*spread)), logMean+math.Log1p(3*spread)
+	s := importance.Summarise(z.LogWeights)
+	// However well the runs agree, their energies were rounded to float32.
+	spread := math.Hypot(s.StdErr, 4*float32Step*(1+math.Abs(s.LogMean)))
+	z.Estimate, z.EffectiveRuns = learn.Estimate{Value: s.LogMean, StdErr: spread, Warnings: slices.Clone(z.doubts)}, s.Effective
+	z.Low, z.High = s.LogMean+math.Log(max(0, 1-3*spread)), s.LogMean+math.Log1p(3*spread)
 	if z.Reverse {
 		z.Value, z.Low, z.High = -z.Value, -z.High, -z.Low
 	}
 	switch {
-	case math.Abs(logMean) > 1e20:
+	case s.LogMean < -1e20:
 		z.Warnings = append(z.Warnings, "no AIS run started where the energy is finite: move the Base into the target's support")
-	case z.EffectiveRuns < max(minEffectiveRuns, minEffectiveShare*n):
+	case s.TooFew():
 		z.Warnings = append(z.Warnings, fmt.Sprintf(
-			"only %.1f of %.0f AIS runs are effective, so log Z may be off by several nats: use more temperatures or runs", z.EffectiveRuns, n))
+			"only %.1f of %d runs are effective, so log Z may be off by several nats: use more temperatures or runs", s.Effective, s.Runs))
 	}
 	if z.Acceptance < minAcceptance {
 		z.Warnings = append(z.Warnings, fmt.Sprintf(
-			"HMC accepted only %.0f%% of its proposals during AIS: use more temperatures, or a Base nearer the target", 100*z.Acceptance))
+			"only %.0f%% of the proposals were accepted during annealing: use more temperatures, or a Base nearer the target", 100*z.Acceptance))
 	}
 }
 
@@ -85,12 +82,29 @@ func Merge(parts ...*LogZ) (*LogZ, error) {
 		case slices.ContainsFunc(z.Seeds, func(seed uint64) bool { return slices.Contains(all.Seeds, seed) }):
 			return nil, fmt.Errorf("estimate %d repeats a seed, so its runs would count twice: give each part its own Seed", i)
 		}
-		all.Seeds, all.LogWeights = append(all.Seeds, z.Seeds...), append(all.LogWeights, z.LogWeights...)
-		all.Acceptance += z.Acceptance * float64(len(z.LogWeights))
+		all.Seeds = append(all.Seeds, z.Seeds...)
+		all.add(z.LogWeights, z.Acceptance)
+		for _, doubt := range z.doubts {
+			if !slices.Contains(all.doubts, doubt) {
+				all.doubts = append(all.doubts, doubt)
+			}
+		}
 	}
-	all.Acceptance /= float64(len(all.LogWeights))
+	all.doubts = append(all.doubts, disagreements(parts)...)
 	all.summarise()
 	return all, nil
+}
+
+// disagreements warns if two parts, each sure of itself, are far apart.
+func disagreements(parts []*LogZ) []string {
+	for i, a := range parts {
+		for j, b := range parts[:i] {
+			if gap := a.Minus(b.Estimate); len(gap.Warnings) == 0 && math.Abs(gap.Value) > 0.05+5*gap.StdErr {
+				return []string{fmt.Sprintf("estimates %d and %d differ by %v, so one has probably missed a mode, and their mean is off too", i, j, gap)}
+			}
+		}
+	}
+	return nil
 }
 
 const logZKind = "logz"
@@ -102,15 +116,19 @@ type logZFile struct {
 	Reverse    bool
 	Acceptance float64
 	Betas      []float64
+	Doubts     []string `json:",omitempty"`
 }
 
 // MarshalBinary returns the estimate as the content of a file.
 func (z *LogZ) MarshalBinary() ([]byte, error) {
-	file := logZFile{Target: z.Target, Seeds: z.Seeds, Reverse: z.Reverse, Acceptance: z.Acceptance}
+	file := logZFile{Target: z.Target, Seeds: z.Seeds, Reverse: z.Reverse, Acceptance: z.Acceptance, Doubts: z.doubts}
 	arrays := []array.Array{array.Vector(z.LogWeights).AsDouble()}
 	for _, f := range z.Frames {
 		file.Betas = append(file.Betas, f.Beta)
 		arrays = append(arrays, array.FromMatrix(f.Points), array.Vector(f.LogWeights).AsDouble())
+	}
+	if len(z.doubts) > 0 { // A reader of version 1 would drop them.
+		return modelfile.EncodeVersion(2, logZKind, file, arrays)
 	}
 	return modelfile.Encode(logZKind, file, arrays)
 }
@@ -125,7 +143,7 @@ func (z *LogZ) UnmarshalBinary(content []byte) error {
 	if len(arrays) != 1+2*len(file.Betas) || slices.ContainsFunc(arrays, func(a array.Array) bool { return len(a.Values) == 0 }) {
 		return errors.New("the file's arrays do not match its header")
 	}
-	*z = LogZ{Target: file.Target, Seeds: file.Seeds, Reverse: file.Reverse, Acceptance: file.Acceptance, LogWeights: arrays[0].Values}
+	*z = LogZ{Target: file.Target, Seeds: file.Seeds, Reverse: file.Reverse, Acceptance: file.Acceptance, LogWeights: arrays[0].Values, doubts: file.Doubts}
 	for i, beta := range file.Betas {
 		z.Frames = append(z.Frames, Frame{Beta: beta, Points: arrays[1+2*i].Matrix(), LogWeights: arrays[2+2*i].Values})
 	}

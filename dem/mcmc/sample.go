@@ -8,32 +8,29 @@ import (
 	"math/rand/v2"
 	"slices"
 
-	. "github.com/gomlx/gomlx/pkg/core/graph"
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/manymodes/manymodes/internal/array"
 	"github.com/manymodes/manymodes/internal/check"
 	"github.com/manymodes/manymodes/internal/device"
-	"github.com/manymodes/manymodes/internal/hmc"
-	"github.com/manymodes/manymodes/internal/ops"
-	"github.com/manymodes/manymodes/internal/train"
 )
 
 // maxChains bounds the rows that an evaluation holds on the device at once.
 const maxChains = 1024
 
-// HMC holds the settings of Hamiltonian Monte Carlo. The zero value is the paper's sampler.
+// HMC holds the settings of [Sample]. The zero value is the paper's sampler with an adapted mass
+// matrix, and HMC{Mass: UnitMass} is the paper's exactly.
 type HMC struct {
 	Chains int        // 100 if zero, or the rows of Start
 	Start  *mat.Dense // where the chains begin, its rows taken in turn; N(0, I) if nil
 
-	Warmup int // transitions thrown away while the step size adapts; 500 if zero
-	Draws  int // samples kept from each chain, with the step size frozen; 100 if zero
+	Warmup int // transitions thrown away while the sampler adapts; 500 if zero
+	Draws  int // samples kept from each chain, with the sampler frozen; 100 if zero
 	Thin   int // transitions from one draw to the next; 1 if zero
 
 	Leapfrogs int     // steps of a trajectory; 20 if zero
 	StepSize  float64 // where adaptation starts; 0.1 if zero. Each trajectory scales it at random, by up to 1.5.
-	Rejection float64 // the share of proposals that adaptation aims to reject; 0.1 if zero
+	Rejection float64 // the share of proposals that adaptation aims to reject; the kernel's own if zero
 	FixedStep bool    // keep StepSize as it is
 
 	// Rescalings is the number of Metropolis moves v → s·v before each trajectory. The paper has
@@ -42,48 +39,39 @@ type HMC struct {
 	Rescalings int
 
 	Seed uint64
+
+	// Kernel, such as ChEES{} or one of your own, takes the place of Leapfrogs and Rescalings.
+	Kernel Kernel
+	// Mass is adapted during a warm-up of 20 transitions or more. A step size that you set, or that
+	// does not adapt, is in the target's own units, so with one AutoMass means UnitMass.
+	Mass Mass
 }
 
-// Chains is the result of [Sample].
-type Chains struct {
-	Samples *mat.Dense // the first draw of every chain, then the second, and so on
-	Count   int        // of chains
-
-	StepSize    float64 // after adaptation
-	Acceptance  float64 // the mean probability of acceptance, after warm-up
-	Divergences int     // proposals after warm-up that were rejected as not finite, or 1,000 nats off
-
-	// For each dimension; nil with fewer than four draws a chain.
-	RHat []float64 // split R-hat, near 1 if the chains agree
-	ESS  []float64 // the effective sample size for the mean
-
-	Warnings []string
-}
-
-// Chain returns one chain's draws in order. It panics unless 0 ≤ i < Count.
-func (c *Chains) Chain(i int) *mat.Dense {
-	if i < 0 || i >= c.Count {
-		panic(fmt.Sprintf("mcmc: no chain %d among %d", i, c.Count))
+// kernelOf returns the kernel that the settings of Sample or AIS name.
+func kernelOf(kernel Kernel, leapfrogs, rescalings int) (Kernel, error) {
+	if kernel == nil {
+		return Hamiltonian{Leapfrogs: leapfrogs, Rescalings: rescalings}, nil
 	}
-	rows, dim := c.Samples.Dims()
-	chain := mat.NewDense(rows/c.Count, dim, nil)
-	for draw := range rows / c.Count {
-		chain.SetRow(draw, c.Samples.RawRowView(draw*c.Count+i))
+	if leapfrogs != 0 || rescalings != 0 {
+		return nil, errors.New("a Kernel takes the place of Leapfrogs and Rescalings: set them on the kernel, as in mcmc.Hamiltonian{Leapfrogs: 10}")
 	}
-	return chain
+	return kernel, nil
 }
 
-func (h *HMC) fill(dim int) error {
+func (h *HMC) fill(m mover) error {
 	chains := 100
 	if h.Start != nil {
-		if err := check.Matrix("HMC.Start", h.Start, dim); err != nil {
+		if err := check.Matrix("HMC.Start", h.Start, m.Dim); err != nil {
 			return err
 		}
 		chains, _ = h.Start.Dims()
 	}
+	if h.Mass == AutoMass && (h.StepSize != 0 || h.FixedStep || !m.adapts) {
+		h.Mass = UnitMass
+	}
 	return errors.Join(check.Setting("Chains", &h.Chains, chains), check.Setting("Warmup", &h.Warmup, 500),
 		check.Setting("Draws", &h.Draws, 100), check.Setting("Thin", &h.Thin, 1),
-		check.Setting("StepSize", &h.StepSize, 0.1), hmc.Settings(&h.Leapfrogs, &h.Rescalings, &h.Rejection))
+		check.Setting("StepSize", &h.StepSize, 0.1), h.Mass.check())
 }
 
 func (h HMC) start(dim int) array.Array {
@@ -96,72 +84,77 @@ func (h HMC) start(dim int) array.Array {
 	return start
 }
 
-// The arrays of a sampling job's state.
-const (
-	position = iota
-	energy
-	gradient
-	logStep
-	divergences
-)
-
-// Sample runs HMC chains on the target. One transition of all the chains is one compiled graph.
-func Sample(ctx context.Context, target Target, cfg HMC) (chains *Chains, err error) {
-	defer device.Catch(&err)
-	t := device.Must(target.prepare())
-	if err := cfg.fill(t.Dim); err != nil {
+// Sample runs Markov chains on the target, all in one compiled graph. A chain stays in the mode
+// where it lands, which R-hat shows: for separate modes use [ParallelTempering] or [SMC].
+func Sample(ctx context.Context, target Target, cfg HMC) (*Chains, error) {
+	ctx, done := device.SharePrograms(ctx)
+	defer done()
+	kernel, err := kernelOf(cfg.Kernel, cfg.Leapfrogs, cfg.Rescalings)
+	if err != nil {
 		return nil, err
 	}
-	start := cfg.start(t.Dim)
-	at := device.Must(device.Eval(ctx, func(in []*Node) []*Node {
-		point := t.field().At(in[0], in[1:])
-		return []*Node{point.Energy, point.Gradient}
-	}, slices.Concat([]array.Array{start}, t.params)...))
-	if !array.Finite(at...) {
-		return nil, fmt.Errorf("the energy of %s, or its gradient, is not finite where a chain starts: set HMC.Start to points of its support", t.Name)
+	m, err := newMover(target, kernel, cfg.Rejection)
+	if err != nil {
+		return nil, err
 	}
-
-	warmup := train.Job{Task: "HMC warm-up on " + t.Name, Metric: "acceptance", Steps: cfg.Warmup, Seed: cfg.Seed, Data: t.params,
-		State:  []array.Array{start, at[0], at[1], array.Full(math.Log(cfg.StepSize)), array.Zeros().AsDouble()},
-		Update: cfg.transition(t.field(), !cfg.FixedStep)}
-	draw := warmup
-	draw.State = slices.Clone(device.Must(train.Run(ctx, warmup)).State)
-	draw.State[divergences] = array.Zeros().AsDouble()
-	draw.Task, draw.Steps, draw.Seed = "HMC on "+t.Name, cfg.Draws*cfg.Thin, ^cfg.Seed
-	draw.Params, draw.Snapshots, draw.Update = position+1, cfg.Draws, cfg.transition(t.field(), false)
-	return collect(device.Must(train.Run(ctx, draw)), cfg), nil
+	if err := cfg.fill(m); err != nil {
+		return nil, err
+	}
+	c, err := m.start(ctx, cfg.start(m.Dim), array.Full(math.Log(cfg.StepSize)))
+	if err != nil {
+		return nil, err
+	}
+	if slices.Max(c.energy.Values) >= outside/2 {
+		return nil, fmt.Errorf("the energy of %s, or its gradient, is not finite where a chain starts: set HMC.Start to points of its support", m.Name)
+	}
+	c, metric, err := cfg.warmUp(ctx, m, c)
+	if err != nil {
+		return nil, err
+	}
+	drawn, err := m.walk(ctx, c, walk{task: "Sampling " + m.Name, steps: cfg.Draws * cfg.Thin, seed: ^cfg.Seed, metric: metric, records: cfg.Draws, brief: true})
+	if err != nil {
+		return nil, err
+	}
+	var values []float64
+	for _, r := range drawn.records[1:] {
+		values = append(values, r.position.Values...)
+	}
+	out := &Chains{Samples: mat.NewDense(cfg.Draws*cfg.Chains, m.Dim, values), Count: cfg.Chains,
+		StepSize: math.Exp(drawn.logStep.Values[0]), Acceptance: drawn.acceptance, Divergences: drawn.divergences,
+		Warnings: slices.Concat(m.warnings(), roundingWarnings(drawn.energy.Values))}
+	out.diagnose(cfg.Chains * cfg.Draws * cfg.Thin)
+	return out, nil
 }
 
-func (h HMC) transition(field hmc.Field, adapt bool) func(state, params []*Node, step *Node, rng *ops.Rand) ([]*Node, *Node) {
-	return func(state, params []*Node, step *Node, rng *ops.Rand) ([]*Node, *Node) {
-		from := hmc.Point{V: state[position], Energy: state[energy], Gradient: state[gradient]}
-		to, info := hmc.Kernel{Leapfrogs: h.Leapfrogs, Rescalings: h.Rescalings}.Step(field, params, from, state[logStep], rng)
-		acceptance, next := ReduceAllMean(info.Acceptance), state[logStep]
-		if adapt {
-			next = hmc.Settle(next, acceptance, DivScalar(step, float64(h.Warmup)), h.Rejection)
+// massWindows are the shares of a warm-up after each of which the metric is fitted again. The rest
+// of it tunes the kernel to the last metric.
+var massWindows = []float64{0.1, 0.1, 0.15, 0.25}
+
+const minMassWarmup = 20
+
+func (h HMC) warmUp(ctx context.Context, m mover, c chains[array.Array]) (chains[array.Array], frame, error) {
+	w := walk{task: "Warm-up on " + m.Name, steps: h.Warmup, seed: h.Seed}
+	if !h.FixedStep {
+		w.adapt = m.settle
+	}
+	if h.Mass != UnitMass && h.Warmup >= minMassWarmup {
+		w.metric = unitFrame(m.Dim)
+		for i, share := range massWindows {
+			window := w
+			window.steps, window.seed = int(share*float64(h.Warmup)), h.Seed+uint64(i+1)<<32
+			window.records = 1 + max(400, secantsPerDim*min(m.Dim, maxAutoDense))/h.Chains
+			end, err := m.walk(ctx, c, window)
+			if err != nil {
+				return c, w.metric, err
+			}
+			c, w.metric, w.steps = end.chains, w.metric.refit(end.records, h.Mass), w.steps-window.steps
+			if w.adapt != nil && m.adapts && w.metric.differsFrom(window.metric) {
+				if c, err = m.start(ctx, c.position, array.Full(whitenedLogStep(m.Dim))); err != nil {
+					return c, w.metric, err
+				}
+			}
 		}
-		diverged := Add(state[divergences], ConvertDType(ReduceAllSum(info.Divergent), state[divergences].DType()))
-		return []*Node{to.V, to.Energy, to.Gradient, next, diverged}, acceptance
 	}
-}
-
-func collect(run *train.Result, cfg HMC) *Chains {
-	dim := run.State[position].Dims[1]
-	values := make([]float64, 0, cfg.Draws*cfg.Chains*dim)
-	for _, s := range run.Snapshots[1:] {
-		values = append(values, s.Arrays[position].Values...)
-	}
-	c := &Chains{Samples: mat.NewDense(cfg.Draws*cfg.Chains, dim, values), Count: cfg.Chains,
-		StepSize: math.Exp(run.State[logStep].Values[0]), Acceptance: meanMetric(run), Divergences: int(run.State[divergences].Values[0])}
-	c.diagnose(cfg.Chains * cfg.Draws * cfg.Thin)
-	return c
-}
-
-// meanMetric averages a job's metric over all its steps.
-func meanMetric(run *train.Result) float64 {
-	var sum, done float64
-	for i, step := range run.Curves[0].Steps {
-		sum, done = sum+(step-done)*run.Curves[0].Values[i], step
-	}
-	return sum / done
+	end, err := m.walk(ctx, c, w)
+	return end.chains, w.metric, err
 }

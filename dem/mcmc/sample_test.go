@@ -128,8 +128,8 @@ func TestEffectiveSampleSizeOfAnAutoregression(t *testing.T) {
 }
 
 func TestSeparateModesRaiseRHat(t *testing.T) {
-	wells := mcmc.Target{Dim: 1, Energy: func(v *Node, _ []*Node) *Node { return MulScalar(ReduceSum(Square(AddScalar(Square(v), -4)), 1), 3) }}
-	if c := device.Must(mcmc.Sample(devicetest.XLA(t), wells, mcmc.HMC{Warmup: 100, Draws: 20})); c.RHat[0] < 2 || !warns(c.Warnings, "R-hat") {
+	shallow := mcmc.Target{Dim: 1, Energy: func(v *Node, _ []*Node) *Node { return MulScalar(ReduceSum(Square(AddScalar(Square(v), -4)), 1), 3) }}
+	if c := device.Must(mcmc.Sample(devicetest.XLA(t), shallow, mcmc.HMC{Warmup: 100, Draws: 20})); c.RHat[0] < 2 || !warns(c.Warnings, "R-hat") {
 		t.Errorf("R-hat %v, warnings %q", c.RHat, c.Warnings)
 	}
 }

@@ -7,12 +7,14 @@ import (
 	"slices"
 
 	"github.com/gomlx/gomlx/pkg/core/graph"
+	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/manymodes/manymodes/internal/array"
 	"github.com/manymodes/manymodes/internal/check"
 	"github.com/manymodes/manymodes/internal/device"
-	"github.com/manymodes/manymodes/internal/hmc"
+	"github.com/manymodes/manymodes/internal/ops"
+	"github.com/manymodes/manymodes/internal/store"
 )
 
 // A Target is the density p(v) = exp(−F(v))/Z.
@@ -36,7 +38,6 @@ type prepared struct {
 }
 
 func (t Target) prepare() (p prepared, err error) {
-	defer device.Catch(&err)
 	if t.Energy == nil || t.Dim < 1 {
 		return p, errors.New("the target needs an Energy and a positive Dim")
 	}
@@ -50,31 +51,60 @@ func (t Target) prepare() (p prepared, err error) {
 		}
 		p.params = append(p.params, array.FromMatrix(m))
 	}
-	p.fingerprint = device.Must(device.Fingerprint(func(in []*graph.Node) []*graph.Node {
-		f := t.Energy(in[0], in[1:])
-		hmc.RequireEnergy("Target.Energy", f, in[0])
-		if t.Gradient != nil && !t.Gradient(in[0], in[1:]).Shape().Equal(in[0].Shape()) {
-			panic(errors.New("Target.Gradient must return the shape of v, [n, Dim]")) //nolint:staticcheck // A field's name.
+	var wrong error
+	p.fingerprint, err = device.Fingerprint(func(in []*graph.Node) []*graph.Node {
+		v, params := in[0], in[1:]
+		f := t.Energy(v, params)
+		switch {
+		case f == nil:
+			wrong = errors.New("the target's Energy returned nil: return one energy a case")
+			return nil
+		case !f.Shape().Equal(ops.Like(v, ops.Dim(v, 0))):
+			wrong = fmt.Errorf("the target's Energy returned %s for v of %s: return one energy a case, as ReduceSum(…, 1) does", f.Shape(), v.Shape())
+		case t.Gradient != nil:
+			if g := t.Gradient(v, params); g == nil || !g.Shape().Equal(v.Shape()) {
+				wrong = errors.New("the target's Gradient must return the shape of v, [n, Dim]")
+			}
 		}
 		return []*graph.Node{f}
-	}, slices.Concat([]array.Array{array.Zeros(t.Dim+1, t.Dim)}, p.params)...))
-	return p, nil
+	}, slices.Concat([]array.Array{array.Zeros(t.Dim+1, t.Dim)}, p.params)...)
+	return p, errors.Join(wrong, err)
 }
 
-func (p prepared) field() hmc.Field { return hmc.NewField(p.Energy, p.Gradient) }
+func (p prepared) density(params []*graph.Node) Density {
+	return NewDensity(p.Energy, p.Gradient, params)
+}
+
+// digest names the energy with its parameters.
+func (p prepared) digest() (string, error) { return store.Key(p.fingerprint, p.params) }
 
 // Energies returns F for each row of points.
-func (t Target) Energies(ctx context.Context, points *mat.Dense) (f []float64, err error) {
-	defer device.Catch(&err)
-	p := device.Must(t.prepare())
+func (t Target) Energies(ctx context.Context, points *mat.Dense) ([]float64, error) {
+	p, err := t.prepare()
+	if err != nil {
+		return nil, err
+	}
 	if err := check.Matrix("points", points, t.Dim); err != nil {
 		return nil, err
 	}
-	program := device.Compile(ctx, func(in []*graph.Node) []*graph.Node {
-		return []*graph.Node{t.Energy(in[len(p.params)], in[:len(p.params)])}
-	})
-	defer program.Close()
-	return device.Must(device.MapRows(ctx, program, maxChains, p.params, array.FromMatrix(points)))[0].Values, nil
+	return p.energies(ctx, points, device.BlockSize(points.RawMatrix().Rows, maxChains))
+}
+
+// energies evaluates F in blocks of one size, so that it compiles once.
+func (p prepared) energies(ctx context.Context, points *mat.Dense, block int) ([]float64, error) {
+	ctx, done := device.SharePrograms(ctx)
+	defer done()
+	all := array.FromMatrix(points)
+	var f []float64
+	for start := 0; start < all.Dims[0]; start += block {
+		out, err := device.Eval(ctx, func(in []*graph.Node) []*graph.Node { return []*graph.Node{p.Energy(in[0], in[1:])} },
+			slices.Concat([]array.Array{device.Block(all, start, block)}, p.params)...)
+		if err = errors.Join(err, ctx.Err()); err != nil {
+			return nil, err
+		}
+		f = append(f, out[0].Values...)
+	}
+	return f[:all.Dims[0]], nil
 }
 
 // A Trajectory is a leapfrog simulation. Its rows are the start, then the state after each step.
@@ -85,25 +115,33 @@ type Trajectory struct {
 
 // Leapfrog follows one particle from position v with momentum p, by the integrator that [Sample]
 // uses. It fetches every step, so it is for pictures and checks rather than for speed.
-func Leapfrog(ctx context.Context, target Target, v, p []float64, stepSize float64, steps int) (path *Trajectory, err error) {
-	defer device.Catch(&err)
-	t := device.Must(target.prepare())
+func Leapfrog(ctx context.Context, target Target, v, p []float64, stepSize float64, steps int) (*Trajectory, error) {
+	t, err := target.prepare()
+	if err != nil {
+		return nil, err
+	}
 	if len(v) != t.Dim || len(p) != t.Dim || steps < 0 {
 		return nil, fmt.Errorf("got %d positions, %d momenta and %d steps: pass %d of each, and steps ≥ 0", len(v), len(p), steps, t.Dim)
 	}
 	program := device.Compile(ctx, func(in []*graph.Node) []*graph.Node {
-		from := t.field().At(in[0], in[3:])
-		to, momentum := t.field().Leapfrog(in[3:], from, in[1], in[2], 1)
-		return []*graph.Node{to.V, momentum, graph.Add(from.Energy, graph.MulScalar(graph.ReduceSum(graph.Square(in[1]), 1), 0.5))}
+		v, p, stepSize, density := in[0], in[1], in[2], t.density(in[3:])
+		from := density.At(v)
+		to, momentum := density.Leapfrog(from, p, stepSize, Metric{}, 1)
+		return []*graph.Node{to.Position, momentum, from.Energy}
 	})
 	defer program.Close()
-	path = &Trajectory{Positions: mat.NewDense(steps+1, t.Dim, nil), Momenta: mat.NewDense(steps+1, t.Dim, nil)}
+	path := &Trajectory{Positions: mat.NewDense(steps+1, t.Dim, nil), Momenta: mat.NewDense(steps+1, t.Dim, nil)}
 	row := func(values []float64) array.Array { return array.Array{Dims: []int{1, t.Dim}, Values: values} }
 	for i := range steps + 1 {
 		path.Positions.SetRow(i, v)
 		path.Momenta.SetRow(i, p)
-		out := device.Must(program.Call(slices.Concat([]array.Array{row(v), row(p), array.Full(stepSize)}, t.params)...))
-		v, p, path.Hamiltonian = out[0].Values, out[1].Values, append(path.Hamiltonian, out[2].Values[0])
+		out, err := program.Call(slices.Concat([]array.Array{row(v), row(p), array.Full(stepSize)}, t.params)...)
+		if err != nil {
+			return nil, err
+		}
+		nextV, nextP, energy := out[0].Values, out[1].Values, out[2].Values[0]
+		path.Hamiltonian = append(path.Hamiltonian, energy+floats.Dot(p, p)/2)
+		v, p = nextV, nextP
 	}
 	return path, ctx.Err()
 }

@@ -11,17 +11,12 @@ import (
 func Columns(m *mat.Dense) (mean, variance []float64) {
 	rows, columns := m.Dims()
 	first := m.RawRowView(0) // Summing differences from it keeps a constant column's mean exact.
-	mean, variance = make([]float64, columns), make([]float64, columns)
+	mean = make([]float64, columns)
 	for i := range rows {
 		for j, v := range m.RawRowView(i) {
 			mean[j] += (v - first[j]) / float64(rows)
 		}
 	}
 	floats.Add(mean, first)
-	for i := range rows {
-		for j, v := range m.RawRowView(i) {
-			variance[j] += (v - mean[j]) * (v - mean[j]) / float64(rows)
-		}
-	}
-	return mean, variance
+	return mean, About(m, mean)
 }

@@ -1,0 +1,111 @@
+package mcmc
+
+import (
+	"context"
+	"math"
+	"math/bits"
+	"slices"
+
+	"github.com/gomlx/gomlx/pkg/core/dtypes"
+	. "github.com/gomlx/gomlx/pkg/core/graph"
+	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/mat"
+
+	"github.com/manymodes/manymodes/internal/array"
+	"github.com/manymodes/manymodes/internal/ops"
+	"github.com/manymodes/manymodes/internal/train"
+	"github.com/manymodes/manymodes/learn"
+)
+
+// pilots is how many chains, the first, tune the kernel and are then thrown away. The others'
+// transitions never depend on their own past, which keeps their weights unbiased.
+const pilots = 8
+
+// annealStep takes the runs from temperature k to k + 1: it is the whole of AIS (section 4).
+func (p path) annealStep(c chains[*Node], logWeight *Node, f fixed[*Node], k *Node, rng *ops.Rand) (chains[*Node], *Node, Info) {
+	before, beta := element(f.schedule, k), element(f.schedule, OnePlus(k))
+	tempered := p.bridge(f, ConvertDType(beta, c.energy.DType()))
+
+	// log w += F_k(v) − F_{k+1}(v) = (β_{k+1} − β_k) (F₀(v) − F(v))
+	logWeight = Add(logWeight, Mul(Sub(beta, before), tempered.gap(pointOf(c.points))))
+
+	// v ~ T_{k+1}(· | v), a transition that leaves exp(−F_{k+1}) unchanged
+	isPilot := ops.Indicator(LessThan(Iota(k.Graph(), c.energy.Shape(), 0), scalarLike(c.energy, pilots)), c.energy)
+	c, info := p.temperedTransition(tempered, c, unflattenMetric(f.metric), isPilot, rng)
+	if p.adapts {
+		c.logStep = track(c.logStep, ReduceAllMean(Slice(info.Acceptance, AxisRange(0, pilots))), p.rejection)
+	}
+	return c, logWeight, info
+}
+
+func element(vector, index *Node) *Node {
+	return Reshape(Gather(vector, Reshape(ConvertDType(index, dtypes.Int32), 1, 1)))
+}
+
+// A passage is one block of runs through a schedule, in either direction.
+type passage struct {
+	task   string
+	betas  []float64
+	start  *mat.Dense // draws at betas[0], the pilots first
+	frames int
+	seed   uint64
+}
+
+// passed is what a passage leaves, without its pilots.
+type passed struct {
+	end        points[array.Array]
+	logWeights []float64 // each an estimate of log Z, or in reverse of −log Z
+	frames     []Frame
+	acceptance float64
+	logStep    float64
+}
+
+func (p path) anneal(ctx context.Context, pass passage) (out passed, err error) {
+	c, err := p.start(ctx, array.FromMatrix(pass.start), array.Full(p.logStep))
+	if err != nil {
+		return out, err
+	}
+	data, logWeight := p.data(paddedSchedule(pass.betas)), array.Zeros(c.energy.Dims...).AsDouble()
+	run, err := train.Run(ctx, train.Job{Task: pass.task, Metric: "acceptance", Steps: len(pass.betas) - 1, Seed: pass.seed, Fuse: true,
+		State: c.flattenWith(&logWeight), Data: data.flatten(),
+		Snapshots: pass.frames, Params: 2, // A frame is the position and the log weight.
+		Update: func(state, flat []*Node, k *Node, rng *ops.Rand) ([]*Node, *Node) {
+			var logWeight *Node
+			c := unflattenChains(state, &logWeight)
+			c, logWeight, info := p.annealStep(c, logWeight, unflattenFixed(data, flat), k, rng)
+			return c.flattenWith(&logWeight), ReduceAllMean(info.Acceptance)
+		}})
+	if err != nil {
+		return out, err
+	}
+	runs := span(pilots, c.energy.Dims[0])
+	frameOf := func(arrays []array.Array, step int) Frame {
+		position := unflattenChains(arrays, &logWeight).position
+		f := Frame{Beta: pass.betas[step], Points: learn.Rows(position.Matrix(), runs...), LogWeights: slices.Clone(logWeight.Values[pilots:])}
+		floats.AddConst(math.Copysign(1, 0.5-pass.betas[0])*p.base.logZ(), f.LogWeights)
+		return f
+	}
+	for _, s := range run.Snapshots {
+		out.frames = append(out.frames, frameOf(s.Arrays, s.Step))
+	}
+	c = unflattenChains(run.State, &logWeight)
+	out.end, out.logWeights = pick(c.points, runs), frameOf(run.State, len(pass.betas)-1).LogWeights
+	out.acceptance, out.logStep = meanMetric(run), c.logStep.Values[0]
+	return out, nil
+}
+
+// paddedSchedule has one of a few lengths, so that schedules share a compiled graph.
+func paddedSchedule(betas []float64) array.Array {
+	padded := array.Zeros(1 << max(12, bits.Len(uint(len(betas))))).AsDouble()
+	copy(padded.Values, betas)
+	return padded
+}
+
+// span returns from, from + 1, …, to − 1.
+func span(from, to int) []int {
+	all := make([]int, to-from)
+	for i := range all {
+		all[i] = from + i
+	}
+	return all
+}
