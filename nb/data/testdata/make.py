@@ -18,3 +18,6 @@ table = np.array([[1, 2, 3], [4, 5, 6]])
 np.save("fortran-f4.npy", np.asfortranarray(table, dtype="<f4"))
 np.save("big-endian-i2.npy", table.astype(">i2"))
 np.save("u1.npy", table.astype("u1"))
+
+digits = {"x_trn": np.uint8([[0, 1, 1], [1, 0, 1]]), "x_tst": np.uint8([[1], [0]])}
+savemat("digits.mat", digits, do_compression=True)
