@@ -1,15 +1,23 @@
-# make bench       times the workloads here, in JAX and in PyTorch, and prints the ratios
+# make bench       times the workloads here, in JAX and in PyTorch, and prints the ratios, then the samplers
+# make bench-samplers   times only the samplers, beside NumPyro and an SMC in JAX
 
-# Set PEERS to an environment of your own that has JAX and PyTorch, such as one for CUDA.
+# Set PEERS to an environment of your own that has JAX, NumPyro and PyTorch, such as one for CUDA.
 PEERS ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/manymodes-peers
 ROUNDS ?= 3
 
-.PHONY: bench
+.PHONY: bench bench-workloads bench-samplers bench-binary
 
 $(PEERS)/bin/python:
 	micromamba create --yes --quiet --prefix $(PEERS) --override-channels --channel conda-forge \
-		python=3.12 jax 'jaxlib=*=cpu*' pytorch-cpu
+		python=3.12 jax 'jaxlib=*=cpu*' pytorch-cpu numpyro
 
-bench: setup $(PEERS)/bin/python
+bench: bench-workloads bench-samplers
+
+bench-binary: setup $(PEERS)/bin/python
 	go test -c -o $(OUT)/bench.test ./bench
+
+bench-samplers: bench-binary
+	$(PEERS)/bin/python bench/samplers.py $(OUT)/bench.test $(OUT)/samplers
+
+bench-workloads: bench-binary
 	$(PEERS)/bin/python bench/compare.py $(OUT)/bench.test --rounds $(ROUNDS)
