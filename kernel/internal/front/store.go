@@ -37,20 +37,23 @@ func openStore(connection, scratch string) (*store, error) {
 	if name := os.Getenv("JPY_SESSION_NAME"); name != "" {
 		s.notebook, _ = filepath.Abs(name) // Without it, the connection names the notebook.
 	}
-	root := filepath.Join(env.Home(), "variables")
+	// A home that was set up for many users may not be theirs to write to.
+	usersCache, _ := os.UserCacheDir()
+	parents := []string{env.Home(), filepath.Join(cmp.Or(usersCache, scratch), "manymodes"), scratch}
 	if os.Getenv(env.ResultsVar) != "" { // Nobody restarts a headless run.
-		root = filepath.Join(scratch, "variables")
+		parents = []string{scratch}
 	}
-	s.dir = filepath.Join(root, step.Key(cmp.Or(s.notebook, connection)), fmt.Sprintf("%020d", time.Now().UnixNano()))
-	if err := os.MkdirAll(s.dir, 0o700); err != nil {
-		return nil, err
+	var err error
+	for _, parent := range parents {
+		root := filepath.Join(parent, "variables")
+		s.dir = filepath.Join(root, step.Key(cmp.Or(s.notebook, connection)), fmt.Sprintf("%020d", time.Now().UnixNano()))
+		if err = os.MkdirAll(s.dir, 0o700); err == nil {
+			s.lock = flock.New(filepath.Join(s.dir, lockFile))
+			defer s.prune(root)
+			return s, s.lock.Lock()
+		}
 	}
-	s.lock = flock.New(filepath.Join(s.dir, lockFile))
-	if err := s.lock.Lock(); err != nil {
-		return nil, err
-	}
-	s.prune(root)
-	return s, nil
+	return nil, err
 }
 
 // ended lists the folders that match a pattern and whose kernels have ended, the latest first.
