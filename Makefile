@@ -48,7 +48,7 @@ notebooks:
 
 bench-donation: setup
 	go test -c -o $(OUT)/bench.test ./bench
-	@for work in sfnn-step sfnn-small sfnn-wide dem; do for round in $$(seq $(ROUNDS)); do for mode in on off; do \
+	@for work in sfnn-step sfnn-small sfnn-wide; do for round in $$(seq $(ROUNDS)); do for mode in on off; do \
 		$(OUT)/bench.test -test.run='^$$' -test.bench="Donation/^$$work$$/$$mode" -test.benchtime=15x | grep median-ms || exit; \
 	done; done; done
 

@@ -8,7 +8,6 @@ import (
 	"strconv"
 	"testing"
 
-	"github.com/manymodes/manymodes/dem"
 	"github.com/manymodes/manymodes/internal/device"
 	"github.com/manymodes/manymodes/internal/train"
 	"github.com/manymodes/manymodes/sfnn"
@@ -30,21 +29,14 @@ func BenchmarkDonation(b *testing.B) {
 		{"sfnn-step", 1, net(peerNet(128, 32, 50), 2304)},
 		{"sfnn-small", 100, net(peerNet(32, 8, 30), 1)},
 		{"sfnn-wide", 1, net(wide, 2304)}, // 22 million weights, and little arithmetic
-		{"dem", 1, func(ctx context.Context) {
-			device.Must(dem.Fit(ctx, dem.Config{Hidden: []int{600}, Steps: 1, Batch: 200}, normal(1, 200, 176)))
-		}},
 	} {
 		for _, mode := range []string{"on", "off"} {
 			b.Run(work.name+"/"+mode, func(b *testing.B) {
-				ctx, timed := b.Context(), false
+				ctx := b.Context()
 				if mode == "off" {
 					ctx = device.WithoutDonation(ctx)
 				}
 				work.fit(train.WithProbe(ctx, func(advance func(count int)) {
-					if timed { // by an earlier job of the same fit
-						return
-					}
-					timed = true
 					advance(work.steps)
 					debug.FreeOSMemory()
 					_ = os.WriteFile("/proc/self/clear_refs", []byte("5"), 0) // Linux forgets the peak so far.

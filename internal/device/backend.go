@@ -72,7 +72,7 @@ func With(ctx context.Context, d *Device) context.Context {
 	return context.WithValue(ctx, deviceKey{}, d)
 }
 
-// From returns the context's device, or the default one.
+// From returns the context's device, or the default one. Like Must, it is for tests.
 func From(ctx context.Context) *Device { return Must(find(ctx)) }
 
 func find(ctx context.Context) (*Device, error) {

@@ -11,19 +11,12 @@ import (
 	"github.com/gomlx/gomlx/pkg/core/graph"
 )
 
-// Must panics on an error, for Catch to find.
+// Must panics on an error. It is for tests and benchmarks: nothing recovers from it.
 func Must[T any](value T, err error) T {
 	if err != nil {
 		panic(err)
 	}
 	return value
-}
-
-// Catch, deferred, stores a panic in *err.
-func Catch(err *error) {
-	if cause := recover(); cause != nil {
-		*err = asError(cause)
-	}
 }
 
 // catch, deferred around a call of GoMLX, stores its panic in *err.

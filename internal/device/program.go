@@ -52,7 +52,8 @@ func CompileUpdate(ctx context.Context, build Func, carried int) *Program {
 
 type noDonationKey struct{}
 
-// WithoutDonation returns a context under which updates copy their state, to measure what donation gains.
+// WithoutDonation returns a context under which updates copy their state. Updating in place can change
+// XLA's rounding in the last bit, so this serves a job that must repeat stored results, and benchmarks.
 func WithoutDonation(ctx context.Context) context.Context {
 	return context.WithValue(ctx, noDonationKey{}, true)
 }
