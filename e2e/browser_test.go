@@ -216,7 +216,7 @@ func TestInTheBrowser(t *testing.T) {
 	p.interrupt()
 	p.finished(training, 4)
 
-	// gopls may still be loading at the first try.
+	// The kernel may still be loading its packages at the first try.
 	waitFor(t, "completion", func() bool {
 		p.edit(completion)
 		p.do(chromedp.KeyEvent(kb.End, chromedp.KeyModifiers(kb.ModifierCtrl)), chromedp.KeyEvent(kb.Tab), chromedp.Sleep(2*time.Second))

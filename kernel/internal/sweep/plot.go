@@ -5,6 +5,7 @@ import (
 	"math"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/manymodes/manymodes/learn"
 	"github.com/manymodes/manymodes/nb/fig"
@@ -37,7 +38,7 @@ func (r Report) panel(results []Result) *fig.Plot {
 			return curves(results, name, slices.Delete(slices.Clone(r.varied), i, i+1))
 		}
 	}
-	plot, job := fig.New(results[0].ID, "job", results[0].Data), 1.0
+	plot, job := fig.New(results[0].ID, "job", results[0].axisLabel()), 1.0
 	for _, result := range results {
 		var jobs []float64
 		for range result.Values {
@@ -48,6 +49,8 @@ func (r Report) panel(results []Result) *fig.Plot {
 	}
 	return plot
 }
+
+func (r Result) axisLabel() string { return strings.TrimSuffix("value on "+r.Data, " on ") }
 
 func (r Result) number(name string) float64 {
 	if v, err := strconv.ParseFloat(r.Params[name], 64); err == nil && !math.IsInf(v, 0) {
@@ -62,7 +65,7 @@ func curves(results []Result, name string, others []string) *fig.Plot {
 		labels = addNew(labels, result.setting(others))
 	}
 	results = slices.SortedFunc(slices.Values(results), func(a, b Result) int { return cmp.Compare(a.number(name), b.number(name)) })
-	plot := fig.New(results[0].ID, name, results[0].Data)
+	plot := fig.New(results[0].ID, name, results[0].axisLabel())
 	if lo, hi := results[0].number(name), results[len(results)-1].number(name); lo > 0 && hi >= 30*lo {
 		plot.LogX()
 	}
