@@ -70,9 +70,6 @@ func TestGPUCompile(t *testing.T) {
 			var programs, products, reduced, loops, uncounted int
 			var seconds float64
 			for _, program := range emitted() {
-				if !strings.Contains(program, "func.return") && !strings.Contains(program, "stablehlo.return") { // only traced
-					continue
-				}
 				t.Setenv(env.HomeVar, t.TempDir()) // With a warm cache there would be no PTX to read.
 				c := compileForGPU(t, program)
 				programs, seconds = programs+1, seconds+c.seconds

@@ -48,6 +48,9 @@ func Trace(build Func, inputs ...array.Array) (Digest, error) {
 	return digest, err
 }
 
+// TraceName is the name of a graph that is built only to be digested.
+const TraceName = "fingerprint"
+
 // wirings has a hash.Hash for each graph that is being traced.
 var wirings sync.Map
 
@@ -64,7 +67,7 @@ func trace(open func() (*Device, error), build Func, inputs []shapes.Shape) (dig
 		return digest, err
 	}
 	defer catch(&err)
-	g, nodes, wiring := graph.NewGraph(d.Backend, "fingerprint"), sha256.New(), sha256.New()
+	g, nodes, wiring := graph.NewGraph(d.Backend, TraceName), sha256.New(), sha256.New()
 	defer g.Finalize()
 	wirings.Store(g, wiring)
 	defer wirings.Delete(g)

@@ -17,7 +17,9 @@ type recorder struct {
 
 func (r *recorder) Builder(name string) backends.Builder {
 	builder := r.Backend.Builder(name)
-	r.builders = append(r.builders, builder)
+	if name != device.TraceName {
+		r.builders = append(r.builders, builder)
+	}
 	return builder
 }
 
