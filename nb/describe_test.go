@@ -17,8 +17,8 @@ func TestValuesAreDescribedBriefly(t *testing.T) {
 	ring := &Node{}
 	ring.Next = ring
 	for want, value := range map[string]any{
-		"[1 2.5]":                                 []float64{1, 2.5},
-		"map[2:b 10:a]":                           map[int]string{10: "a", 2: "b"},
+		"[1 2.5]":       []float64{1, 2.5},
+		"map[2:b 10:a]": map[int]string{10: "a", 2: "b"},
 		"[0 0 0 0 0 0 0 0 0 0 … 0] (5000 in all)": make([]int, 5000),
 		"&nb.Node{Next: <nil>, Rows: 3×2 matrix}": &Node{Rows: mat.NewDense(3, 2, nil)},
 		"an empty matrix":                         &mat.Dense{},
