@@ -46,15 +46,27 @@ func TestEachBaseIsOneDensity(t *testing.T) {
 		if mean := floats.Sum(b.energies(draws)) / 40_000; math.Abs(mass-1) > 1e-4 || math.Abs(mean-entropy) > 0.02 {
 			t.Errorf("%s: mass %v; mean energy %v by drawing and %v by quadrature", name, mass, mean, entropy)
 		}
+		checkGraph(t, name, b, mat.DenseCopyOf(draws.Slice(0, 20, 0, 2)))
+	}
+}
 
-		few := mat.DenseCopyOf(draws.Slice(0, 20, 0, 2))
-		out := device.Must(device.Eval(devicetest.Go(t), func(in []*Node) []*Node {
-			at := b.density(in[1:]).At(in[0])
-			return []*Node{at.Energy, at.Gradient, Gradient(ReduceAllSum(at.Energy), in[0])[0]}
-		}, slices.Concat([]array.Array{array.FromMatrix(few)}, b.params())...))
-		if !floats.EqualApprox(out[0].Values, b.energies(few), 1e-4) || !floats.EqualApprox(out[1].Values, out[2].Values, 1e-4) {
-			t.Errorf("%s: the graph's energy or gradient differs", name)
-		}
+func TestMixtureGradientInManyDimensions(t *testing.T) {
+	const dim = manyDimensions
+	rng, m := rand.New(rand.NewPCG(1, 0)), &mixture{centre: make([]float64, dim), frame: unitFrame(dim)}
+	for _, variance := range []float64{0.5, 1, 2} {
+		m.components = append(m.components, component{student: student{array.Normal(rng, 0.3, dim).Values, slices.Repeat([]float64{variance}, dim), 8}, weight: 1.0 / 3})
+	}
+	checkGraph(t, "a mixture", m, m.draw(20, rng))
+}
+
+// checkGraph compares the graph's energy with the host's, and its gradient with the energy's own.
+func checkGraph(t *testing.T, name string, b base, points *mat.Dense) {
+	out := device.Must(device.Eval(devicetest.Go(t), func(in []*Node) []*Node {
+		at := b.density(in[1:]).At(in[0])
+		return []*Node{at.Energy, at.Gradient, Gradient(ReduceAllSum(at.Energy), in[0])[0]}
+	}, slices.Concat([]array.Array{array.FromMatrix(points)}, b.params())...))
+	if !floats.EqualApprox(out[0].Values, b.energies(points), 1e-4) || !floats.EqualApprox(out[1].Values, out[2].Values, 1e-4) {
+		t.Errorf("%s: the graph's energy or gradient differs", name)
 	}
 }
 
@@ -71,5 +83,22 @@ func TestAModeThatOneSearchFoundIsDoubted(t *testing.T) {
 		if strings.Contains(strings.Join(doubts, ""), "only one of two independent searches") != want {
 			t.Errorf("with %d chains in the far mode, the doubts are %q", finders, doubts)
 		}
+	}
+}
+
+// Chains that hardly move each look like a mode. Their coordinates share one scale, which a product would miss.
+func TestStuckChainsOfManyScalesGetAStudentT(t *testing.T) {
+	rng := rand.New(rand.NewPCG(1, 0))
+	places := array.Normal(rng, 1, 128, 30)
+	for _, row := range rowsOf(places.Matrix()) {
+		floats.Scale(math.Exp(1.5*rng.NormFloat64()), row)
+	}
+	records := make([]points[array.Array], 7)
+	for r := range records {
+		records[r] = points[array.Array]{position: array.Normal(rng, 0.001, 128, 30), energy: array.Zeros(128)}
+		floats.Add(records[r].position.Values, places.Values)
+	}
+	if m, ok := fitBase(trailsOf(records, unitFrame(30)), unitFrame(30)).(*mixture); !ok || m.components[0].freedom > 2 {
+		t.Errorf("the base is %+v", m)
 	}
 }

@@ -66,7 +66,7 @@ const (
 func componentLimit(dim int) int { return max(4, min(maxComponents, maxMixtureSize/dim)) }
 
 // fitBase gives each mode a component of a mixture, or several. If the modes are too many to list,
-// it covers them with a product or with one component.
+// it covers them with a product or with one component, whichever fits better.
 func fitBase(trails []trail, f frame) searched {
 	dim := len(trails[0].middle)
 	trails = withMass(trails)
@@ -77,15 +77,26 @@ func fitBase(trails []trail, f frame) searched {
 			alone++
 		}
 	}
-	if alone > maxUnseen*float64(len(trails)) {
-		if p := fitProduct(trails, f); p != nil {
+	if alone > maxUnseen*float64(len(trails)) { // So it is, too, where the chains hardly mix.
+		whole := mixtureOver([][]trail{trails}, trails, 1, f)
+		points := mat.NewDense(len(trails), dim, nil)
+		for i, t := range trails {
+			points.SetRow(i, t.points[0])
+		}
+		points = f.move(points)
+		if p := fitProduct(trails, f); p != nil && floats.Sum(p.energies(points)) < floats.Sum(whole.energies(points)) {
 			return p
 		}
-		clusters, limit = [][]trail{trails}, 1
-	} else if len(clusters) >= limit {
+		return whole
+	}
+	if len(clusters) >= limit {
 		clusters = [][]trail{trails}
 	}
+	return mixtureOver(clusters, trails, limit, f)
+}
 
+// mixtureOver covers the clusters of the trails with up to limit components.
+func mixtureOver(clusters [][]trail, trails []trail, limit int, f frame) *mixture {
 	base := &mixture{frame: f}
 	var masses []float64
 	spare := max(0, limit-1-len(clusters))
@@ -158,7 +169,8 @@ func spanning(components []component) student {
 	}
 	for _, c := range components {
 		for d := range dim {
-			span.variance[d] += (c.variance[d] + math.Pow(c.mean[d]-span.mean[d], 2)) / count
+			offset := c.mean[d] - span.mean[d]
+			span.variance[d] += (c.variance[d] + offset*offset) / count
 		}
 	}
 	return span

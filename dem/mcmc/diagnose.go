@@ -46,7 +46,7 @@ func (c *Chains) diagnose(proposals int) {
 		})
 	}
 	_ = group.Wait() // None fails.
-	if worst := max(slices.Max(c.RHat), slices.Max(c.RankRHat)); worst > maxRHat {
+	if worst := c.worstRHat(); worst > maxRHat {
 		warn("split R-hat reaches %.2f, so the chains disagree: draw for longer, or suspect separate modes", worst)
 	}
 }

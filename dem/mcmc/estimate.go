@@ -58,14 +58,15 @@ const (
 	scheduleKnots        = 16
 	minRounds, maxRounds = 3, 16 // of tuning, once the runs are good enough
 	tuningShare          = 0.4
-	goodEfficiency       = 0.3 // the share of effective runs at which more temperatures stop paying
+	goodEfficiency       = 0.3  // the share of effective runs at which more temperatures stop paying
+	fairEfficiency       = 0.15 // enough, if one block reaches the wanted error
 	maxRuns              = 1 << 24
 	maxBracket           = 0.15 // nats beyond their errors: the base's spare weight accounts for some
 )
 
 // EstimateLogZ runs AIS until log Z is known as well as asked, or the budget is spent. It searches
-// for the target's modes, tunes the base, the schedule and its length on runs that it then throws
-// away, anneals forwards, and checks the result in reverse.
+// for the target's modes, tunes the base, the schedule and its length on trial runs,
+// anneals forwards, and checks the result in reverse.
 //
 // The result depends on the seed alone, unless the budget cuts the work short.
 func EstimateLogZ(ctx context.Context, target Target, cfg Precision) (*Bracket, error) {
@@ -81,14 +82,15 @@ func EstimateLogZ(ctx context.Context, target Target, cfg Precision) (*Bracket, 
 	if err != nil {
 		return nil, err
 	}
-	e.rows = rowsFor(32768, m.Dim, 128, 2048)
+	e.rows = min(rowsFor(32768, m.Dim, 128, 2048), 32*int(math.Ceil(max(3, min(0.1/(cfg.Error*cfg.Error), 64))))) // A coarse error needs few.
 	if e.path, err = newPath(ctx, m, nil, cfg.Near, AutoMass, cfg.Seed); err != nil {
 		return nil, err
 	}
-	if err := e.tune(ctx); err != nil {
+	enough, err := e.tune(ctx)
+	if err != nil {
 		return nil, err
 	}
-	return e.measure(ctx)
+	return e.measure(ctx, enough)
 }
 
 type estimator struct {
@@ -114,18 +116,19 @@ func (e *estimator) block(ctx context.Context, task string, betas []float64, sta
 }
 
 // tune improves the base and the schedule, round by round, until enough of the runs are effective.
-// It adds temperatures only when the base has stopped improving.
-func (e *estimator) tune(ctx context.Context) error {
+// It adds temperatures only when the base has stopped improving. It returns its last runs if they
+// have reached the wanted error by themselves.
+func (e *estimator) tune(ctx context.Context) (enough *passed, err error) {
 	for round, before := 1, math.Inf(1); ; round++ {
 		temperatures := len(e.betas) - 1
 		runs, err := e.block(ctx, fmt.Sprintf("Tuning AIS on %s with %d temperatures", e.Name, temperatures),
 			e.betas, e.base.draw(e.rows, e.rng), min(scheduleKnots, temperatures))
 		if err != nil {
-			return err
+			return nil, err
 		}
 		inside := withinSupport(runs.logWeights)
 		if len(inside) < 2 {
-			return nil
+			return nil, nil
 		}
 		e.base, e.logStep = e.base.(searched).adapted(runs.end.position.Matrix(), evenEnough(runs.logWeights, len(inside))), runs.logStep
 
@@ -137,13 +140,17 @@ func (e *estimator) tune(ctx context.Context) error {
 		}
 		// The budget must hold a forward block and a reverse one, and another round's if there is one.
 		// A smaller error needs more of the tails covered, so a share of the runs goes to tuning.
-		tuned := good && !improving && round >= minRounds && float64(round) >= min(maxRounds, tuningShare*math.Pow(s.StdErr/e.Error, 2))
+		blocks := s.StdErr * s.StdErr / (e.Error * e.Error) // that the wanted error needs
+		tuned := good && !improving && round >= minRounds && float64(round) >= min(maxRounds, tuningShare*blocks)
+		if all := importance.Summarise(runs.logWeights); round >= minRounds && all.StdErr <= e.Error && all.Effective >= fairEfficiency*float64(s.Runs) {
+			return &runs, nil
+		}
 		last := tuned || (round >= minRounds && !e.affords(4*temperatures)) || !e.affords(0)
 		if last && !e.affords(2*temperatures) {
 			temperatures = len(e.betas) - 1
 		}
 		if e.betas = evenSchedule(runs.frames, temperatures); last {
-			return nil
+			return nil, nil
 		}
 	}
 }
@@ -193,8 +200,8 @@ func equalSteps(lengths, betas []float64, steps int) []float64 {
 	return even
 }
 
-// measure makes the runs that count.
-func (e *estimator) measure(ctx context.Context) (*Bracket, error) {
+// measure makes the forward runs that count, unless it is given enough, and then the reverse ones.
+func (e *estimator) measure(ctx context.Context, enough *passed) (*Bracket, error) {
 	forward, err := e.newLogZ(e.Seed)
 	if err != nil {
 		return nil, err
@@ -203,7 +210,9 @@ func (e *estimator) measure(ctx context.Context) (*Bracket, error) {
 	b := &Bracket{Forward: forward, Reverse: &reverse, Temperatures: len(e.betas) - 1}
 	var runs passed
 	for {
-		if runs, err = e.block(ctx, "AIS on "+e.Name, e.betas, e.base.draw(e.rows, e.rng), 0); err != nil {
+		if enough != nil {
+			runs, enough = *enough, nil
+		} else if runs, err = e.block(ctx, "AIS on "+e.Name, e.betas, e.base.draw(e.rows, e.rng), 0); err != nil {
 			return nil, err
 		}
 		forward.add(runs.logWeights, runs.acceptance)

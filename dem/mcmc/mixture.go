@@ -136,17 +136,25 @@ func (m *mixture) density(params []*Node) Density {
 		u := apply(Sub(v, p.centre), p.inverse, ops.Times)
 		z := Sub(InsertAxes(u, -1), p.means)
 		spread := OnePlus(ReduceSum(Mul(Square(z), p.precisions), 1)) // 1 + q, [n, K]
-		logDensities, pull := Sub(p.offsets, Mul(p.powers, Log(spread))), Div(MulScalar(p.powers, 2), spread)
-
-		var energy, slope *Node
+		logDensities := func(spread *Node) *Node { return Sub(p.offsets, Mul(p.powers, Log(spread))) }
 		if len(m.components) == 1 {
-			energy, slope = Neg(Reshape(logDensities, -1)), Mul(pull, Reshape(Mul(z, p.precisions), u.Shape().Dimensions...))
-		} else {
-			// Σ_k pull_k precision_k (u − mean_k), as two products. Rounding here costs acceptance, not accuracy.
-			pull = Mul(pull, ops.Normalize(logDensities, 1))
-			sum := func(x *Node) *Node { return ops.TimesT(pull, Squeeze(x, 0)) }
-			energy, slope = Neg(ops.LogSumExp(logDensities, 1)), Sub(Mul(u, sum(p.precisions)), sum(Mul(p.precisions, p.means)))
+			slope := Mul(Div(MulScalar(p.powers, 2), spread), Reshape(Mul(z, p.precisions), u.Shape().Dimensions...))
+			return Point{Position: v, Energy: Neg(Reshape(logDensities(spread), -1)), Gradient: apply(slope, p.inverse, ops.TimesT)}
 		}
+		energy := Neg(ops.LogSumExp(logDensities(spread), 1))
+
+		// The gradient is Σ_k pull_k precision_k (u − mean_k). It is made of matrix products, which are
+		// fast but cancel. Rounding in a gradient costs acceptance, and never accuracy.
+		precisions, weighted := Squeeze(p.precisions, 0), Squeeze(Mul(p.precisions, p.means), 0)
+		if len(m.centre) >= manyDimensions {
+			q := Sub(ops.Times(Square(u), precisions), MulScalar(ops.Times(u, weighted), 2))
+			spread = OnePlus(MaxScalar(Add(q, ReduceSum(Mul(p.precisions, Square(p.means)), 1)), 0))
+		}
+		pull := Mul(Div(MulScalar(p.powers, 2), spread), ops.Normalize(logDensities(spread), 1))
+		slope := Sub(Mul(u, ops.TimesT(pull, precisions)), ops.TimesT(pull, weighted))
 		return Point{Position: v, Energy: energy, Gradient: apply(slope, p.inverse, ops.TimesT)}
 	}, params)
 }
+
+// manyDimensions is where the distances to the components come to cost more than all else.
+const manyDimensions = 16

@@ -60,10 +60,11 @@ func newPath(ctx context.Context, m mover, gaussian *Gaussian, near *mat.Dense, 
 			return p, err
 		}
 		p.base, p.metric, p.logStep, centre = f, f.frame(), whitenedLogStep(m.Dim), f.mean
-		if mass == DiagonalMass {
+		switch mass {
+		case DiagonalMass:
 			diagonal, _ := gaussian.Diagonal().factor(m.Dim) // The diagonal of a valid covariance is one.
 			p.metric = diagonal.frame()
-		} else if mass == UnitMass {
+		case UnitMass:
 			p.metric, p.logStep = frame{}, f.unitLogStep()
 		}
 	}

@@ -65,7 +65,7 @@ func ParallelTempering(ctx context.Context, target Target, cfg Tempering) (*Chai
 	}
 	rows := cfg.Rungs * cfg.Chains
 	l.heading = array.Zeros(rows)
-	if l.chains, err = l.start(ctx, array.FromMatrix(l.base.draw(rows, l.rng)), array.Full(l.path.logStep, rows, 1)); err != nil {
+	if l.chains, err = l.start(ctx, array.FromMatrix(l.base.draw(rows, l.rng)), array.Full(l.logStep, rows, 1)); err != nil {
 		return nil, err
 	}
 	for round := range ladderRounds {

@@ -39,7 +39,7 @@ func Ranks(title, quantity string, draws *mat.Dense) *Plot {
 	for bin := range bins {
 		edges = append(edges, 100*float64(bin)/bins, 100*float64(bin+1)/bins)
 	}
-	highest := 2.0 / bins
+	highest := 0.5 // A narrower range would make mere noise look like disagreement.
 	for _, shares := range rankShares(draws, bins)[:min(draws.RawMatrix().Cols, maxChains)] {
 		var heights []float64
 		for _, share := range shares {
