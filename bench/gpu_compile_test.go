@@ -84,7 +84,7 @@ func TestGPUCompile(t *testing.T) {
 				for _, loop := range loopPattern.FindAllString(c.hlo, -1) {
 					if loops++; !strings.Contains(loop, "known_trip_count") {
 						uncounted++
-						if isJob := strings.Contains(program, "tf.aliasing_output"); isJob {
+						if isJob := strings.Contains(program, "tf.aliasing_output"); isJob && !f.chees {
 							t.Errorf("program %d, a job's update, has a loop with no known trip count", programs)
 						}
 					}

@@ -3,6 +3,8 @@ package bench
 import (
 	"context"
 	"fmt"
+	"math"
+	"time"
 
 	. "github.com/gomlx/gomlx/pkg/core/graph"
 	"gonum.org/v1/gonum/mat"
@@ -36,6 +38,7 @@ type family struct {
 
 	quick bool // runs in every test
 	tf32  bool // opts into TF32
+	chees bool // learns the length of its trajectories, which therefore have no known trip count
 }
 
 func families() []family {
@@ -44,6 +47,9 @@ func families() []family {
 		{name: "DEM", tolerance: coinFlip, run: scoreDEM, quick: true},
 		{name: "Parzen", tolerance: rounding, run: parzen, quick: true},
 		{name: "samplers", tolerance: coinFlip, run: sample},
+		{name: "modes by tempering", tolerance: coinFlip, run: temper},
+		{name: "modes by ChEES", tolerance: coinFlip, run: learnLengths, chees: true},
+		{name: "modes of an RBM", tolerance: coinFlip, run: annealRBM},
 		{name: "MDN", tolerance: coinFlip, run: scoreMDN},
 		{name: "C-GRBM", tolerance: coinFlip, run: scoreCGRBM},
 		{name: "classifiers", tolerance: coinFlip, run: classify},
@@ -107,15 +113,46 @@ func sample(ctx context.Context) results {
 		return Add(ReduceSum(Square(v), 1), MulScalar(ReduceSum(Tanh(MatMul(v, params[0])), 1), 0.1))
 	}}
 	how, draws := mcmc.Annealing{Temperatures: 200, Runs: 256}, device.Must(mcmc.Sample(ctx, target, mcmc.HMC{Chains: 256, Warmup: 200, Draws: 20}))
-	values := flat(draws.Samples)
 	net := smallSFNN(ctx, sfnn.EM, 1)
 	return results{
-		"HMC's variance":   {mat.Dot(mat.NewVecDense(len(values), values), mat.NewVecDense(len(values), values)) / float64(len(values))},
+		"HMC's variance":   meanSquare(draws.Samples),
 		"AIS":              {device.Must(mcmc.AIS(ctx, target, how)).Value},
 		"reverse AIS":      {device.Must(mcmc.ReverseAIS(ctx, target, how, draws.Samples)).Value},
 		"SFNN's samples":   flat(device.Must(net.Sample(ctx, normal(1, 50, 20), 1))),
 		"SFNN's posterior": flat(device.Must(net.Posterior(ctx, noise(50, 20), sfnn.Inference{})).Units),
 	}
+}
+
+// twoWells has a mode on each side of the origin.
+var twoWells = mcmc.Target{Dim: 2, Params: []*mat.Dense{mat.NewDense(2, 2, []float64{1, 0.2, 0, 1})}, Energy: func(v *Node, params []*Node) *Node {
+	z := MatMul(v, params[0])
+	return Add(ReduceSum(Square(z), 1), MulScalar(Abs(ReduceSum(z, 1)), -6))
+}}
+
+func meanSquare(m *mat.Dense) []float64 {
+	rows, columns := m.Dims()
+	return []float64{math.Pow(mat.Norm(m, 2), 2) / float64(rows*columns)}
+}
+
+func temper(ctx context.Context) results {
+	ctx, release := device.SharePrograms(ctx)
+	defer release()
+	return results{
+		"log Z to an error": {device.Must(mcmc.EstimateLogZ(ctx, twoWells, mcmc.Precision{Error: 0.02, Budget: time.Hour})).Value},
+		"SMC":               {device.Must(mcmc.SMC(ctx, twoWells, mcmc.Resampling{Kernel: mcmc.MALA{}})).LogZ.Value},
+		"tempering":         meanSquare(device.Must(mcmc.ParallelTempering(ctx, twoWells, mcmc.Tempering{Chains: 64, Rungs: 3, Warmup: 62, Draws: 200})).Samples),
+		"ULA":               meanSquare(device.Must(mcmc.Sample(ctx, twoWells, mcmc.HMC{Kernel: mcmc.ULA{}, Warmup: 200})).Samples),
+	}
+}
+
+func learnLengths(ctx context.Context) results {
+	kernel := mcmc.ChEES{Rescalings: 1, LocalSteps: true}
+	return results{"variance": meanSquare(device.Must(mcmc.Sample(ctx, twoWells, mcmc.HMC{Kernel: kernel, Chains: 512, Warmup: 100})).Samples)}
+}
+
+func annealRBM(ctx context.Context) results {
+	rbm := mcmc.RBM{Weights: normal(1, 16, 8), VisibleBias: make([]float64, 16), HiddenBias: make([]float64, 8)}
+	return results{"log Z": {device.Must(rbm.LogZ(ctx, mcmc.Annealing{Temperatures: 200})).Value}}
 }
 
 func scoreMDN(ctx context.Context) results {

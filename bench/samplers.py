@@ -10,12 +10,10 @@ import numpy as np
 from compare import output
 
 sys.path.insert(0, str(Path(__file__).parent / "peers"))
-from nuts_peer import least_effective  # noqa: E402
+from nuts_peer import least_effective
 
 Figures = dict[str, float]
 
-# The counts of chains at which NumPyro did best, of 4, 16 and 64.
-NUTS_CHAINS = {"gaussian": 64, "spot": 16}
 # Enough particles to keep both cores busy.
 SMC_PARTICLES = {"grid": 1 << 20, "funnel": 1 << 12, "many-well": 1 << 13}
 
@@ -34,7 +32,7 @@ def mixing(binary: str, folder: Path, name: str) -> str:
     run = ours(binary, f"Mixing/{name}", f"-exchange={folder}")
     samples = np.load(folder / f"{name}.npy")
     effective = least_effective(samples.reshape(-1, int(run["chains"]), samples.shape[1]).swapaxes(0, 1))
-    nuts = peer("nuts_peer.py", folder, name, NUTS_CHAINS[name])
+    nuts = peer("nuts_peer.py", folder, name, int(run["chains"]))
     rate, theirs = effective / run["seconds"], nuts["effective"] / nuts["seconds"]
     return f"| {name} | {effective:.0f} in {run['seconds']:.1f} s | {nuts['effective']:.0f} in {nuts['seconds']:.1f} s | {rate / theirs:.1f}× |"
 
@@ -54,7 +52,7 @@ def main() -> None:
     binary, folder = str(Path(args.binary).resolve()), Path(args.folder).resolve()
     folder.mkdir(parents=True, exist_ok=True)
     print("| Target | Our effective samples | NumPyro's | Speed |\n" + "| --- " * 4 + "|")
-    for name in NUTS_CHAINS:
+    for name in ["gaussian", "spot"]:
         print(mixing(binary, folder, name), flush=True)
     print("\n| Target | Our error | Longest run, with compilation | Warnings | The SMC's error | Speed at our error |\n" + "| --- " * 6 + "|")
     for name in SMC_PARTICLES:

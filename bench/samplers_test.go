@@ -82,7 +82,7 @@ func timeSampler(b *testing.B, name string, target mcmc.Target) {
 	warm, _ := timeCompiled(func() (lastDraw time.Duration) {
 		start := time.Now()
 		watched := learn.WithProgress(ctx, func(learn.Progress) { lastDraw = time.Since(start) })
-		chains = device.Must(mcmc.Sample(watched, target, mcmc.HMC{Chains: 64, Warmup: 200, Draws: 500, Kernel: mcmc.ChEES{Rescalings: 2, LocalSteps: name == "spot"}, Seed: 1}))
+		chains = device.Must(mcmc.Sample(watched, target, mcmc.HMC{Chains: 32, Warmup: 200, Draws: 1000, Kernel: mcmc.ChEES{Rescalings: 2, LocalSteps: name == "spot"}, Seed: 1}))
 		return lastDraw
 	})
 	b.Log(chains)

@@ -12,7 +12,7 @@ import statistics
 import sys
 import time
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -28,13 +28,14 @@ class Settings(NamedTuple):
     leapfrogs: int
 
 
-# Each target's own, by descent on other seeds than the benchmark's. Ours has one recipe for all three.
+# Each target's own, chosen on other seeds than the benchmark's. Ours has one recipe for all three.
+# The funnel's error is mostly bias, which only more moves and temperatures lower.
 TUNED = {
     "grid": Settings(12.0, 0.05, 0, 2),
     "funnel": Settings(2.0, 0.97, 16, 20),
     "many-well": Settings(1.5, 0.97, 4, 5),
 }
-CHOICES = {
+CHOICES: dict[str, list[Any]] = {
     "deviation": [1.0, 1.5, 2.0, 3.0, 5.0, 8.0, 12.0, 20.0],
     "keep": [0.05, 0.2, 0.5, 0.8, 0.9, 0.97, 0.99],
     "moves": [0, 1, 2, 4, 8, 16],
