@@ -11,7 +11,9 @@ PYTHON_FILES = $(shell find . -name '*.py' -not -path './$(OUT)/*' -not -path '.
 .NOTPARALLEL:
 
 test: export MANYMODES_REQUIRE_XLA = 1
-test: setup browser go-test fuzz smoke
+# The notebooks and the fuzzers leave a core idle, so the Go tests run beside them and take what is left.
+test: setup browser
+	@$(MAKE) smoke fuzz & others=$$!; nice -n 5 $(MAKE) go-test; status=$$?; wait $$others && exit $$status
 
 setup:
 	go run . setup
@@ -20,7 +22,7 @@ browser:
 	@.ci/install-chromium
 
 go-test:
-	go test -count=1 -timeout 20m ./...
+	go test -count=1 -timeout 25m ./...
 
 fuzz:
 	@.ci/fuzz $(FUZZTIME)
