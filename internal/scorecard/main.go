@@ -51,6 +51,7 @@ var sections = []section{
 	{"sfnn/skip", "Beyond the papers: faces with a skip from x, test nats"},
 	{"sfnn/beyond", "Beyond the papers: SFNN estimators"},
 	{"dem/beyond", "Beyond the papers: DEM objectives, brackets and restoration"},
+	{"mcmc/logz", "Beyond the papers: log Z of targets with many modes"},
 	{"own", "The example table"},
 	{"", "Other results"},
 }
