@@ -94,7 +94,7 @@ def sampler(target: Solved, particles: int) -> Callable[[Array, Settings], Array
                 to, momentum = lax.fori_loop(1, s.leapfrogs, leap, (v + size * momentum, momentum))
                 there, slope = at(to)
                 gain = there - energy + 0.5 * ((momentum - size / 2 * slope) ** 2 - start**2).sum(1)
-                acceptance = jnp.nan_to_num(jnp.exp(-jnp.maximum(gain, 0)))
+                acceptance = jnp.where(jnp.isfinite(gain), jnp.exp(-jnp.maximum(gain, 0)), 0)
                 take = random.uniform(keys[2], gain.shape) < acceptance
                 kept = jnp.where(take[:, None], to, v), jnp.where(take, there, energy), jnp.where(take[:, None], slope, gradient)
                 return *kept, log_step + acceptance.mean() - 0.7
