@@ -1,10 +1,11 @@
 # make test        sets up what it needs, then runs all tests and every notebook at smoke scale
 # make lint        runs go vet, golangci-lint, ruff, mypy and apidiff
-# make notebooks   refreshes the committed notebooks, docs/results.json and the scorecard
+# make notebooks   refreshes the committed notebooks, and docs/results.json and the scorecard over three seeds
 # make bench-donation   times updates in place against updates that copy, with their peaks of memory
 
 OUT ?= out
 FUZZTIME ?= 10000x
+SEEDED = $(shell grep -lE 'nb\.(Claim|Judge)' $$(grep -lF 'Param(\"seed' notebooks/*.ipynb))
 PYTHON_FILES = $(shell find . -name '*.py' -not -path './$(OUT)/*' -not -path './.*')
 
 .PHONY: test setup browser go-test fuzz smoke lint notebooks bench-donation
@@ -44,9 +45,9 @@ lint:
 # A cache of its own, so that the outputs show the learning curves and the true times.
 notebooks:
 	cache=$$(mktemp -d) && trap 'rm -rf "$$cache"' EXIT && \
-		MANYMODES_CACHE=$$cache go run . run --scale quick --in-place --out $(OUT)/quick
-	cp $(OUT)/quick/results.json docs/results.json
-	go run ./internal/scorecard
+		export MANYMODES_CACHE=$$cache && go run . run --in-place --out $(OUT)/seed-1 && \
+		for seed in 2 3; do go run . run $(SEEDED) --set seed=$$seed --out $(OUT)/seed-$$seed || exit; done
+	go run ./internal/scorecard docs/results.json $(OUT)/seed-[123]/results.json
 
 bench-donation: setup
 	go test -c -o $(OUT)/bench.test ./bench

@@ -28,6 +28,8 @@ type notebookReport struct {
 	OK      bool    `json:"ok"`
 	Seconds float64 `json:"seconds"`
 	Error   string  `json:"error,omitempty"`
+
+	Params map[string]string `json:"params,omitempty"`
 }
 
 // upsert replaces the item that has the same key, or else appends.
@@ -44,7 +46,7 @@ func (r *report) addNotebook(n notebookReport) {
 }
 
 // addRecords takes in the lines that cells appended to a file, and keeps all that it can read.
-func (r *report) addRecords(file string, paths scrubber) error {
+func (r *report) addRecords(notebook, file string, paths scrubber) error {
 	content, err := os.ReadFile(file)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil
@@ -60,7 +62,7 @@ func (r *report) addRecords(file string, paths scrubber) error {
 		for _, warning := range result.Warnings {
 			warnings = append(warnings, paths.scrub(warning))
 		}
-		result.Warnings = warnings
+		result.Warnings, result.Notebook = warnings, notebook
 		r.Results = upsert(r.Results, result, func(r env.Result) string { return r.ID })
 	}
 	return err

@@ -12,7 +12,7 @@ func TestRecordsMerge(t *testing.T) {
 {"id": "b", "value": 3, "paper": 0}
 {"id": "c", "val`)})
 	r := report{Backend: "go", Scale: "smoke"}
-	if err := r.addRecords("records", newScrubber("/srv/sets", "$DATA")); err == nil {
+	if err := r.addRecords("mine", "records", newScrubber("/srv/sets", "$DATA")); err == nil {
 		t.Error("the cut line went unreported")
 	}
 	r.addNotebook(notebookReport{Name: "n"})

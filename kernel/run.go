@@ -146,6 +146,7 @@ func (r runner) runAll(ctx context.Context, notebooks []notebook) error {
 		target := filepath.Join(r.out, n.name+extension)
 		saved, err := r.runOne(ctx, n, target)
 		entry := notebookReport{Name: n.name, OK: err == nil, Seconds: math.Round(time.Since(start).Seconds()*10) / 10}
+		entry.Params, _ = parseAssignments(r.assignments, notebooks) // They have been checked.
 		if saved {
 			written = append(written, target)
 		}
@@ -180,7 +181,7 @@ func (r runner) runOne(ctx context.Context, n notebook, target string) (saved bo
 		return false, err
 	}
 	executed, failure := r.execute(ctx, n)
-	failure = errors.Join(failure, r.report.addRecords(records, r.paths))
+	failure = errors.Join(failure, r.report.addRecords(n.name, records, r.paths))
 	if executed == nil || (failure != nil && sameFile(target, n.path)) {
 		return false, failure
 	}

@@ -13,8 +13,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/janpfeifer/gonb/gonbui/protocol"
-
 	"github.com/manymodes/manymodes/internal/env"
 	"github.com/manymodes/manymodes/internal/modelfile"
 	"github.com/manymodes/manymodes/learn"
@@ -127,20 +125,4 @@ func addNew(list []string, item string) []string {
 		return list
 	}
 	return append(list, item)
-}
-
-// Claim shows and records whether a claim holds on the named data. The evidence is the number that
-// the verdict rests on, such as the difference between two models.
-func Claim(id, data, claim string, holds bool, evidence learn.Estimate) {
-	Check(record(env.Result{ID: id, Value: evidence.Value, StdErr: evidence.StdErr, Data: data,
-		Warnings: evidence.Warnings, Claim: claim, Holds: &holds}))
-	verdict := "✗ Does not hold"
-	if holds {
-		verdict = "✓ Holds"
-	}
-	rest := fmt.Sprintf(" on %s: %s (%s).", data, strings.TrimSuffix(claim, "."), evidence)
-	for _, warning := range evidence.Warnings {
-		rest += " ⚠ " + warning
-	}
-	showText(verdict+rest, bundle{protocol.MIMETextHTML: "<p><b>" + verdict + "</b>" + escapeHTML(rest) + "</p>"})
 }

@@ -109,4 +109,10 @@ type Result struct {
 	// A result that judges one of a paper's claims states it, and says whether it holds.
 	Claim string `json:"claim,omitempty"`
 	Holds *bool  `json:"holds,omitempty"`
+
+	Verdict string `json:"verdict,omitempty"` // as in package verdict
+	Margin  bool   `json:"margin,omitempty"`  // The claim is that the value is above zero.
+
+	Seeds    int    `json:"seeds,omitempty"` // how many runs were combined
+	Notebook string `json:"notebook,omitempty"`
 }

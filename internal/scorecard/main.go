@@ -1,13 +1,13 @@
-// Scorecard writes docs/scorecard.md from docs/results.json, which has the notebooks' results on the
-// built-in data, and docs/results-data.json, which has those of runs with --data.
+// Scorecard writes docs/scorecard.md from the files of results in docs. Given one of those files and
+// then some runs' results.json, it first puts the runs into that file, combined over their seeds.
 package main
 
 import (
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
 	"log"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -17,9 +17,11 @@ import (
 	"github.com/manymodes/manymodes/learn"
 )
 
-type report struct {
-	Backend, Scale string
-	Results        []env.Result
+// The files in docs, from the shortest runs to the longest, and the flags that made them.
+var sources = []struct{ file, flags string }{
+	{"results.json", ""},
+	{"results-data.json", " --data DATA"},
+	{"results-paper.json", " --scale paper --data DATA"},
 }
 
 // A section is one table or figure of a paper. It gathers the results whose ids start with its prefix.
@@ -48,6 +50,9 @@ var sections = []section{
 	{"dem/figure6", "DEM, Figure 6: filters before and after joint training"},
 	{"dem/logz", "AIS against exact log Z"},
 	{"dem/parzen", "DEM, section 8.1: Parzen estimates"},
+	{"sfnn/digits", "Beyond the papers: a digit's lower half, negative test nats"},
+	{"dem/bsds300", "Beyond the papers: 8×8 patches, test nats"},
+	{"uci", "Beyond the papers: regression tables, test nats and coverage"},
 	{"sfnn/skip", "Beyond the papers: faces with a skip from x, test nats"},
 	{"sfnn/beyond", "Beyond the papers: SFNN estimators"},
 	{"dem/beyond", "Beyond the papers: DEM objectives, brackets and restoration"},
@@ -56,20 +61,24 @@ var sections = []section{
 	{"", "Other results"},
 }
 
-const preface = `# Scorecard
+const method = `
+## Method
 
-Each table and figure of both papers, as the notebooks measured it at the %s scale on %s.
-` + "`go run ./internal/scorecard`" + ` writes this page from [results.json](results.json) (built-in data, refreshed by
-` + "`make notebooks`" + `) and [results-data.json](results-data.json) (runs with ` + "`--data`" + `).
-
-Where the data is not the paper's own, compare orderings and not numbers: see [data.md](data.md). Errors are one standard
-error. Code in the notebooks judges each claim, and its number is the evidence, usually a paired difference.
-Each result is of one seed, and its error leaves out the luck of training. Another processor rounds differently, which
-acts like another seed, so a close claim may go the other way on yours.
+A test is one comparison on one data set, which code in a notebook judges. It holds or fails if at least three training seeds agree and, for a
+difference, if the mean is over two errors from zero. Otherwise it is undecided. An error is one standard error, and includes both the spread between
+seeds and the luck of the test set. Where the data is not the paper's own, compare orderings and not numbers: see [data.md](data.md).
 SFNN's Figure 5 shows training data and DEM's Figure 1 is a diagram, so neither has a result.
+
+` + "`go run ./internal/scorecard`" + ` writes this page from [results.json](results.json), [results-data.json](results-data.json) and
+[results-paper.json](results-paper.json). The [last section](#the-runs) lists the runs behind them.
 `
 
 func main() {
+	if len(os.Args) > 1 {
+		if err := add(os.Args[1], os.Args[2:]); err != nil {
+			log.Fatal(err)
+		}
+	}
 	page, err := scorecard("docs")
 	if err == nil {
 		err = os.WriteFile(filepath.Join("docs", "scorecard.md"), []byte(page), 0o644)
@@ -79,31 +88,30 @@ func main() {
 	}
 }
 
-func read(path string) (r report, err error) {
-	text, err := os.ReadFile(path)
-	if err == nil {
-		err = json.Unmarshal(text, &r)
-	}
-	return r, err
+// A line is a result, and the scale at which it was measured.
+type line struct {
+	env.Result
+	scale string
 }
 
 func scorecard(docs string) (string, error) {
-	builtIn, err := read(filepath.Join(docs, "results.json"))
-	if err != nil {
-		return "", err
-	}
-	withData, err := read(filepath.Join(docs, "results-data.json"))
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return "", err
-	}
-	grouped := make([][]env.Result, len(sections))
-	for _, r := range slices.Concat(builtIn.Results, withData.Results) {
-		i := slices.IndexFunc(sections, func(s section) bool { return s.prefix == "" || strings.HasPrefix(r.ID, s.prefix+"/") })
-		if !slices.ContainsFunc(grouped[i], func(old env.Result) bool { return old.ID == r.ID && old.Data == r.Data }) {
-			grouped[i] = append(grouped[i], r)
+	var results []env.Result
+	var runs []string
+	grouped := make([][]line, len(sections))
+	for _, source := range sources {
+		report, err := read(filepath.Join(docs, source.file))
+		if err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return "", err
+		}
+		results, runs = append(results, report.Results...), append(runs, commands(report.Notebooks, source.flags)...)
+		for _, r := range report.Results {
+			i := slices.IndexFunc(sections, func(s section) bool { return s.prefix == "" || strings.HasPrefix(r.ID, s.prefix+"/") })
+			if !slices.ContainsFunc(grouped[i], func(old line) bool { return identity(old.Result) == identity(r) && old.scale == report.Scale }) {
+				grouped[i] = append(grouped[i], line{r, report.Scale})
+			}
 		}
 	}
-	page := fmt.Sprintf(preface, builtIn.Scale, builtIn.Backend)
+	page := "# Scorecard\n" + summary(results) + method
 	for i, s := range sections {
 		if len(grouped[i]) > 0 {
 			page += s.render(grouped[i])
@@ -111,12 +119,42 @@ func scorecard(docs string) (string, error) {
 			page += fmt.Sprintf("\n## %s\n\nNot run.\n", s.title)
 		}
 	}
-	return page, nil
+	return page + runsPreface + table([]string{"`manymodes run`", "Seeds", "Backend", "Longest, s"}, runs), nil
 }
 
-func (s section) render(results []env.Result) string {
+const runsPreface = `
+## The runs
+
+Each seed is a run with ` + "`--set seed=N`" + `. Those on CUDA were [bundled](gpu.md#a-machine-with-no-go) and shared one card, and those on the CPU shared two
+cores with other work, so the times are upper limits.
+`
+
+// commands returns a row for each set of runs that differ only in their seed.
+func commands(runs []run, flags string) (rows []string) {
+	command := func(r run) string {
+		text := r.Name + flags
+		for _, name := range slices.Sorted(maps.Keys(r.Params)) {
+			if name != "seed" {
+				text += " --set " + name + "=" + r.Params[name]
+			}
+		}
+		return text
+	}
+	for _, seeds := range groups(runs, command) {
+		var backends []string
+		longest := 0.0
+		for _, r := range seeds {
+			backends, longest = append(backends, r.Backend), max(longest, r.Seconds)
+		}
+		slices.Sort(backends)
+		rows = append(rows, row("`"+command(seeds[0])+"`", fmt.Sprint(len(seeds)), strings.Join(slices.Compact(backends), ", "), fmt.Sprintf("%.0f", longest)))
+	}
+	return rows
+}
+
+func (s section) render(lines []line) string {
 	var numbers, claims, notes []string
-	for _, r := range results {
+	for _, r := range lines {
 		ours := learn.Estimate{Value: r.Value, StdErr: r.StdErr}.String()
 		for _, warning := range r.Warnings {
 			if !slices.Contains(notes, warning) {
@@ -125,16 +163,17 @@ func (s section) render(results []env.Result) string {
 			ours += fmt.Sprintf(" ⚠%d", 1+slices.Index(notes, warning))
 		}
 		if r.Holds != nil {
-			claims = append(claims, row(r.Claim, map[bool]string{true: "yes", false: "**no**"}[*r.Holds], ours, r.Data))
+			claims = append(claims, row(r.Claim, emphasised(r.Verdict), ours, r.Data, r.scale, fmt.Sprint(r.Seeds)))
 			continue
 		}
 		paper := ""
 		if r.Paper != nil {
 			paper = fmt.Sprint(*r.Paper)
 		}
-		numbers = append(numbers, row(strings.TrimPrefix(r.ID, s.prefix+"/"), paper, ours, r.Data))
+		numbers = append(numbers, row(strings.TrimPrefix(r.ID, s.prefix+"/"), paper, ours, r.Data, r.scale, fmt.Sprint(r.Seeds)))
 	}
-	text := "\n## " + s.title + "\n" + table(row("Claim", "Holds", "Evidence", "Data"), claims) + table(row("Result", "Paper", "Ours", "Data"), numbers)
+	text := "\n## " + s.title + "\n" + table([]string{"Claim", "Verdict", "Evidence", "Data", "Scale", "Seeds"}, claims) +
+		table([]string{"Result", "Published", "Ours", "Data", "Scale", "Seeds"}, numbers)
 	for i, note := range notes {
 		text += fmt.Sprintf("\n⚠%d %s\n", i+1, note)
 	}
@@ -148,9 +187,9 @@ func row(cells ...string) string {
 	return "| " + strings.Join(cells, " | ") + " |\n"
 }
 
-func table(header string, rows []string) string {
+func table(headings, rows []string) string {
 	if len(rows) == 0 {
 		return ""
 	}
-	return "\n" + header + row("---", "---", "---", "---") + strings.Join(rows, "")
+	return "\n" + row(headings...) + row(slices.Repeat([]string{"---"}, len(headings))...) + strings.Join(rows, "")
 }

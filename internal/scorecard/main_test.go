@@ -1,8 +1,13 @@
 package main
 
 import (
+	"errors"
+	"fmt"
 	"os"
+	"path/filepath"
 	"testing"
+
+	"github.com/manymodes/manymodes/internal/env"
 )
 
 func TestCommittedScorecardMatchesTheResults(t *testing.T) {
@@ -12,5 +17,30 @@ func TestCommittedScorecardMatchesTheResults(t *testing.T) {
 	}
 	if got, err := os.ReadFile("../../docs/scorecard.md"); err != nil || string(got) != want {
 		t.Errorf("docs/scorecard.md is out of date: run `go run ./internal/scorecard` (%v)", err)
+	}
+}
+
+func TestAddingRunsCombinesSeedsAndReplacesTheirNotebook(t *testing.T) {
+	dir := t.TempDir()
+	target := filepath.Join(dir, "results.json")
+	runOf := func(notebook, id string, value float64, ok bool) string {
+		file := filepath.Join(dir, fmt.Sprint(notebook, value))
+		r := report{Scale: "quick", Notebooks: []run{{Name: notebook, OK: ok, Backend: "xla:cpu"}},
+			Results: []env.Result{{ID: id, Value: value, Notebook: notebook, Holds: new(true), Margin: true}}}
+		if err := r.save(file); err != nil {
+			t.Fatal(err)
+		}
+		return file
+	}
+	if err := errors.Join(add(target, []string{runOf("a", "old", 1, true), runOf("b", "kept", 1, true)}),
+		add(target, []string{runOf("a", "new", 4, true), runOf("a", "new", 5, true), runOf("a", "new", 6, true)})); err != nil {
+		t.Fatal(err)
+	}
+	if add(target, []string{runOf("b", "cut", 2, false)}) == nil {
+		t.Error("a run that failed was added")
+	}
+	r, err := read(target)
+	if err != nil || len(r.Results) != 2 || r.Results[0].Value != 5 || r.Results[0].Verdict != "holds" || r.Results[1].Verdict != "undecided" {
+		t.Errorf("%+v (%v)", r, err)
 	}
 }

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/manymodes/manymodes/internal/env"
+	"github.com/manymodes/manymodes/internal/verdict"
 	"github.com/manymodes/manymodes/learn"
 )
 
@@ -57,7 +58,6 @@ type Failure struct {
 // A Result is one id at one setting, over all seeds.
 type Result struct {
 	env.Result
-	Notebook string            `json:"notebook"`
 	Params   map[string]string `json:"params"`
 	Method   string            `json:"method"` // "single", "mean" or "pooled"
 	Values   []float64         `json:"values"` // each job's
@@ -140,6 +140,7 @@ func (r *Result) warn(format string, args ...any) {
 
 // combine takes the mean over jobs. Its error is that of the mean, from the spread between the jobs.
 // A job's own error may be common to all, as a test set's is, so a warning says when that is larger.
+// A claim's error includes both.
 func combine(parts []env.Result) Result {
 	r := Result{Result: parts[0], Method: "single"}
 	r.Warnings = []string{}
@@ -155,8 +156,11 @@ func combine(parts []env.Result) Result {
 	if len(parts) == 1 {
 		return r
 	}
-	r.Method, r.Data = "mean", strings.Join(sets, "; ")
-	if slices.Min(r.Values) < slices.Max(r.Values) {
+	if r.Method = "mean"; r.Holds != nil {
+		if r.Result = verdict.OverSeeds(parts); held > 0 && held < len(parts) {
+			r.warn("the claim holds for %d of the %d seeds", held, len(parts))
+		}
+	} else if slices.Min(r.Values) < slices.Max(r.Values) {
 		mean := learn.Mean(r.Values)
 		r.Value, r.StdErr = mean.Value, mean.StdErr
 		if spread := mean.StdErr * math.Sqrt(float64(len(parts))); ownError > 3*spread {
@@ -165,10 +169,6 @@ func combine(parts []env.Result) Result {
 	} else if ownError > 0 {
 		r.warn("every seed gave the same value, so the error is that of one job")
 	}
-	if r.Holds != nil {
-		if r.Holds = new(held == len(parts)); held > 0 && held < len(parts) {
-			r.warn("the claim holds for %d of the %d seeds", held, len(parts))
-		}
-	}
+	r.Data, r.Seeds = strings.Join(sets, "; "), len(parts)
 	return r
 }

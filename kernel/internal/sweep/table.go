@@ -37,7 +37,7 @@ func (r Report) Save(dir string) error {
 
 func (r Report) csv() []byte {
 	number := func(v float64) string { return strconv.FormatFloat(v, 'g', -1, 64) }
-	rows := [][]string{slices.Concat([]string{"notebook", "id"}, r.varied, []string{"value", "stderr", "jobs", "method", "paper", "holds", "data", "warnings"})}
+	rows := [][]string{slices.Concat([]string{"notebook", "id"}, r.varied, []string{"value", "stderr", "jobs", "method", "paper", "holds", "data", "warnings", "verdict"})}
 	for _, result := range r.Results {
 		row, paper, holds := []string{result.Notebook, result.ID}, "", ""
 		for _, name := range r.varied {
@@ -50,11 +50,11 @@ func (r Report) csv() []byte {
 			holds = strconv.FormatBool(*result.Holds)
 		}
 		rows = append(rows, append(row, number(result.Value), number(result.StdErr), strconv.Itoa(len(result.Values)), result.Method,
-			paper, holds, result.Data, strings.Join(result.Warnings, "; ")))
+			paper, holds, result.Data, strings.Join(result.Warnings, "; "), result.Verdict))
 	}
 	for _, failure := range r.Failed {
 		row := make([]string, len(rows[0]))
-		row[0], row[len(row)-1] = failure.Job, "failed: "+failure.Error
+		row[0], row[len(row)-2] = failure.Job, "failed: "+failure.Error
 		rows = append(rows, row)
 	}
 	for _, row := range rows {
@@ -104,8 +104,8 @@ func (r Report) Print(w io.Writer) {
 	var warnings []string
 	for _, result := range slices.Concat(r.byID()...) {
 		value, paper := result.estimate().String(), ""
-		if result.Holds != nil {
-			value += map[bool]string{true: " ✓", false: " ✗"}[*result.Holds]
+		if result.Verdict != "" {
+			value += ", " + result.Verdict
 		}
 		for _, warning := range result.Warnings {
 			warnings = addNew(warnings, warning)

@@ -1,0 +1,67 @@
+package main
+
+import (
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/manymodes/manymodes/internal/env"
+	"github.com/manymodes/manymodes/internal/verdict"
+)
+
+// A headline is one of a paper's claims. Each result whose id matches is a test of it.
+type headline struct {
+	claim, ids string
+	reason     string // the likely one, shown where a test fails
+}
+
+var headlines = []headline{
+	{"SFNN: 30 samples estimate the likelihood well (Figure 2)", `sfnn/figure2/`, ""},
+	{"SFNN: deterministic units help (Table 1)", `sfnn/table1/./beats-sbn`, ""},
+	{"SFNN: it beats every rival on the synthetic sets (Table 1)", `sfnn/table1/./beats-all`, ""},
+	{"SFNN: it beats every rival on faces (Table 2)", `sfnn/table2/beats-(mlp|mfa|mdn|cgrbm)`, ""},
+	{"SFNN: its faces vary, and keep their identity (Figures 1 and 4)", `sfnn/figure[14]/`, ""},
+	{"SFNN: 500 samples to score, 30 to train and 32 units suffice (Figure 6)", `sfnn/figure6/`, ""},
+	{"SFNN: it helps a classifier under noise and occlusion (Table 3)", `sfnn/table3/.*/helps`, ""},
+	{"SFNN: it fills in missing pixels (Figure 7)", `sfnn/figure7/`, ""},
+	{"SFNN: it models objects and poses (Figures 8 and 9)", `sfnn/figure[89]/`, ""},
+	{"DEM: joint training beats greedy training (Table 1, Figure 2)", `dem/(table1/claim(/sigmoid|/three-layers)?|figure2/claim)$`, ""},
+	{"DEM: two layers beat one (Table 1)", `dem/table1/claim/depth`, ""},
+	{"DEM: the joint SPoT beats the mcRBM (Table 1)", `dem/table1/claim/mcrbm$`, ""},
+	{"DEM: the second layer pools like filters, and joint training orients them (Figures 3 and 6)", `dem/figure[36]/claim`, ""},
+	{"DEM: joint training gives better samples (Figures 4 and 5)", `dem/figure[45]/claim`, ""},
+	{"DEM: hybrid training beats discriminative training (Table 2)", `dem/(table2|few-labels.*)/claim$`, ""},
+}
+
+// summary is the table that opens the page. Of a test that was run at two scales, the later counts.
+func summary(results []env.Result) string {
+	var rows []string
+	for _, h := range headlines {
+		pattern, counts := regexp.MustCompile("^"+h.ids), map[string]int{}
+		tests := groups(slices.DeleteFunc(slices.Clone(results), func(r env.Result) bool {
+			return r.Holds == nil || !pattern.MatchString(r.ID)
+		}), identity)
+		for _, scales := range tests {
+			counts[scales[len(scales)-1].Verdict]++
+		}
+		var parts []string
+		for _, v := range []string{verdict.Holds, verdict.Fails, verdict.Undecided} {
+			if counts[v] > 0 {
+				parts = append(parts, fmt.Sprintf("%s in %d", emphasised(v), counts[v]))
+			}
+		}
+		if counts[verdict.Fails] == 0 {
+			h.reason = ""
+		}
+		rows = append(rows, row(h.claim, strings.Join(parts, ", "), h.reason))
+	}
+	return table([]string{"Claim", "Verdict, by test", "The likely reason where it fails"}, rows)
+}
+
+func emphasised(v string) string {
+	if v == verdict.Fails {
+		return "**" + v + "**"
+	}
+	return v
+}
