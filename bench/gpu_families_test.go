@@ -12,6 +12,7 @@ import (
 	"github.com/manymodes/manymodes/compute"
 	"github.com/manymodes/manymodes/dem"
 	"github.com/manymodes/manymodes/dem/mcmc"
+	"github.com/manymodes/manymodes/dem/restore"
 	"github.com/manymodes/manymodes/internal/device"
 	"github.com/manymodes/manymodes/learn"
 	"github.com/manymodes/manymodes/sfnn"
@@ -50,6 +51,7 @@ func families() []family {
 		{name: "modes by tempering", tolerance: coinFlip, run: temper},
 		{name: "modes by ChEES", tolerance: coinFlip, run: learnLengths, chees: true},
 		{name: "modes of an RBM", tolerance: coinFlip, run: annealRBM},
+		{name: "restoring", tolerance: coinFlip, run: restorePicture},
 		{name: "MDN", tolerance: coinFlip, run: scoreMDN},
 		{name: "C-GRBM", tolerance: coinFlip, run: scoreCGRBM},
 		{name: "classifiers", tolerance: coinFlip, run: classify},
@@ -153,6 +155,20 @@ func learnLengths(ctx context.Context) results {
 func annealRBM(ctx context.Context) results {
 	rbm := mcmc.RBM{Weights: normal(1, 16, 8), VisibleBias: make([]float64, 16), HiddenBias: make([]float64, 8)}
 	return results{"log Z": {device.Must(rbm.LogZ(ctx, mcmc.Annealing{Temperatures: 200})).Value}}
+}
+
+// pixels is the whitener of patches that are white already.
+type pixels struct{}
+
+func (pixels) Invert(whitened *mat.Dense) (*mat.Dense, error) { return whitened, nil }
+
+func restorePicture(ctx context.Context) results {
+	prior, picture, known := restore.Prior{Whitener: pixels{}, Target: mcmc.Target{Dim: 16}}, normal(1, 24, 24), mat.NewDense(24, 24, nil)
+	known.Apply(func(i, j int, _ float64) float64 { return float64((i + j) % 2) }, known)
+	return results{
+		"denoising":  meanSquare(device.Must(restore.Denoise(ctx, prior, picture, 0.5))),
+		"inpainting": meanSquare(device.Must(restore.Inpaint(ctx, prior, picture, known))),
+	}
 }
 
 func scoreMDN(ctx context.Context) results {

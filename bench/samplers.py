@@ -10,9 +10,12 @@ import numpy as np
 from compare import output
 
 sys.path.insert(0, str(Path(__file__).parent / "peers"))
-from nuts_peer import least_effective
+from nuts_peer import diagnose
 
 Figures = dict[str, float]
+
+# The SPoT mixes slowly, and an effective sample size means little until it is many times the number of chains.
+DRAWS = {"gaussian": 1000, "spot": 5000}
 
 # Enough particles to keep both cores busy.
 SMC_PARTICLES = {"grid": 1 << 20, "funnel": 1 << 12, "many-well": 1 << 13}
@@ -29,12 +32,13 @@ def peer(script: str, *arguments: object) -> Figures:
 
 
 def mixing(binary: str, folder: Path, name: str) -> str:
-    run = ours(binary, f"Mixing/{name}", f"-exchange={folder}")
+    run = ours(binary, f"Mixing/{name}", f"-exchange={folder}", f"-draws={DRAWS[name]}")
     samples = np.load(folder / f"{name}.npy")
-    effective = least_effective(samples.reshape(-1, int(run["chains"]), samples.shape[1]).swapaxes(0, 1))
-    nuts = peer("nuts_peer.py", folder, name, int(run["chains"]))
-    rate, theirs = effective / run["seconds"], nuts["effective"] / nuts["seconds"]
-    return f"| {name} | {effective:.0f} in {run['seconds']:.1f} s | {nuts['effective']:.0f} in {nuts['seconds']:.1f} s | {rate / theirs:.1f}× |"
+    run |= diagnose(samples.reshape(-1, int(run["chains"]), samples.shape[1]).swapaxes(0, 1))
+    nuts = peer("nuts_peer.py", folder, name, int(run["chains"]), DRAWS[name])
+    cells = [f"{who['effective']:.0f} in {who['seconds']:.1f} s, R-hat {who['r-hat']:.2f}" for who in (run, nuts)]
+    speed = run["effective"] / run["seconds"] / (nuts["effective"] / nuts["seconds"])
+    return "| " + " | ".join([name, *cells, f"{speed:.1f}×"]) + " |"
 
 
 def log_z(binary: str, name: str) -> str:
@@ -52,7 +56,7 @@ def main() -> None:
     binary, folder = str(Path(args.binary).resolve()), Path(args.folder).resolve()
     folder.mkdir(parents=True, exist_ok=True)
     print("| Target | Our effective samples | NumPyro's | Speed |\n" + "| --- " * 4 + "|")
-    for name in ["gaussian", "spot"]:
+    for name in DRAWS:
         print(mixing(binary, folder, name), flush=True)
     print("\n| Target | Our error | Longest run, with compilation | Warnings | The SMC's error | Speed at our error |\n" + "| --- " * 6 + "|")
     for name in SMC_PARTICLES:

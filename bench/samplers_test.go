@@ -23,7 +23,10 @@ import (
 	"github.com/manymodes/manymodes/nb/data"
 )
 
-var exchange = flag.String("exchange", "", "the folder in which BenchmarkMixing leaves its samples and its SPoT for samplers.py")
+var (
+	exchange = flag.String("exchange", "", "the folder in which BenchmarkMixing leaves its samples and its SPoT for samplers.py")
+	draws    = flag.Int("draws", 1000, "of each chain in BenchmarkMixing")
+)
 
 // timeCompiled times a call that compiles nothing, by repeating it if it did. It returns the first call's time too.
 func timeCompiled(call func() time.Duration) (warm, first time.Duration) {
@@ -82,7 +85,7 @@ func timeSampler(b *testing.B, name string, target mcmc.Target) {
 	warm, _ := timeCompiled(func() (lastDraw time.Duration) {
 		start := time.Now()
 		watched := learn.WithProgress(ctx, func(learn.Progress) { lastDraw = time.Since(start) })
-		chains = device.Must(mcmc.Sample(watched, target, mcmc.HMC{Chains: 32, Warmup: 200, Draws: 1000, Kernel: mcmc.ChEES{Rescalings: 2, LocalSteps: name == "spot"}, Seed: 1}))
+		chains = device.Must(mcmc.Sample(watched, target, mcmc.HMC{Chains: 32, Warmup: 200, Draws: *draws, Kernel: mcmc.ChEES{Rescalings: 2, LocalSteps: name == "spot"}, Seed: 1}))
 		return lastDraw
 	})
 	b.Log(chains)

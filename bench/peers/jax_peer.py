@@ -13,6 +13,8 @@ import jax
 import jax.numpy as jnp
 from jax import Array, lax, nn, random
 
+jax.config.update("jax_default_matmul_precision", "highest")  # as in ours and PyTorch: a GPU's default is TF32
+
 Tree = Any  # arrays in nested tuples and lists
 Pair = tuple[Array, Array]
 Workload = Callable[[], Tree]

@@ -1,6 +1,6 @@
 """NumPyro's NUTS with vectorised chains and its usual warm-up: the peer of mcmc.Sample.
 
-    nuts_peer.py FOLDER TARGET CHAINS    prints the seconds and the effective sample size
+    nuts_peer.py FOLDER TARGET CHAINS DRAWS    prints the seconds, the effective sample size and R-hat
 """
 
 import json
@@ -13,16 +13,16 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array, random
-from numpyro.diagnostics import effective_sample_size
+from numpyro.diagnostics import effective_sample_size, split_gelman_rubin
 from numpyro.infer import MCMC, NUTS
 
 Energy = Callable[[Array], Array]
 
 
-def least_effective(draws: np.ndarray) -> float:
-    """The worst effective sample size of any dimension's place or spread, for [chains, draws, D]."""
-    spread = np.abs(draws - np.median(draws, axis=(0, 1)))
-    return float(min(effective_sample_size(draws).min(), effective_sample_size(spread).min()))
+def diagnose(draws: np.ndarray) -> dict[str, float]:
+    """The worst effective sample size and R-hat of any dimension's place or spread, for [chains, draws, D]."""
+    both = draws, np.abs(draws - np.median(draws, axis=(0, 1)))
+    return {"effective": float(min(effective_sample_size(x).min() for x in both)), "r-hat": float(max(split_gelman_rubin(x).max() for x in both))}
 
 
 def gaussian() -> tuple[Energy, int]:
@@ -46,11 +46,11 @@ def spot(folder: Path) -> tuple[Energy, int]:
 
 
 def main() -> None:
-    folder, name, chains = Path(sys.argv[1]), sys.argv[2], int(sys.argv[3])
+    folder, name, chains, length = Path(sys.argv[1]), sys.argv[2], int(sys.argv[3]), int(sys.argv[4])
     energy, dim = gaussian() if name == "gaussian" else spot(folder)
 
     def sample(key: Array, start: Array) -> Array:
-        mcmc = MCMC(NUTS(potential_fn=energy), num_warmup=1000, num_samples=1000, num_chains=chains, chain_method="vectorized", progress_bar=False)
+        mcmc = MCMC(NUTS(potential_fn=energy), num_warmup=1000, num_samples=length, num_chains=chains, chain_method="vectorized", progress_bar=False)
         mcmc.run(key, init_params=start)
         return mcmc.get_samples(group_by_chain=True)
 
@@ -58,7 +58,7 @@ def main() -> None:
     compiled = jax.jit(sample).lower(*arguments).compile()
     start = time.perf_counter()
     draws = np.asarray(compiled(*arguments))
-    print(json.dumps({"seconds": time.perf_counter() - start, "effective": least_effective(draws)}))
+    print(json.dumps({"seconds": time.perf_counter() - start, **diagnose(draws)}))
 
 
 if __name__ == "__main__":
