@@ -11,6 +11,7 @@ import (
 	"github.com/janpfeifer/gonb/gonbui"
 	"github.com/janpfeifer/gonb/gonbui/protocol"
 
+	kernel "github.com/manymodes/manymodes/internal/cell"
 	"github.com/manymodes/manymodes/internal/env"
 	"github.com/manymodes/manymodes/learn"
 	"github.com/manymodes/manymodes/nb/fig"
@@ -43,6 +44,8 @@ type live struct {
 }
 
 var cellDisplay = &live{id: gonbui.UniqueId()}
+
+func init() { kernel.Reset = func() { *cellDisplay = live{id: cellDisplay.id} } }
 
 func note(text string) { cellDisplay.addNote(text) }
 

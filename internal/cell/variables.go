@@ -73,6 +73,9 @@ func Begin(plan Plan) {
 	}
 }
 
+// Reset forgets what lasts for one cell, in a program that runs several. Package nb sets it.
+var Reset = func() {}
+
 // Declared notes that the cell has reached the declaration of these variables.
 func Declared(names ...string) { current.declared = append(current.declared, names...) }
 

@@ -14,8 +14,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/manymodes/manymodes/internal/cell"
-	"github.com/manymodes/manymodes/internal/keep"
 	"github.com/manymodes/manymodes/kernel/internal/cells"
 	"github.com/manymodes/manymodes/kernel/internal/toolchain"
 )
@@ -45,13 +43,7 @@ func compose(t *testing.T, texts ...string) (p *Program) {
 		if err != nil {
 			t.Fatalf("%v in\n%s", err, p.Source())
 		}
-		outcome := new(cell.Outcome)
-		for _, s := range p.plan.slots() {
-			if !s.replaced {
-				outcome.Stored = append(outcome.Stored, keep.Stored{Name: s.name, File: s.name})
-			}
-		}
-		state, _ = p.AfterSuccess(outcome)
+		state = p.afterKeepingAll()
 	}
 	return p
 }
