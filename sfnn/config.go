@@ -67,10 +67,7 @@ func (c Config) forTable(data learn.Pairs) Config {
 		data.Y == nil || data.Y.RawMatrix().Cols > tableOutputs {
 		return c
 	}
-	width, units := 64, 4
-	if data.Len() >= 10000 {
-		width *= 2
-	}
+	width, units := regress.TableWidth(data.Len()), 4
 	if data.Y.RawMatrix().Cols > 1 {
 		units++ // The states alone make outputs depend on one another.
 	}

@@ -58,6 +58,14 @@ const (
 	mostPrecision             = 10       // for d
 )
 
+// TableWidth returns the default width of a net's layers, for a table of so many cases.
+func TableWidth(cases int) int {
+	if cases >= 10000 {
+		return 128
+	}
+	return 64
+}
+
 // NewPlan checks the settings and the cases.
 func (s Scaler) NewPlan(ctx context.Context, t Training, data learn.Pairs) (p Plan, err error) {
 	p = Plan{scaler: s, seed: t.Seed, automatic: t.Steps == 0}
