@@ -75,8 +75,8 @@ func numberIn(level string) float64 {
 	return math.NaN()
 }
 
-// describe decides how a chosen column is coded.
-func (c *choice) describe(j int, isOutput bool) learn.Column {
+// describe decides how a chosen column is coded. With findBinary, the numbers 0 and 1 alone make it binary.
+func (c *choice) describe(j int, findBinary bool) learn.Column {
 	column := learn.Column{Name: c.label(j), Position: j + 1}
 	name := sheet.Quote(column.Name)
 	notBinary := func(v float64) bool { return v != 0 && v != 1 && !math.IsNaN(v) }
@@ -102,8 +102,9 @@ func (c *choice) describe(j int, isOutput bool) learn.Column {
 	case item(c.Text, j) != nil:
 		column.Kind = learn.BinaryColumn
 		c.note("%s is coded 1 for true or yes, and 0 for false or no", name)
-	case isOutput && item(c.Units, j) == "" && !slices.ContainsFunc(mat.Col(nil, j, c.Values), notBinary):
+	case findBinary && item(c.Units, j) == "" && !slices.ContainsFunc(mat.Col(nil, j, c.Values), notBinary):
 		column.Kind = learn.BinaryColumn
+		c.note("%s holds only 0 and 1, so it is a binary output", name)
 	default:
 		column.Unit = item(c.Units, j)
 	}

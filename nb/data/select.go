@@ -34,19 +34,25 @@ type SelectOptions struct {
 }
 
 // Select takes inputs x and outputs y from the complete rows. Either may be "", for the default:
-// see [SelectOptions].
-func (t Table) Select(x, y string) (Selection, error) { return t.SelectWith(SelectOptions{X: x, Y: y}) }
+// see [SelectOptions]. A column of numbers is always real.
+func (t Table) Select(x, y string) (Selection, error) {
+	return t.named(t.selection(SelectOptions{X: x, Y: y}, false))
+}
 
-// SelectWith is Select with more choices.
+// SelectWith is Select with more choices. It also takes an output of only 0 and 1 as binary.
 func (t Table) SelectWith(options SelectOptions) (Selection, error) {
-	s, err := t.selection(options)
+	return t.named(t.selection(options, true))
+}
+
+// named adds the table's name to an error.
+func (t Table) named(s Selection, err error) (Selection, error) {
 	if err != nil {
 		return Selection{}, fmt.Errorf("data: %s: %w", t.Name, err)
 	}
 	return s, nil
 }
 
-func (t Table) selection(options SelectOptions) (s Selection, err error) {
+func (t Table) selection(options SelectOptions, findBinary bool) (s Selection, err error) {
 	c, err := t.choose(options)
 	if err != nil {
 		return s, err
@@ -55,7 +61,7 @@ func (t Table) selection(options SelectOptions) (s Selection, err error) {
 		s.Columns.X = append(s.Columns.X, c.describe(j, false))
 	}
 	for _, j := range c.y {
-		s.Columns.Y = append(s.Columns.Y, c.describe(j, true))
+		s.Columns.Y = append(s.Columns.Y, c.describe(j, findBinary))
 	}
 	x, _, errX := t.code(s.Columns.X, c.x)
 	y, _, errY := t.code(s.Columns.Y, c.y)

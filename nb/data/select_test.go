@@ -104,3 +104,17 @@ func TestCodeRecoversEachRowFromAnySubset(t *testing.T) {
 		equal(t, lines[1+i], []any{values(x), err}, []any{s.Pairs.X.RawRowView(i), nil})
 	}
 }
+
+// The first release took every column of numbers as real, and so must its Select.
+func TestSelectLeavesNumbersReal(t *testing.T) {
+	table := tableFrom("dose,sick\n1.5,0\n2.5,1\n", TableOptions{})
+	equal(t, "Select", must(table.Select("", "")).Columns.Y[0].Kind, learn.RealColumn)
+	with := must(table.SelectWith(SelectOptions{}))
+	equal(t, "SelectWith", with.Columns.Y[0].Kind, learn.BinaryColumn)
+	noted(t, with.Notes, "so it is a binary output")
+}
+
+func TestCodesAndAmountsAreKeptAsWritten(t *testing.T) {
+	table := tableFrom("zip,account,price,size\n01234,12345678901234567891,$5,0.5\n20095,7,$6.50,0\n", TableOptions{})
+	equal(t, "cells", table.Written, [][]string{{"01234", "20095"}, {"12345678901234567891", "7"}, {"$5", "$6.50"}, nil})
+}

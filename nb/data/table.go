@@ -25,6 +25,7 @@ type Table struct {
 	Notes    []string   // the lines that were skipped and what was inferred, to show to the user
 	Text     [][]string // for each column, its cells if any of them is a word, or nil
 	Units    []string   // for each column, what is written beside its numbers, such as "%" or "$"
+	Written  [][]string // for each column of numbers, its cells if Values would not give them back, as with 007 or $5; or nil
 }
 
 // TableOptions settle what a file leaves ambiguous. What is left at zero is inferred.
@@ -103,7 +104,7 @@ func readTable(f file, o TableOptions) (Table, error) {
 	for j, c := range s.Columns {
 		t.Values.SetCol(j, c.Values)
 		t.Columns, t.Problems = append(t.Columns, c.Name), append(t.Problems, c.Problem)
-		t.Text, t.Units = append(t.Text, c.Text), append(t.Units, c.Unit)
+		t.Text, t.Units, t.Written = append(t.Text, c.Text), append(t.Units, c.Unit), append(t.Written, c.Written)
 	}
 	return t, nil
 }

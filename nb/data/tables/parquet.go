@@ -6,6 +6,7 @@ import (
 	"io"
 	"math"
 	"math/big"
+	"slices"
 	"strconv"
 
 	"github.com/manymodes/manymodes/nb/data/internal/sheet"
@@ -78,14 +79,14 @@ func (r *parquetReader) add(column *parquet.Column) error {
 		if !logical.IsSigned && kind == parquet.Int32 {
 			return r.addNumbers(column, func(v parquet.Value) float64 { return float64(v.Uint32()) })
 		} else if !logical.IsSigned {
-			return r.addNumbers(column, func(v parquet.Value) float64 { return float64(v.Uint64()) })
+			return r.addLongs(column, false)
 		}
 	}
 	switch kind {
 	case parquet.Int32:
 		return r.addNumbers(column, func(v parquet.Value) float64 { return float64(v.Int32()) })
 	case parquet.Int64:
-		return r.addNumbers(column, func(v parquet.Value) float64 { return float64(v.Int64()) })
+		return r.addLongs(column, true)
 	case parquet.Float:
 		return r.addNumbers(column, func(v parquet.Value) float64 { return float64(v.Float()) })
 	case parquet.Double:
@@ -109,6 +110,26 @@ func (r *parquetReader) addNumbers(column *parquet.Column, number func(parquet.V
 	})
 	r.sheet.AddNumbers(column.Name(), values)
 	return err
+}
+
+// addLongs adds 64-bit integers, and also their digits if a float64 would round any.
+func (r *parquetReader) addLongs(column *parquet.Column, signed bool) error {
+	number, digits := func(v parquet.Value) float64 { return float64(v.Int64()) }, parquet.Value.String
+	if !signed {
+		number = func(v parquet.Value) float64 { return float64(v.Uint64()) }
+		digits = func(v parquet.Value) string { return strconv.FormatUint(v.Uint64(), 10) }
+	}
+	err := r.addNumbers(column, number)
+	added := &r.sheet.Columns[len(r.sheet.Columns)-1]
+	if err != nil || !slices.ContainsFunc(added.Values, func(v float64) bool { return math.Abs(v) >= 1<<53 }) {
+		return err
+	}
+	added.Written = make([]string, r.rows)
+	return r.each(column, func(i int, v parquet.Value) {
+		if !v.IsNull() {
+			added.Written[i] = digits(v)
+		}
+	})
 }
 
 func (r *parquetReader) addText(column *parquet.Column) error {

@@ -83,6 +83,17 @@ func TestParquetTypes(t *testing.T) {
 	mentions(t, table.Problems, "(list) holds lists", "(day) holds dates")
 }
 
+func TestLongIntegersKeepTheirDigits(t *testing.T) {
+	type row struct {
+		Signed   int64
+		Unsigned uint64
+		Small    int64
+	}
+	path := filepath.Join(t.TempDir(), "ids.parquet")
+	must(0, parquet.WriteFile(path, []row{{-(1<<53 + 1), 1<<64 - 1, 5}}))
+	mentions(t, must(Read(path, data.TableOptions{})).Written, "[[-9007199254740993] [18446744073709551615] []]")
+}
+
 func TestLimitsHold(t *testing.T) {
 	type word struct {
 		Text string `parquet:",dict"`

@@ -69,13 +69,13 @@ func (r *reader) readColumns(names []string, rows []row) {
 			return fmt.Sprintf("line %d, column %d (%s): %s", rows[i-1].line, position, d.Name, Quote(rows[i-1].cell(j)))
 		}
 		if d.bad > 0 || d.otherUnit > 0 || d.numbers == 0 && d.none > 0 {
-			d.Text = make([]string, len(rows))
-			for i, row := range rows {
-				d.Text[i] = strings.Clone(row.cell(j)) // so that the file's text can be freed
-			}
+			d.Text = cellsOf(rows, j)
 		}
 		if d.bad == 0 || !d.readBooleans() {
 			remarks = append(remarks, d.settle(at, r.separator, points, commas)...)
+		}
+		if d.Text == nil && (d.Problem != "" || d.Unit != "" || slices.ContainsFunc(rows, func(row row) bool { return isCode(row.cell(j)) })) {
+			d.Written = cellsOf(rows, j)
 		}
 		r.out.Columns = append(r.out.Columns, d.Column)
 	}
@@ -84,6 +84,20 @@ func (r *reader) readColumns(names []string, rows []row) {
 		remarks = append(remarks[:most], fmt.Sprintf("%d more notes of these kinds are not shown", len(remarks)-most))
 	}
 	r.out.Notes = append(r.out.Notes, remarks...)
+}
+
+func cellsOf(rows []row, j int) []string {
+	cells := make([]string, len(rows))
+	for i, row := range rows {
+		cells[i] = strings.Clone(row.cell(j)) // so that the file's text can be freed
+	}
+	return cells
+}
+
+// isCode recognises digits that a float64 would not give back, such as 007, +4420 or a long account number.
+func isCode(cell string) bool {
+	const exactDigits = 15
+	return len(cell) > 1 && (cell[0] == '0' || cell[0] == '+' || len(cell) > exactDigits) && strings.Trim(cell, "+-0123456789") == ""
 }
 
 // isTyped recognises 41.500 in a spreadsheet as text, since the number would be stored as 41.5.

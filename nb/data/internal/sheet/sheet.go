@@ -28,6 +28,7 @@ type Column struct {
 	Name    string
 	Values  []float64 // NaN where a value is missing or is not a number
 	Text    []string  // the cells, if any is neither a number nor missing
+	Written []string  // the cells of a column of numbers, if Values would not give them back
 	Unit    string    // written beside the numbers
 	Problem string    // why Values cannot be used, or ""
 }
