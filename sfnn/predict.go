@@ -18,14 +18,15 @@ import (
 const predictSamples = 1000
 
 // Predict returns p(y|x) for each row of x, as the mixture of eq. 1: over every state of up to ten
-// stochastic units, and otherwise over 1,000 states drawn from p(h|x).
+// stochastic units, and otherwise over 1,000 states drawn from p(h|x). For a custom output it is a
+// mixture of Gaussians fitted to 1,024 draws, with a warning.
 func (m *Model) Predict(ctx context.Context, x *mat.Dense) (predict.Prediction, error) {
 	if err := m.ready(); err != nil {
 		return predict.Prediction{}, err
 	}
 	a := m.arch
 	if a.CustomOutput {
-		return predict.Prediction{}, errors.New("a custom output has no distribution function to predict with: use Sample")
+		return m.predictCustom(ctx, x)
 	}
 	p := regress.Predictor{Scaler: a.Scaler, Run: m.run, Components: predictSamples, Outputs: a.Scaler.Families(a.degrees()), Warnings: m.history.Warnings,
 		Mixture: func(in regress.Feed) (*Node, regress.Head) { return a.bind(in.Params).mixture(in.X, in.Rand) }}
@@ -37,6 +38,17 @@ func (m *Model) Predict(ctx context.Context, x *mat.Dense) (predict.Prediction, 
 	}
 	p.Block = blockValues / (p.Components * max(a.widest(), a.Scaler.Outputs()))
 	return p.Predict(ctx, x)
+}
+
+func (m *Model) predictCustom(ctx context.Context, x *mat.Dense) (predict.Prediction, error) {
+	if !m.arch.distribution().Standardized() {
+		return predict.Prediction{}, errors.New("a custom output that is not standardised may be discrete or bounded, so Gaussians cannot stand for it: use Sample and LogProb")
+	}
+	cases, err := m.arch.Scaler.X(x)
+	if err != nil {
+		return predict.Prediction{}, err
+	}
+	return regress.PredictFromDraws(ctx, m, x, "a custom output", slices.Concat(m.history.Warnings, cases.Warnings, regress.OutsideWarning(cases)))
 }
 
 // mixture returns log p(h|x) and p(y|h, x), for the states that Predict uses.

@@ -1,8 +1,6 @@
 package sfnn
 
 import (
-	"math"
-
 	. "github.com/gomlx/gomlx/pkg/core/graph"
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
@@ -39,15 +37,11 @@ func (d tabular) Start(y *mat.Dense) OutputStart {
 	return start
 }
 
-// maxLogVariance keeps a variance finite, at 100 times y's own, however far x is from the data.
-var maxLogVariance = math.Log(100)
-
 func (d tabular) head(given Given) regress.Head {
 	outputs, readout := d.scaler.Outputs(), given.Readout()
 	raw := ops.Row(given.Shared(), readout)
 	if d.varying {
-		excess := AddScalar(Add(raw, ops.Columns(readout, outputs, 2*outputs)), -maxLogVariance)
-		raw = AddScalar(Neg(ops.Log1pExp(Neg(excess))), maxLogVariance)
+		raw = regress.CapLogVariance(Add(raw, ops.Columns(readout, outputs, 2*outputs)))
 	}
 	return regress.Head{Scaler: d.scaler, Degrees: d.degrees, Location: ops.Columns(readout, 0, outputs), Variance: d.scaler.Variance(raw)}
 }

@@ -32,6 +32,13 @@ const (
 // file can hold.
 var ErrNeedsCode = errors.New("the model uses a function that a file cannot hold")
 
+// A KindError is for a whole file that holds another kind of model.
+type KindError struct{ Have, Want string }
+
+func (e KindError) Error() string {
+	return fmt.Sprintf("the file holds a model of kind %q, not %q: load it with that package", e.Have, e.Want)
+}
+
 var (
 	errDamaged = errors.New("the file is cut short or damaged")
 	castagnoli = crc32.MakeTable(crc32.Castagnoli)
@@ -100,7 +107,7 @@ func Decode(file []byte, kind string, meta any) ([]array.Array, error) {
 		return nil, errDamaged
 	}
 	if h.Kind != kind {
-		return nil, fmt.Errorf("the file holds a model of kind %q, not %q: load it with that package", h.Kind, kind)
+		return nil, KindError{h.Kind, kind}
 	}
 	if err := json.Unmarshal(h.Meta, meta); err != nil {
 		return nil, fmt.Errorf("%w: %w", errDamaged, err)

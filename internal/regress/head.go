@@ -65,14 +65,25 @@ func (h Head) LogProb(y *Node) *Node {
 		case learn.CategoryColumn:
 			return Mul(y, Sub(p.mu, InsertAxes(ops.LogSumExp(p.mu, -1), -1)))
 		case learn.CountColumn:
-			// σ(a) − σ(b) = σ(a) σ(−b) (1 − e^(b−a)), at the two ends of y's step. That of 0 has no lower end.
 			location, scale := p.logistic()
 			upper, lower := Div(Sub(AddScalar(y, 0.5), location), scale), Div(Sub(AddScalar(y, -0.5), location), scale)
-			step := Sub(logOneMinusExp(Reciprocal(scale)), ops.Log1pExp(lower))
-			return Sub(Mul(ops.Indicator(GreaterThan(y, ZerosLike(y)), y), step), ops.Log1pExp(Neg(upper)))
+			return LogStep(y, lower, upper, Reciprocal(scale))
 		}
 		return LogDensity(Div(Square(Sub(y, p.mu)), p.variance), p.variance, h.Degrees)
 	})
+}
+
+// LogStep returns the log probability of a count y, whose step takes a logistic variable from lower to
+// upper, which is length above it: σ(a) − σ(b) = σ(a) σ(−b) (1 − e^(b−a)). The step of 0 has no lower end.
+func LogStep(y, lower, upper, length *Node) *Node {
+	step := Sub(logOneMinusExp(length), ops.Log1pExp(lower))
+	return Sub(Mul(ops.Indicator(GreaterThan(y, ZerosLike(y)), y), step), ops.Log1pExp(Neg(upper)))
+}
+
+// CapLogVariance keeps a variance finite, at 100 times y's own, however far x is from the data.
+func CapLogVariance(raw *Node) *Node {
+	most := math.Log(100)
+	return AddScalar(Neg(ops.Log1pExp(Neg(AddScalar(raw, -most)))), most)
 }
 
 // LogDensity returns that of a Gaussian or, with degrees of freedom ν, of a Student-t, from (y − μ)²/σ² and σ².

@@ -87,7 +87,7 @@ func (p Predictor) Predict(ctx context.Context, x *mat.Dense) (out predict.Predi
 		}
 		mixture, err := predict.NewMixture(c)
 		if err != nil {
-			return predict.Prediction{}, errTooFar(i, "distribution")
+			return predict.Prediction{}, TooFar(i, "distribution")
 		}
 		out.Cases = append(out.Cases, mixture)
 	}

@@ -205,7 +205,7 @@ func (s Scaler) Restore(standard array.Array, x *mat.Dense) (*mat.Dense, error) 
 	for i := range standard.Dims[0] {
 		s.restoreRow(y.RawRowView(i), x.RawRowView(i))
 		if !array.Finite(array.Vector(y.RawRowView(i))) {
-			return nil, errTooFar(i, "result")
+			return nil, TooFar(i, "result")
 		}
 	}
 	return y, nil
@@ -218,7 +218,8 @@ func (s Scaler) restoreRow(y, x []float64) {
 	}
 }
 
-func errTooFar(row int, what string) error {
+// TooFar is the error for a case whose numbers have overflowed.
+func TooFar(row int, what string) error {
 	return fmt.Errorf("case %d lies too far from the training data for its %s to be computed: check its units", row, what)
 }
 
@@ -248,7 +249,7 @@ func (s Scaler) LogLikelihood(standard []float64, cases Cases, warnings ...strin
 	logScales, all := s.logScales(), s.LogVolume()
 	for i, v := range standard {
 		if math.IsNaN(v) || math.IsInf(v, 0) {
-			return learn.Estimate{}, errTooFar(i, "density")
+			return learn.Estimate{}, TooFar(i, "density")
 		}
 		if standard[i] = v - all; present(cases.Known) {
 			standard[i] = v - floats.Dot(logScales, cases.Known.Matrix().RawRowView(i))

@@ -47,13 +47,20 @@ func (o Output) logProb(location, scale, y float64) float64 {
 		return distuv.StudentsT{Mu: location, Sigma: scale, Nu: o.Degrees}.LogProb(y)
 	case o.isBinary():
 		return distuv.Bernoulli{P: location}.LogProb(y)
-	case y < 0 || y != math.Floor(y):
+	}
+	return logStep(y, (y-0.5-location)/scale, (y+0.5-location)/scale)
+}
+
+// logStep returns the log probability of a count y, whose step takes a logistic variable from b to a.
+func logStep(y, b, a float64) float64 {
+	switch {
+	case y < 0 || y != math.Floor(y) || math.IsInf(y, 0):
 		return math.Inf(-1)
 	case y == 0:
-		return -softplus((location - 0.5) / scale)
+		return -softplus(-a)
 	}
 	// σ(a) − σ(b) = σ(a) σ(−b) (1 − e^(b−a)), which does not cancel in the tails.
-	return -softplus((location-y-0.5)/scale) - softplus((y-0.5-location)/scale) + math.Log(-math.Expm1(-1/scale))
+	return -softplus(-a) - softplus(b) + math.Log(-math.Expm1(b-a))
 }
 
 func (o Output) cdf(location, scale, y float64) float64 {

@@ -15,12 +15,10 @@ type Marginal struct {
 	parts  []part
 }
 
-type part struct{ weight, location, scale float64 }
-
 // Mean returns E[y], or NaN for tails so heavy that there is none.
 func (m Marginal) Mean() (mean float64) {
 	for _, p := range m.parts {
-		mean += p.weight * m.family.mean(p.location, p.scale)
+		mean += p.weight * p.mean(m.family)
 	}
 	return mean
 }
@@ -29,7 +27,7 @@ func (m Marginal) Mean() (mean float64) {
 func (m Marginal) logTerms(y float64) []float64 {
 	terms := make([]float64, len(m.parts))
 	for k, p := range m.parts {
-		terms[k] = math.Log(p.weight) + m.family.logProb(p.location, p.scale, y)
+		terms[k] = math.Log(p.weight) + p.logProb(m.family, y)
 	}
 	return terms
 }
@@ -40,7 +38,7 @@ func (m Marginal) LogProb(y float64) float64 { return floats.LogSumExp(m.logTerm
 // CDF returns the probability of a value no greater than y.
 func (m Marginal) CDF(y float64) (total float64) {
 	for _, p := range m.parts {
-		total += p.weight * m.family.cdf(p.location, p.scale, y)
+		total += p.weight * p.cdf(m.family, y)
 	}
 	return min(total, 1)
 }
@@ -99,6 +97,12 @@ func (m Marginal) knots() []float64 {
 	}
 	var all []knot
 	for _, p := range m.parts {
+		if p.flow != nil {
+			for _, u := range p.flow.knots() {
+				all = append(all, knot{p.location + u*p.scale, 1e-6 * p.scale})
+			}
+			continue
+		}
 		for z, step := 0.0, 0.25; z < reach && p.weight > 1e-12; z, step = z+step, max(0.25, z/4) {
 			spacing := 0.7 * step * p.scale
 			all = append(all, knot{p.location - z*p.scale, spacing}, knot{p.location + z*p.scale, spacing})

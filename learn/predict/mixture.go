@@ -24,6 +24,9 @@ type Components struct {
 	Outputs []Output
 	// Correlation, if given, joins Gaussian outputs within each component. Otherwise they are independent there.
 	Correlation *mat.Cholesky
+	// Flow, if given, shapes a lone real or count output: the splines in turn take (y − location)/scale
+	// to a standard logistic variable.
+	Flow []Spline
 }
 
 // A Mixture is the distribution of y for one x. It never changes.
@@ -46,6 +49,9 @@ func NewMixture(c Components) (*Mixture, error) {
 	rows, width := c.Locations.Dims()
 	if c.Outputs == nil {
 		c.Outputs = make([]Output, width)
+	}
+	if err := flow(c.Flow).check(c.Outputs); err != nil {
+		return nil, err
 	}
 	m := &Mixture{groups: []group{{c, 1 / floats.Sum(c.Weights)}}}
 	for _, o := range c.Outputs {
@@ -102,6 +108,11 @@ type component struct {
 	weight          float64
 	location, scale []float64
 	correlation     *mat.Cholesky
+	flow            flow
+}
+
+func (c component) part(output int) part {
+	return part{c.weight, c.location[output], c.scale[output], c.flow}
 }
 
 // components yields those that have any weight.
@@ -109,7 +120,7 @@ func (m *Mixture) components() iter.Seq[component] {
 	return func(yield func(component) bool) {
 		for _, g := range m.groups {
 			for k, w := range g.Weights {
-				if w > 0 && !yield(component{w * g.factor, g.Locations.RawRowView(k), g.Scales.RawRowView(k), g.Correlation}) {
+				if w > 0 && !yield(component{w * g.factor, g.Locations.RawRowView(k), g.Scales.RawRowView(k), g.Correlation, g.Flow}) {
 					return
 				}
 			}
@@ -125,7 +136,7 @@ func (m *Mixture) Mean() []float64 {
 	mean := make([]float64, m.Outputs())
 	for c := range m.components() {
 		for j, o := range m.columns {
-			mean[j] += c.weight * o.mean(c.location[j], c.scale[j])
+			mean[j] += c.weight * c.part(j).mean(o)
 		}
 	}
 	return mean
@@ -138,7 +149,7 @@ func (m *Mixture) LogProb(y []float64) float64 {
 		term := math.Log(c.weight) + m.realLogDensity(c, y)
 		for j, o := range m.columns {
 			if !o.isReal() && (o.Kind != learn.CategoryColumn || y[j] != 0) { // A category counts its own level alone.
-				term += o.logProb(c.location[j], c.scale[j], y[j])
+				term += c.part(j).logProb(o, y[j])
 			}
 		}
 		terms = append(terms, term)
@@ -151,7 +162,7 @@ func (m *Mixture) realLogDensity(c component, y []float64) (sum float64) {
 	if c.correlation == nil {
 		for j, o := range m.columns {
 			if o.isReal() {
-				sum += o.logProb(c.location[j], c.scale[j], y[j])
+				sum += c.part(j).logProb(o, y[j])
 			}
 		}
 		return sum
@@ -169,7 +180,7 @@ func (m *Mixture) realLogDensity(c component, y []float64) (sum float64) {
 func (m *Mixture) Marginal(output int) Marginal {
 	out := Marginal{family: m.columns[output]}
 	for c := range m.components() {
-		out.parts = append(out.parts, part{c.weight, c.location[output], c.scale[output]})
+		out.parts = append(out.parts, c.part(output))
 	}
 	return out
 }

@@ -19,6 +19,12 @@ func (m *MDN) Warnings() []string { return slices.Clone(m.f.History.Warnings) }
 func (m *MDN) Columns() *learn.Columns { return m.f.Scaler.CopyOfColumns() }
 
 // Warnings returns the doubts about the training data and the fit.
+func (m *Flow) Warnings() []string { return slices.Clone(m.f.History.Warnings) }
+
+// Columns returns the names and codings of the training table, or nil if it had none.
+func (m *Flow) Columns() *learn.Columns { return m.f.Scaler.CopyOfColumns() }
+
+// Warnings returns the doubts about the training data and the fit.
 func (m *CGRBM) Warnings() []string { return slices.Clone(m.f.History.Warnings) }
 
 // Columns returns the names and codings of the training table, or nil if it had none.

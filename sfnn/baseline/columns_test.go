@@ -134,8 +134,23 @@ func TestGaussianTakesCategoriesAndGaps(t *testing.T) {
 	}
 	got := device.Must(device.Must(FitGaussian(t.Context(), GaussianConfig{}, two(1))).LogProb(t.Context(), two(2)))
 	unit := -0.5 * math.Log(2*math.Pi*math.E)
-	if want := unit + 0.7*(unit-math.Log(50)); math.Abs(got.Value-want) > 3*got.StdErr || !strings.Contains(strings.Join(got.Warnings, ""), "fitted to the others") {
+	if want := unit + 0.7*(unit-math.Log(50)); math.Abs(got.Value-want) > 3*got.StdErr || len(got.Warnings) > 0 {
 		t.Errorf("scored %v with the warnings %q, want %v", got, got.Warnings, want)
+	}
+}
+
+// With one output missing just where the other is high, the complete rows alone would mislead.
+func TestGaussianLearnsFromRowsThatLackAnOutput(t *testing.T) {
+	data, _ := chained(4000, 0, 1)
+	for i := range data.Len() {
+		if data.Y.At(i, 1) > 0 {
+			data.Y.Set(i, 0, math.NaN())
+		}
+	}
+	test, truth := chained(1000, 0.3, 2)
+	m := device.Must(FitGaussian(t.Context(), GaussianConfig{}, data))
+	if gap := device.Must(m.LogProb(t.Context(), test)).Minus(learn.Mean(truth)); math.Abs(gap.Value) > 0.01 || len(gap.Warnings) > 0 {
+		t.Errorf("it is %v from the truth, with the warnings %q", gap, gap.Warnings)
 	}
 }
 

@@ -4,6 +4,7 @@
 //
 //	gaussian.go    one Gaussian with a linear mean (Table 1)
 //	mdn.go         the mixture density network, log Σₖ πₖ N(y; μₖ, σₖ²) (Tables 1 and 2)
+//	flow.go        a conditional spline flow, which is not in the paper; spline.go has its map
 //	cgrbm.go       the conditional Gaussian RBM: contrastive divergence, samples and posterior (Tables 1 to 3)
 //	rbm.go         its free energy and its Gibbs sampler
 //	partition.go   its log Z, by enumeration or by AIS

@@ -30,6 +30,9 @@ var fitters = map[string]fitter{
 	"MDN": func(ctx context.Context, steps int, o learn.Optimizer, p learn.Pairs) (predict.Model, error) {
 		return FitMDN(ctx, MDNConfig{Hidden: []int{8}, Components: 3, Steps: steps, Batch: 32, Optimizer: o}, p)
 	},
+	"flow": func(ctx context.Context, steps int, o learn.Optimizer, p learn.Pairs) (predict.Model, error) {
+		return FitFlow(ctx, FlowConfig{Hidden: []int{8}, Splines: 1, Bins: 4, Steps: steps, Batch: 32, Optimizer: o}, p)
+	},
 	"C-GRBM": func(ctx context.Context, steps int, o learn.Optimizer, p learn.Pairs) (predict.Model, error) {
 		return FitCGRBM(ctx, CGRBMConfig{Hidden: 2, GibbsSteps: 1, Steps: steps, Batch: 32, Optimizer: o}, p)
 	},
@@ -119,7 +122,7 @@ func TestInputsFarOutAreErrorsOrWarnings(t *testing.T) {
 }
 
 func TestARateTooHighIsAnErrorOrAWarning(t *testing.T) {
-	for _, name := range []string{"SFNN", "MDN", "C-GRBM"} {
+	for _, name := range []string{"SFNN", "MDN", "flow", "C-GRBM"} {
 		ctx, p := devicetest.Go(t), lines(200, 1, 1)
 		m, err := fitters[name](ctx, 100, learn.Optimizer{Rate: 10}, p)
 		said := ""
@@ -137,7 +140,7 @@ func TestARateTooHighIsAnErrorOrAWarning(t *testing.T) {
 func TestPredictionsHaveTheModelsDensity(t *testing.T) {
 	devicetest.Both(t, func(t *testing.T, ctx context.Context) {
 		for name, fit := range fitters {
-			if device.From(ctx).Kind != "go" && name != "MDN" {
+			if (device.From(ctx).Kind != "go" && name != "MDN") || name == "flow" { // A flow's is exact for one output only.
 				continue
 			}
 			m, test := device.Must(fit(ctx, 20, learn.Optimizer{}, subjects(30, 1))), subjects(2, 2)

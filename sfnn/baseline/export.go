@@ -38,6 +38,18 @@ func (m *MDN) Export(path string) error {
 }
 
 // Export writes the model to a NumPy .npz file, as named arrays that docs/tables.md lists.
+func (m *Flow) Export(path string) error {
+	return m.f.export(path, flowKind, func(params []array.Array, out regress.Named) {
+		out["bins"] = array.Vector([]float64{float64(m.f.Bins)})
+		for j := range m.f.Scaler.Outputs() {
+			for l, layer := range flowNet(params, j, m.f.Scaler.Outputs()) {
+				out.AddDense(fmt.Sprintf("output%d_layer%d", j, l), layer)
+			}
+		}
+	})
+}
+
+// Export writes the model to a NumPy .npz file, as named arrays that docs/tables.md lists.
 func (m *CGRBM) Export(path string) error {
 	return m.f.export(path, rbmKind, func(params []array.Array, out regress.Named) {
 		p := unflattenRBM(params)

@@ -29,7 +29,7 @@ func exported(t *testing.T, m any) string {
 }
 
 func TestExportsHaveTheirArrays(t *testing.T) {
-	for name, want := range map[string]string{"Gaussian": "covariance", "MFA": "subject2_loadings", "MDN": "means_w", "C-GRBM": "coupling", "SFNN": "layer2_w"} {
+	for name, want := range map[string]string{"Gaussian": "covariance", "MFA": "subject2_loadings", "MDN": "means_w", "flow": "output3_layer1_w", "C-GRBM": "coupling", "SFNN": "layer2_w"} {
 		file := device.Must(npz.Open(exported(t, device.Must(fitters[name](devicetest.Go(t), 1, learn.Optimizer{}, subjects(5, 1))))))
 		var matrix mat.Dense
 		if err := cmp.Or(file.Read(want+".npy", &matrix), file.Close()); err != nil || matrix.IsEmpty() {

@@ -12,13 +12,14 @@ import (
 const (
 	gaussianKind   = "baseline.gaussian"
 	mdnKind        = "baseline.mdn"
+	flowKind       = "baseline.flow"
 	rbmKind        = "baseline.cgrbm"
 	mfaKind        = "baseline.mfa"
 	classifierKind = "baseline.classifier"
 )
 
 // Load reads what a model's Save wrote. Name the model's type, as in Load[MDN](path).
-func Load[M Gaussian | MDN | CGRBM | MFA | Classifier](path string) (*M, error) {
+func Load[M Gaussian | MDN | Flow | CGRBM | MFA | Classifier](path string) (*M, error) {
 	m := new(M)
 	if err := modelfile.Load(path, any(m).(encoding.BinaryUnmarshaler)); err != nil {
 		return nil, err
@@ -46,6 +47,25 @@ func (m *MDN) MarshalBinary() ([]byte, error) { return m.f.marshal(mdnKind) }
 // UnmarshalBinary reads what MarshalBinary returned.
 func (m *MDN) UnmarshalBinary(file []byte) error {
 	return m.f.unmarshal(file, mdnKind, mdnHeadArrays, denseArrays)
+}
+
+// Save writes the model to a file, atomically.
+func (m *Flow) Save(path string) error { return modelfile.Save(path, m) }
+
+// MarshalBinary returns what Save writes.
+func (m *Flow) MarshalBinary() ([]byte, error) { return m.f.marshal(flowKind) }
+
+// UnmarshalBinary reads what MarshalBinary returned.
+func (m *Flow) UnmarshalBinary(file []byte) error {
+	var read fitted
+	if err := read.unmarshal(file, flowKind, denseArrays, denseArrays); err != nil {
+		return err
+	}
+	if read.Bins < 2 || len(read.run.Params)%(denseArrays*read.Scaler.Outputs()) != 0 {
+		return regress.ErrInconsistent
+	}
+	m.f = read
+	return nil
 }
 
 // Save writes the model to a file, atomically.

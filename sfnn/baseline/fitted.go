@@ -20,6 +20,7 @@ const rowBlock = 256
 type fitted struct {
 	Scaler  regress.Scaler `json:"scaler"`
 	History train.History  `json:"history"`
+	Bins    int            `json:"bins,omitempty"` // of a flow's splines
 
 	run *regress.Evaluator // holds the parameters; nil in an empty model
 }

@@ -3,7 +3,6 @@ package baseline
 import (
 	"context"
 	"errors"
-	"fmt"
 	"math"
 	"math/rand/v2"
 	"time"
@@ -34,46 +33,58 @@ func (p linear) flatten() []array.Array { return []array.Array{p.slope, p.covari
 
 func unflattenLinear(in regress.Cursor[array.Array]) linear { return linear{in.Next(), in.Next()} }
 
-// FitGaussian finds the maximum-likelihood Gaussian in closed form.
+// FitGaussian finds the maximum-likelihood Gaussian: in closed form or, if outputs are missing, by EM.
 func FitGaussian(ctx context.Context, cfg GaussianConfig, data learn.Pairs) (*Gaussian, error) {
 	m, began := &Gaussian{}, time.Now()
 	standard, err := m.f.start("Gaussian", data, regress.Settings{Scaling: cfg.Scaling})
 	if err != nil {
 		return nil, err
 	}
-	complete := standard.Training.Complete()
-	if len(complete) == 0 {
-		return nil, errors.New("no case has all of its outputs, which a Gaussian needs: use an SFNN or an MDN")
-	} else if len(complete) < data.Len() {
-		if m, err = FitGaussian(ctx, cfg, data.Rows(complete...)); err == nil {
-			m.f.warn(fmt.Sprintf("%d of the %d cases lack an output, and the Gaussian was fitted to the others", data.Len()-len(complete), data.Len()))
-		}
-		return m, err
+	var slope, covariance *mat.Dense
+	if cases := standard.Training; len(cases.Complete()) < cases.Len() {
+		slope, covariance, err = m.fitWithGaps(ctx, cases)
+	} else {
+		slope, covariance, err = leastSquares(cases.X.Matrix(), cases.Y.Matrix())
 	}
-	x, y, n := standard.Training.X.Matrix(), standard.Training.Y.Matrix(), float64(data.Len())
-	var xx, xy, slope, covariance mat.Dense
-	xx.Mul(x.T(), x)
-	for i := range m.f.Scaler.Features() {
-		xx.Set(i, i, xx.At(i, i)+ridge*n)
+	if err != nil {
+		return nil, err
 	}
-	xy.Mul(x.T(), y)
-	if err := slope.Solve(&xx, &xy); err != nil {
-		return nil, errors.New("the columns of x repeat one another too closely: drop some")
-	}
-	p := linear{slope: array.FromMatrix(&slope).AsDouble()}
-	residuals := p.residuals(x, y)
-	covariance.Mul(residuals.T(), residuals)
-	covariance.Scale(1/n, &covariance)
 	raw := make([]float64, m.f.Scaler.Outputs())
-	for j, floor := range m.f.Scaler.Floor {
+	for j := range raw {
 		raw[j] = math.Log(covariance.At(j, j))
-		covariance.Set(j, j, covariance.At(j, j)+floor*floor)
 	}
 	m.f.warn(m.f.Scaler.FloorWarning(raw, m.f.History.Warnings)...)
-	p.covariance = array.FromMatrix(&covariance).AsDouble()
+	p := linear{array.FromMatrix(slope).AsDouble(), array.FromMatrix(withFloor(covariance, m.f.Scaler.Floor)).AsDouble()}
 	m.f.run = regress.NewEvaluator(p.flatten())
 	m.f.History.Seconds = time.Since(began).Seconds()
 	return m, nil
+}
+
+// leastSquares returns the slope of y on x, and the covariance of what that leaves.
+func leastSquares(x, y *mat.Dense) (slope, covariance *mat.Dense, err error) {
+	n, inputs := x.Dims()
+	var xx, xy mat.Dense
+	xx.Mul(x.T(), x)
+	for i := range inputs {
+		xx.Set(i, i, xx.At(i, i)+ridge*float64(n))
+	}
+	xy.Mul(x.T(), y)
+	slope, covariance = new(mat.Dense), new(mat.Dense)
+	if err := slope.Solve(&xx, &xy); err != nil {
+		return nil, nil, errors.New("the columns of x repeat one another too closely: drop some")
+	}
+	residuals := linear{slope: array.FromMatrix(slope)}.residuals(x, y)
+	covariance.Mul(residuals.T(), residuals)
+	covariance.Scale(1/float64(n), covariance)
+	return slope, covariance, nil
+}
+
+func withFloor(covariance *mat.Dense, floor []float64) *mat.Dense {
+	covariance = mat.DenseCopyOf(covariance)
+	for j, least := range floor {
+		covariance.Set(j, j, covariance.At(j, j)+least*least)
+	}
+	return covariance
 }
 
 func (p linear) means(x *mat.Dense) *mat.Dense {

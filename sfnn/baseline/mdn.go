@@ -73,25 +73,10 @@ func FitMDN(ctx context.Context, cfg MDNConfig, data learn.Pairs) (*MDN, error) 
 		return nil, err
 	}
 	m := &MDN{fitted{Scaler: scaler}}
-	mean := func(params, data []*Node, cases regress.Batch) *Node {
-		return plan.InDataUnits(ReduceAllMean(m.mixture(params, cases.X).logDensity(cases)), data, cases)
-	}
-	job := plan.Job(regress.Task("MDN", data))
 	start := initialMDN(cfg, scaler.Features(), scaler.HeadUnits(plan.Training.Y))
-	job.Optimize(plan.Optimizer, start.flatten(), func(params, data []*Node, _ *Node, rng *ops.Rand) ([]*Node, *Node) {
-		objective := mean(params, data, plan.Draw(data, rng))
-		return plan.Gradient(objective, params), objective
-	})
-	if plan.Validation.Len() > 0 {
-		job.Score = func(params, data []*Node, _ *ops.Rand) *Node {
-			return mean(params, data, plan.Unflatten(data).Validation)
-		}
-	}
-	result, err := m.f.train(ctx, job)
-	if err != nil {
+	if err := m.f.climb(ctx, plan, data, "MDN", cfg.Scaling, start.flatten(), m.logDensity); err != nil {
 		return nil, err
 	}
-	m.f.warn(slices.Concat(scaler.Doubts(data, plan.Training, cfg.Scaling.Shared, true), plan.Review(result, true))...)
 	return m, nil
 }
 
@@ -140,6 +125,10 @@ func (m *MDN) mixture(params []*Node, x *Node) mixture {
 		regress.Head{Scaler: m.f.Scaler, Location: means, Variance: m.f.Scaler.Variance(Add(spread, ops.Row(p.noise, spread)))}}
 }
 
+func (m *MDN) logDensity(params []*Node, cases regress.Batch) *Node {
+	return m.mixture(params, cases.X).logDensity(cases)
+}
+
 // logDensity returns log Σₖ πₖ N(y; μₖ, σₖ²) for each case.
 func (m mixture) logDensity(cases regress.Batch) *Node {
 	y := InsertAxes(cases.Y, 1)
@@ -156,15 +145,7 @@ func (m *MDN) LogLikelihood(ctx context.Context, data learn.Pairs) (learn.Estima
 	if err != nil {
 		return learn.Estimate{}, err
 	}
-	densities, err := m.f.run.RunOne(ctx, regress.Query{Name: "density", Block: rowBlock, Cases: cases}, func(in regress.Feed) *Node {
-		return m.mixture(in.Params, in.X).logDensity(in.Batch)
-	})
-	if err != nil {
-		return learn.Estimate{}, err
-	}
-	estimate, err := m.f.Scaler.LogLikelihood(densities.Values, cases, m.f.History.Warnings...)
-	m.f.Scaler.WarnOfGap(&estimate, cases, m.f.History)
-	return estimate, err
+	return m.f.score(ctx, cases, m.logDensity)
 }
 
 // Sample draws one y for each row of x.

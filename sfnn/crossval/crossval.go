@@ -57,3 +57,18 @@ func Score[S any, M learn.LogProber](ctx context.Context, fit func(context.Conte
 	estimate.Warnings = slices.Compact(slices.Sorted(slices.Values(warnings)))
 	return estimate, nil
 }
+
+// Each returns what run gives for the splits 0 to count − 1, for splits or scores of your own. What
+// they run under the context that they are given is compiled once, if they have equally many cases.
+func Each[R any](ctx context.Context, count int, run func(ctx context.Context, split int) (R, error)) (results []R, err error) {
+	ctx, release := device.SharePrograms(ctx)
+	defer release()
+	for split := range count {
+		result, err := run(ctx, split)
+		if err != nil {
+			return nil, fmt.Errorf("split %d: %w", split, err)
+		}
+		results = append(results, result)
+	}
+	return results, nil
+}

@@ -121,6 +121,16 @@ func (e *Model[M]) Predict(ctx context.Context, x *mat.Dense) (out predict.Predi
 	return out, nil
 }
 
+// Columns returns the names and codings of the members' training table, or nil if it had none.
+func (e *Model[M]) Columns() *learn.Columns {
+	if e != nil && len(e.Members) > 0 {
+		if member, ok := any(e.Members[0]).(interface{ Columns() *learn.Columns }); ok {
+			return member.Columns()
+		}
+	}
+	return nil
+}
+
 // String describes the ensemble by its first member.
 func (e *Model[M]) String() string {
 	if e == nil || len(e.Members) == 0 {
