@@ -24,6 +24,9 @@ import (
 type CGRBMConfig struct {
 	Hidden     int // binary units; default 16
 	GibbsSteps int // of contrastive divergence; default 25, as in the paper
+	// Exact climbs the likelihood itself, summed over every state of up to 16 hidden units, in place of
+	// contrastive divergence. It shows how much is lost to chains that do not mix.
+	Exact bool
 	// Rank bounds the linear map from x to the biases, which for pictures would otherwise have
 	// millions of weights. The default is 32.
 	Rank int
@@ -75,16 +78,27 @@ func FitCGRBM(ctx context.Context, cfg CGRBMConfig, data learn.Pairs) (*CGRBM, e
 	if !(cfg.Sparsity >= 0 && cfg.Sparsity < 1) {
 		return nil, fmt.Errorf("the Sparsity is %v: give a mean activity between 0 and 1", cfg.Sparsity)
 	}
+	if cfg.Exact && cfg.Hidden > maxExactHidden {
+		return nil, fmt.Errorf("the machine has %d hidden units, and Exact takes up to %d: use fewer, or turn it off", cfg.Hidden, maxExactHidden)
+	}
 	optimizer, err := train.NewOptimizer(cfg.Optimizer, 0.01, cfg.Steps)
 	if err = errors.Join(err, regress.CheckWidths(cfg.Hidden, []int{cfg.Hidden}, m.f.Scaler.Outputs())); err != nil {
 		return nil, err
 	}
 	job := train.Job{Task: regress.Task("C-GRBM", data), Metric: "free energy, chains less data", Seed: cfg.Seed, Data: standard.Flatten()}
+	if cfg.Exact {
+		job.Metric = "log-likelihood"
+	}
 	job.Optimize(optimizer, initialRBM(cfg, standard.Training).flatten(), func(params, data []*Node, _ *Node, rng *ops.Rand) ([]*Node, *Node) {
 		batch := standard.Unflatten(data).Training.Draw(cfg.Batch, rng)
 		r, y := m.given(params, batch.X), batch.Y
-		chains := StopGradient(r.contrast(y, cfg.GibbsSteps, rng))
-		gap := ReduceAllMean(Sub(r.freeEnergy(chains), r.freeEnergy(y)))
+		var gap *Node
+		if cfg.Exact {
+			gap = AddScalar(ReduceAllMean(Sub(r.unnormalised(y), logSumOverStates(r.w, r.bias))), -m.f.Scaler.LogVolume())
+		} else {
+			chains := StopGradient(r.contrast(y, cfg.GibbsSteps, rng))
+			gap = ReduceAllMean(Sub(r.freeEnergy(chains), r.freeEnergy(y)))
+		}
 		objective := gap
 		if q := cfg.Sparsity; q > 0 { // Cross-entropy between the target and each unit's mean activity.
 			p := AddScalar(MulScalar(ReduceMean(Sigmoid(r.logits(y)), 0), 0.998), 0.001)

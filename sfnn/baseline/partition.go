@@ -49,8 +49,7 @@ func (m *CGRBM) LogLikelihood(ctx context.Context, data learn.Pairs, how Anneali
 	query := regress.Query{Name: "free energy", Block: rowBlock, Cases: standard}
 	unnormalised, allBiases, err := m.f.run.RunTwo(ctx, query, func(in regress.Feed) (unnormalised, biases *Node) {
 		r := m.given(in.Params, in.X)
-		gaussian := ReduceAllSum(AddScalar(Log(r.deviation), ops.Log2Pi/2))
-		return Neg(Add(r.freeEnergy(in.Y), gaussian)), r.bias
+		return r.unnormalised(in.Y), r.bias
 	})
 	if err != nil {
 		return e, err
@@ -107,15 +106,24 @@ func everyState(w *Node) *Node {
 	return AddScalar(regress.BinaryDigits(Iota(w.Graph(), ops.Like(w, 1<<hidden), 0), hidden), -0.5)
 }
 
-// enumerate returns log Σₕ exp(c·h + ½‖Wh‖²) for each row c of biases.
+// unnormalised returns log p(y|x) plus the logarithm of the sum over the hidden units.
+func (r rbm) unnormalised(y *Node) *Node {
+	return Neg(Add(r.freeEnergy(y), ReduceAllSum(AddScalar(Log(r.deviation), ops.Log2Pi/2))))
+}
+
+// logSumOverStates returns log Σₕ exp(c·h + ½‖Wh‖²) for each row of c.
+func logSumOverStates(w, c *Node) *Node {
+	h := everyState(w)
+	coupled := ReduceSum(Mul(h, ops.Times(h, DotGeneral(w, []int{0}, nil, w, []int{0}, nil))), -1)
+	return ops.LogSumExp(Add(ops.TimesT(c, h), ops.Row(MulScalar(coupled, 0.5), c)), -1)
+}
+
+// enumerate returns that sum for each row of biases.
 func (m *CGRBM) enumerate(ctx context.Context, biases array.Array) ([]learn.Estimate, error) {
 	hidden := biases.Dims[1]
 	query := regress.Query{Name: "enumerate", Block: min(rowBlock, exactValues>>hidden), Units: biases}
 	logSums, err := m.f.run.RunOne(ctx, query, func(in regress.Feed) *Node {
-		w, c := unflattenRBM(in.Params).coupling, in.Units
-		h := everyState(w)
-		coupled := ReduceSum(Mul(h, ops.Times(h, DotGeneral(w, []int{0}, nil, w, []int{0}, nil))), -1)
-		return ops.LogSumExp(Add(ops.TimesT(c, h), ops.Row(MulScalar(coupled, 0.5), c)), -1)
+		return logSumOverStates(unflattenRBM(in.Params).coupling, in.Units)
 	})
 	sums := make([]learn.Estimate, len(logSums.Values))
 	for i, v := range logSums.Values {
