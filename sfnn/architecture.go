@@ -25,6 +25,10 @@ type architecture struct {
 	Temperature  float64          `json:"temperature"`
 	Scaler       regress.Scaler   `json:"scaler"`
 
+	// The recognition network is that of the Variational estimator, and has learned from Config.Masks.
+	Variational bool `json:"variational,omitempty"`
+	Masked      bool `json:"masked,omitempty"`
+
 	// Head is the size of an output that is not the paper's, which has one value of the readout
 	// and one shared parameter for each column of y.
 	Head *headSize `json:"head,omitempty"`
@@ -33,7 +37,8 @@ type architecture struct {
 	CustomOutput     bool            `json:"custom_output,omitempty"`
 	CustomLayers     map[int][][]int `json:"custom_layers,omitempty"`
 
-	custom Custom
+	custom  Custom
+	centred bool // only during training
 }
 
 // headSize counts the values of [Given.Readout] and of [Given.Shared].

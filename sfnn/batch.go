@@ -23,6 +23,7 @@ type Batch struct {
 
 	net   network
 	cases regress.Batch
+	masks *Node // a row of Config.Masks for each case; nil if there are none
 }
 
 // A Pass is one forward pass of a [Batch].
@@ -59,12 +60,12 @@ func (b Batch) Draw(layer int, logits *Node) *Node {
 }
 
 // objective is the estimator's, unless the net has no stochastic unit and needs none.
-func (n network) objective(e GradientEstimator, cases regress.Batch, samples int, rng *ops.Rand) (surrogate, estimate *Node) {
+func (n network) objective(e GradientEstimator, cases regress.Batch, masks *Node, samples int, rng *ops.Rand) (surrogate, estimate *Node) {
 	if n.allUnits() == 0 {
 		exact := ReduceAllMean(n.logLikelihood(n.target(cases), n.forward(cases.X, nil)))
 		return exact, exact
 	}
-	surrogate, estimate = e.Objective(Batch{Samples: samples, Rand: rng, net: n, cases: cases})
+	surrogate, estimate = e.Objective(Batch{Samples: samples, Rand: rng, net: n, cases: cases, masks: masks})
 	return shaped("the estimator's Objective", surrogate, cases.X), shaped("the estimator's Objective", estimate, cases.X)
 }
 

@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"slices"
 
+	"gonum.org/v1/gonum/mat"
+
 	"github.com/manymodes/manymodes/internal/check"
 	"github.com/manymodes/manymodes/internal/regress"
 	"github.com/manymodes/manymodes/learn"
@@ -32,9 +34,18 @@ type Config struct {
 	Scaling learn.Scaling
 
 	Estimator   Estimator
-	Samples     int     // M, the hidden states drawn for each case; default 30
+	Samples     int     // M, the hidden states drawn for each case; default 30, or 1 for Variational
 	Temperature float64 // of the Gumbel estimator; default 0.5
-	Recognition int     // width of WakeSleep's recognition network; default 64
+	Recognition int     // width of the recognition network of WakeSleep and Variational; default 64
+	// Masks, for Variational, are examples of what may be missing later: rows like those of
+	// [Inference.Known]. The recognition network then learns to work from such parts of y too.
+	Masks *mat.Dense
+	// Centred trains the weights out of each stochastic unit as if it were −1 or 1. The net is the same,
+	// but one with many such units learns faster.
+	Centred bool
+	// Binarise takes X and Y as probabilities, such as grey levels, and draws each value afresh as 0 or 1
+	// whenever its case is used. It needs the Bernoulli output. Give the trained model binary cases.
+	Binarise bool
 
 	// Steps is the number of updates. If it is zero, Fit holds some cases out unless it is given
 	// Validation, stops when those no longer gain, and regularises to suit the number of cases. If
@@ -96,8 +107,12 @@ func (c Config) withDefaults() (Config, error) {
 		}
 	}
 	c.Hidden, c.Stochastic = slices.Clone(c.Hidden), slices.Clone(c.Stochastic)
+	samples := 30
+	if c.Estimator == Variational {
+		samples = 1
+	}
 	err := errors.Join(
-		check.Setting("Degrees", &c.Degrees, 4), check.Setting("Samples", &c.Samples, 30),
+		check.Setting("Degrees", &c.Degrees, 4), check.Setting("Samples", &c.Samples, samples),
 		check.Setting("Temperature", &c.Temperature, 0.5), check.Setting("Recognition", &c.Recognition, 64),
 		check.Setting("InitialDeviation", &c.InitialDeviation, 0), check.Setting("Snapshots", &c.Snapshots, 0),
 		checkLayers(c.Hidden, c.Stochastic), regress.CheckActivation(c.Activation))
@@ -112,14 +127,18 @@ func (c Config) withDefaults() (Config, error) {
 		err = errors.New("the net has a Custom.Output: leave Output and SigmoidMean zero")
 	case c.VaryingNoise && !c.hasLinearNoise():
 		err = errors.New("VaryingNoise is for Gaussian and StudentT outputs with a linear mean: turn it off")
-	case c.Custom.Estimator != nil && c.Estimator != EM && c.Estimator != WakeSleep:
-		err = errors.New("the net has a Custom.Estimator: leave Estimator zero, or set it to WakeSleep if yours calls that one")
+	case c.Custom.Estimator != nil && c.Estimator != EM && !c.Estimator.recognises():
+		err = errors.New("the net has a Custom.Estimator: leave Estimator zero, or set it to WakeSleep or Variational if yours calls that one")
 	case c.Skip && (c.SigmoidMean || c.Output == Bernoulli):
 		err = errors.New("a mean that is a probability cannot have x added to it: turn Skip off")
 	case c.Skip && c.Custom.Output != nil && !c.Custom.Output.Standardized():
 		err = errors.New("an output that is not standardised cannot have x added to it: turn Skip off")
-	case c.Estimator == WakeSleep && slices.Max(c.Stochastic) == 0:
-		err = errors.New("WakeSleep has no stochastic unit to recognise: add some, or use another Estimator")
+	case c.Estimator.recognises() && slices.Max(c.Stochastic) == 0:
+		err = errors.New("WakeSleep or Variational has no stochastic unit to recognise: add some, or use another Estimator")
+	case c.Masks != nil && c.Estimator != Variational:
+		err = errors.New("only the Variational estimator learns from Masks: use it, or leave them nil")
+	case c.Binarise && c.Output != Bernoulli:
+		err = errors.New("a y that is binarised needs binary outputs: set Output to sfnn.Bernoulli, or turn Binarise off")
 	}
 	return c, err
 }

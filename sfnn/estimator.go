@@ -31,15 +31,22 @@ const (
 	// Exact sums over all 2ⁿ states of n stochastic units, so it has neither bias nor noise. It
 	// ignores Samples, and costs what 2ⁿ of them would.
 	Exact
+	// Variational climbs the evidence lower bound with a recognition network, and differentiates straight
+	// through that network's draws, which is biased. One sample a case then trains hundreds of units,
+	// where importance weights would teach them about log M nats. It suits pictures.
+	Variational
 )
 
 // String returns the estimator's usual name.
 func (e Estimator) String() string {
-	if e < EM || e > Exact {
+	if e < EM || e > Variational {
 		return fmt.Sprintf("Estimator(%d)", int(e))
 	}
-	return [...]string{"EM", "VIMCO", "straight-through", "Gumbel-softmax", "wake-sleep", "exact"}[e]
+	return [...]string{"EM", "VIMCO", "straight-through", "Gumbel-softmax", "wake-sleep", "exact", "variational"}[e]
 }
+
+// recognises reports whether the estimator trains a recognition network.
+func (e Estimator) recognises() bool { return e == WakeSleep || e == Variational }
 
 // Objective makes each built-in estimator a [GradientEstimator], which one of your own may call.
 func (e Estimator) Objective(b Batch) (surrogate, estimate *Node) {
@@ -55,6 +62,8 @@ func (e Estimator) Objective(b Batch) (surrogate, estimate *Node) {
 		return pathwise(b, relaxed(b, b.net.Temperature))
 	case WakeSleep:
 		return wakeSleep(b)
+	case Variational:
+		return variational(b)
 	case Exact:
 		exact := b.net.exactLogLikelihood(b.cases)
 		return exact, exact
@@ -66,14 +75,16 @@ func (e Estimator) Objective(b Batch) (surrogate, estimate *Node) {
 func (a *architecture) checkEstimator(e Estimator, cases, samples int) (err error) {
 	width := a.widest()
 	switch {
-	case e < EM || e > Exact:
-		return fmt.Errorf("unknown %v: use sfnn.EM, VIMCO, StraightThrough, Gumbel, WakeSleep or Exact", e)
+	case e < EM || e > Variational:
+		return fmt.Errorf("unknown %v: use sfnn.EM, VIMCO, StraightThrough, Gumbel, WakeSleep, Exact or Variational", e)
 	case e == VIMCO && samples < 2:
 		return errors.New("VIMCO judges each sample against the others: set Samples to 2 or more")
 	case e == VIMCO:
 		width = max(width, samples)
 	case e == WakeSleep && a.Recognition == 0:
 		return errors.New("the model has no recognition network: fit it with the Estimator WakeSleep")
+	case e == Variational && !a.Variational:
+		return errors.New("the model lacks the Variational estimator's recognition network: fit it with that Estimator")
 	case e == Exact:
 		samples, err = a.statesToVisit(true, 0)
 	}

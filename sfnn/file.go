@@ -63,7 +63,7 @@ func (m *Model) MarshalBinary() ([]byte, error) {
 
 // format is the oldest version of the file format whose readers understand the net.
 func (a *architecture) format() uint32 {
-	if a.hasSigmoidUnits() && a.Head == nil && len(a.CustomLayers) == 0 {
+	if a.hasSigmoidUnits() && a.Head == nil && len(a.CustomLayers) == 0 && !a.Variational {
 		return a.Scaler.Format()
 	}
 	return 2
@@ -112,7 +112,8 @@ func (l loader) UnmarshalBinary(file []byte) error {
 // whole reports whether an architecture read from a file describes a net.
 func (a *architecture) whole() bool {
 	return a.Scaler.Whole() && checkLayers(a.Hidden, a.Stochastic) == nil && regress.CheckActivation(a.Activation) == nil &&
-		a.Output >= Gaussian && a.Output <= Bernoulli && a.Recognition >= 0 && (a.Recognition == 0 || a.allUnits() > 0)
+		a.Output >= Gaussian && a.Output <= Bernoulli && a.Recognition >= 0 && (a.Recognition == 0 || a.allUnits() > 0) &&
+		(!a.Variational || a.Recognition > 0) && (!a.Masked || a.Variational)
 }
 
 // reattach gives an architecture read from a file its code.

@@ -15,8 +15,8 @@ import (
 	"github.com/manymodes/manymodes/learn"
 )
 
-// validationSamples is M for the held-out score that picks the stopping step.
-const validationSamples = 200
+// M for the held-out score that picks the stopping step. Variational's network needs fewer.
+const validationSamples, variationalSamples = 200, 10
 
 // Fit trains a net on the cases. The same settings and data give the same model.
 func Fit(ctx context.Context, cfg Config, data learn.Pairs) (*Model, error) {
@@ -24,7 +24,7 @@ func Fit(ctx context.Context, cfg Config, data learn.Pairs) (*Model, error) {
 	if err != nil {
 		return nil, err
 	}
-	result, err := train.Run(ctx, t.job(regress.Task(t.arch.kind(), data)))
+	result, err := t.run(ctx, regress.Task(t.arch.kind(), data))
 	if err != nil {
 		return nil, err
 	}
@@ -38,6 +38,7 @@ type trainer struct {
 	arch  *architecture
 	plan  regress.Plan
 	start []array.Array
+	masks array.Array // has no values if there are none
 }
 
 func newTrainer(ctx context.Context, cfg Config, data learn.Pairs) (t trainer, err error) {
@@ -47,7 +48,10 @@ func newTrainer(ctx context.Context, cfg Config, data learn.Pairs) (t trainer, e
 	if t.arch, err = newArchitecture(t.cfg, data); err != nil {
 		return t, err
 	}
-	if err := t.arch.checkTraining(data); err != nil {
+	if t.masks, err = checkMasks(cfg.Masks, t.arch.Scaler.Outputs()); err != nil {
+		return t, err
+	}
+	if err := t.checkTraining(data); err != nil {
 		return t, err
 	}
 	training := regress.Training{Steps: cfg.Steps, Batch: cfg.Batch, Optimizer: cfg.Optimizer, Seed: cfg.Seed, Validation: cfg.Validation}
@@ -55,7 +59,7 @@ func newTrainer(ctx context.Context, cfg Config, data learn.Pairs) (t trainer, e
 		return t, err
 	}
 	if cfg.Validation.Len() > 0 {
-		if err := t.arch.checkTraining(cfg.Validation); err != nil {
+		if err := t.checkTraining(cfg.Validation); err != nil {
 			return t, fmt.Errorf("in Validation, %w", err)
 		}
 	}
@@ -67,8 +71,8 @@ func newTrainer(ctx context.Context, cfg Config, data learn.Pairs) (t trainer, e
 func newArchitecture(cfg Config, data learn.Pairs) (a *architecture, err error) {
 	a = &architecture{Hidden: cfg.Hidden, Stochastic: cfg.Stochastic, Activation: cfg.Activation, Output: cfg.Output, Degrees: cfg.Degrees,
 		SigmoidMean: cfg.SigmoidMean, VaryingNoise: cfg.VaryingNoise, Enumerated: cfg.Estimator == Exact, Temperature: cfg.Temperature}
-	if cfg.Estimator == WakeSleep {
-		a.Recognition = cfg.Recognition
+	if cfg.Estimator.recognises() {
+		a.Recognition, a.Variational, a.Masked = cfg.Recognition, cfg.Estimator == Variational, cfg.Masks != nil
 	}
 	if a.Scaler, err = regress.NewScaler(data, regress.Settings{Scaling: cfg.Scaling, Skip: cfg.Skip, Discrete: cfg.hasLinearNoise()}); err != nil {
 		return nil, err
@@ -79,14 +83,21 @@ func newArchitecture(cfg Config, data learn.Pairs) (a *architecture, err error) 
 	if !a.distribution().Standardized() {
 		a.Scaler.KeepY(cfg.Scaling.MinDeviation)
 	}
+	if cfg.Binarise {
+		scaleForDraws(&a.Scaler)
+	}
 	return a, nil
 }
 
 // checkTraining is checkOutputs, and also refuses to learn from a y that the mean cannot come near.
-func (a *architecture) checkTraining(data learn.Pairs) error {
+func (t trainer) checkTraining(data learn.Pairs) error {
+	a := t.arch
 	cases, err := a.Scaler.Cases(data, nil)
 	if err != nil {
 		return err
+	}
+	if t.cfg.Binarise {
+		return checkProbabilities(data)
 	}
 	if err := a.checkOutputs(cases); err != nil || !a.SigmoidMean {
 		return err
@@ -120,12 +131,41 @@ func (a *architecture) start(cfg Config, training regress.Cases) ([]array.Array,
 	return flat, err
 }
 
+// run trains the net, in centred coordinates if the settings ask for them.
+func (t trainer) run(ctx context.Context, task string) (*train.Result, error) {
+	if !t.cfg.Centred {
+		return train.Run(ctx, t.job(task))
+	}
+	centred := *t.arch
+	centred.centred = true
+	t.arch, t.start = &centred, centred.toCentred(t.start)
+	result, err := train.Run(ctx, t.job(task))
+	if err != nil {
+		return nil, err
+	}
+	result.Params.Arrays = centred.fromCentred(result.Params.Arrays)
+	for i, s := range result.Snapshots {
+		result.Snapshots[i].Arrays = centred.fromCentred(s.Arrays)
+	}
+	return result, nil
+}
+
 func (t trainer) job(task string) train.Job {
 	job, estimator := t.plan.Job(task), chooseEstimator(t.cfg.Estimator, t.cfg.Custom.Estimator)
 	job.Snapshots = t.cfg.Snapshots
+	if t.arch.Masked {
+		job.Data = append(job.Data, t.masks)
+	}
 	job.Optimize(t.plan.Optimizer, t.start, func(params, data []*Node, _ *Node, rng *ops.Rand) ([]*Node, *Node) {
 		batch := t.plan.Draw(data, rng)
-		surrogate, estimate := t.arch.bind(params).objective(estimator, batch, t.cfg.Samples, rng)
+		if t.cfg.Binarise {
+			batch = t.arch.binarise(batch, rng)
+		}
+		var masks *Node
+		if t.arch.Masked {
+			masks = rng.Batch(t.cfg.Batch, data[len(data)-1])[0]
+		}
+		surrogate, estimate := t.arch.bind(params).objective(estimator, batch, masks, t.cfg.Samples, rng)
 		return t.plan.Gradient(surrogate, params), t.plan.InDataUnits(estimate, data, batch)
 	})
 	if t.plan.Validation.Len() > 0 {
@@ -141,6 +181,12 @@ func (t trainer) score(params, data []*Node, rng *ops.Rand) *Node {
 	if a.Enumerated {
 		states = 1 << a.allUnits()
 		plan.exact, plan.chunk = true, min(plan.chunk, states)
+	}
+	if a.Variational {
+		states, plan.chunk = variationalSamples, min(plan.chunk, variationalSamples)
+	}
+	if t.cfg.Binarise {
+		held = a.binarise(held, rng)
 	}
 	sums := a.bind(params).sumWeights(plan, held, Scalar(held.X.Graph(), held.X.DType(), states), rng)
 	return t.plan.InDataUnits(ReduceAllMean(sums.logLikelihood), data, held)

@@ -72,6 +72,9 @@ func (n network) forwardFrom(stem *Node, choose chooser) (p pass) {
 			logits := logitsOf(0, s)
 			here.stochastic = choose(l, logits)
 			p.states, p.logits = append(p.states, here.stochastic), append(p.logits, logits)
+			if n.centres(l) {
+				here.stochastic = AddScalar(MulScalar(here.stochastic, 2), -1)
+			}
 		}
 		if s < n.Hidden[l] {
 			logits := logitsOf(s, n.Hidden[l])

@@ -52,7 +52,7 @@ func (n network) sumWeights(plan visits, cases regress.Batch, count *Node, rng *
 	x, rows := cases.X, ops.Dim(cases.X, 0)
 	outside := invariants{stem: n.stem(x), target: n.target(cases), count: count, net: n}
 	if plan.recognise {
-		outside.code = n.encode(x, cases.Y, cases.Known)
+		outside.code = n.encode(x, outside.stem, cases.Y, cases.Known)
 	}
 	outside.key = rng.Key()
 

@@ -27,13 +27,17 @@ const (
 type Inference struct {
 	Samples int
 	Seed    uint64
+	// Temperatures, if set, anneals each sample to the posterior by so many moves over h. That finds
+	// states that no number of plain samples would. Samples is then by default 8.
+	Temperatures int
 
 	// Exact visits every state once, in place of sampling. It takes up to 20 stochastic units.
 	Exact bool
 	// FromPrior samples from p(h|x) even if the model has a recognition network.
 	FromPrior bool
 	// Known, if given, has the shape of Y, with 1 for each value that is seen and 0 for each that
-	// is missing. Missing values are integrated out, and samples then come from p(h|x).
+	// is missing. Missing values are integrated out. Samples then come from p(h|x), unless the
+	// model was trained with [Config.Masks].
 	Known *mat.Dense
 }
 
@@ -62,8 +66,7 @@ func (m *Model) LogLikelihood(ctx context.Context, data learn.Pairs, how Inferen
 		return learn.Estimate{}, err
 	}
 	warnings := m.history.Warnings
-	counts := slices.Sorted(slices.Values(sums.effective.Values))
-	if !m.arch.isExact(how) && counts[len(counts)/2] < fewEffective {
+	if !m.arch.isExact(how) && fewCarryTheWeight(sums.effective) {
 		warnings = append(slices.Clone(warnings), "fewer than two samples carry the weight in most cases, so this is a lower bound that more samples may raise")
 	}
 	estimate, err := m.arch.Scaler.LogLikelihood(sums.logLikelihood.Values, cases, warnings...)
@@ -73,7 +76,18 @@ func (m *Model) LogLikelihood(ctx context.Context, data learn.Pairs, how Inferen
 
 // isExact reports whether every state is visited.
 func (a *architecture) isExact(how Inference) bool {
-	return how.Exact || a.allUnits() == 0 || (a.Enumerated && how.Samples == 0)
+	return how.Exact || a.allUnits() == 0 || (a.Enumerated && how.Samples == 0 && how.Temperatures == 0)
+}
+
+// recognises reports whether samples come from the recognition network.
+func (a *architecture) recognises(cases regress.Cases, how Inference) bool {
+	return a.Recognition > 0 && !how.FromPrior && (cases.Known.Values == nil || a.Masked)
+}
+
+// fewCarryTheWeight reports whether most cases have fewer than two effective samples.
+func fewCarryTheWeight(effective array.Array) bool {
+	counts := slices.Sorted(slices.Values(effective.Values))
+	return counts[len(counts)/2] < fewEffective
 }
 
 // LogProb is LogLikelihood for [learn.LogProber]: exact with up to ten stochastic units, where that
@@ -82,7 +96,8 @@ func (m *Model) LogProb(ctx context.Context, data learn.Pairs) (learn.Estimate, 
 	return m.LogLikelihood(ctx, data, Inference{Exact: m.ready() == nil && m.arch.allUnits() <= cheapUnits})
 }
 
-// Posterior infers the hidden units from x and y, by the importance weights of eq. 7.
+// Posterior infers the hidden units from x and y, by the importance weights of eq. 7. With
+// Temperatures it averages the annealed samples, equally.
 func (m *Model) Posterior(ctx context.Context, data learn.Pairs, how Inference) (Posterior, error) {
 	cases, err := m.standardCases(data, how.Known)
 	if err != nil {
@@ -104,9 +119,16 @@ func (m *Model) Posterior(ctx context.Context, data learn.Pairs, how Inference) 
 }
 
 func (m *Model) infer(ctx context.Context, cases regress.Cases, how Inference, posterior bool) (sums weighted[array.Array], err error) {
+	if how.Temperatures != 0 {
+		runs, err := m.anneal(ctx, cases, how, array.Array{})
+		if err != nil {
+			return sums, err
+		}
+		return runs.summarise(), nil
+	}
 	a, masked := m.arch, cases.Known.Values != nil
 	plan := visits{chunk: chunkSamples, exact: a.isExact(how), posterior: posterior}
-	plan.recognise = a.Recognition > 0 && !how.FromPrior && !plan.exact && !masked
+	plan.recognise = !plan.exact && a.recognises(cases, how)
 	count, err := a.statesToVisit(plan.exact, how.Samples)
 	if err != nil {
 		return sums, err

@@ -1,0 +1,139 @@
+package sfnn
+
+import (
+	"math"
+
+	"github.com/gomlx/gomlx/pkg/core/dtypes"
+	. "github.com/gomlx/gomlx/pkg/core/graph"
+
+	"github.com/manymodes/manymodes/internal/ops"
+	"github.com/manymodes/manymodes/internal/regress"
+)
+
+// This file is annealed importance sampling (Neal, 2001) over the hidden states. A run passes through
+//
+//	π_β(h) ∝ q(h) · w(h)^β,    w(h) = p(y, h|x) / q(h),
+//
+// from the proposal q at β = 0 to the posterior at β = 1, or back. States are [cases, runs, units].
+
+// A path is those distributions for some cases.
+type path struct {
+	net    network
+	stem   *Node
+	target target
+	code   *Node // of the recognition network; nil if q is the prior
+
+	// What a first-order guess misses of the effect of flipping each unit, on log q and on log w.
+	bendQ, bendW *Node
+}
+
+// A point is the state of each run, with what a move needs to know of it.
+type point struct {
+	h            *Node
+	logQ, logW   *Node // [cases, runs, 1]
+	flipQ, flipW *Node // guesses of how each would change if one unit were flipped
+}
+
+func (p point) flatten() []*Node { return []*Node{p.h, p.logQ, p.logW, p.flipQ, p.flipW} }
+
+func unflattenPoint(in regress.Cursor[*Node]) point {
+	return point{in.Next(), in.Next(), in.Next(), in.Next(), in.Next()}
+}
+
+func (n network) newPath(cases regress.Batch, recognise bool, rng *ops.Rand) path {
+	p := path{net: n, stem: n.stem(cases.X), target: n.target(cases)}
+	if recognise {
+		p.code = n.encode(cases.X, p.stem, cases.Y, cases.Known)
+	}
+	// Try every flip once, at a state that no run depends on. With one stochastic layer under a linear
+	// Gaussian output, log w is quadratic in h, and the guesses are then exact everywhere.
+	one, units := p.at(p.draw(1, rng)), n.allUnits()
+	square := ops.Like(one.h, 1, units, units)
+	each := ops.Indicator(Equal(Iota(one.h.Graph(), square, 1), Iota(one.h.Graph(), square, 2)), one.h)
+	logQ, logW := p.densities(Abs(Sub(one.h, each)))
+	p.bendQ = Sub(Sub(InsertAxes(logQ, 1), one.logQ), one.flipQ)
+	p.bendW = Sub(Sub(InsertAxes(logW, 1), one.logW), one.flipW)
+	return p
+}
+
+// forward is a pass in which choose sees q's logits. It also returns log q of what was chosen.
+func (p path) forward(choose chooser) (_ pass, logQ *Node) {
+	if p.code == nil {
+		through := p.net.forwardFrom(p.stem, choose)
+		return through, through.logPrior()
+	}
+	q := p.net.proposal(p.code)
+	through := p.net.forwardFrom(p.stem, q.steer(choose))
+	return through, q.logProbability()
+}
+
+func (p path) draw(runs int, rng *ops.Rand) *Node {
+	through, _ := p.forward(fromPrior(rng, runs))
+	return Concatenate(through.states, -1)
+}
+
+// densities returns log q(h) and log w(h), as [cases, runs].
+func (p path) densities(h *Node) (logQ, logW *Node) {
+	through, logQ := p.forward(p.net.fixedTo(h))
+	if logW = p.net.logLikelihood(p.target, through); p.code != nil {
+		logW = Add(logW, Sub(through.logPrior(), logQ))
+	}
+	return logQ, logW
+}
+
+// at guesses the effect of every flip from one backward pass, since the net is smooth in h.
+func (p path) at(h *Node) point {
+	h = Add(h, ZerosLike(h)) // The same values, in a node that does not stop gradients as a draw does.
+	logQ, logW := p.densities(h)
+	guess := func(density, bend *Node) *Node {
+		return plus(Mul(Gradient(ReduceAllSum(density), h)[0], OneMinus(MulScalar(h, 2))), bend)
+	}
+	return point{h, InsertAxes(logQ, -1), InsertAxes(logW, -1), guess(logQ, p.bendQ), guess(logW, p.bendW)}
+}
+
+// flipChances is Gibbs's probability of flipping each unit under π_β, as guessed, times a share.
+// The limits keep every flip possible both ways, however wrong the guess.
+func (p point) flipChances(beta, share *Node) *Node {
+	return Mul(Sigmoid(ClipScalar(Add(p.flipQ, Mul(beta, p.flipW)), -30, 10)), share)
+}
+
+// move leaves π_β unchanged. It offers a Gibbs update to a random share of the units at once, and
+// Metropolis and Hastings's test corrects for their dependence and for the guesses.
+func (p path) move(from point, beta *Node, rng *ops.Rand) point {
+	runs, units := from.logW.Shape(), float64(ops.Dim(from.h, -1))
+	share := Exp(MulScalar(rng.Uniform(runs), -math.Log(2*math.Sqrt(units))))
+	there := from.flipChances(beta, share)
+	flips := rng.Bernoulli(there)
+	to := p.at(Abs(Sub(from.h, flips)))
+
+	ofFlips := func(chances *Node) *Node { return Add(Mul(flips, chances), Mul(OneMinus(flips), OneMinus(chances))) }
+	hastings := sumUnits(Log(Div(ofFlips(to.flipChances(beta, share)), ofFlips(there))))
+	gain := Add(Sub(to.logQ, from.logQ), Mul(beta, Sub(to.logW, from.logW)))
+	accepted := LessThan(Log(rng.Uniform(runs)), Add(gain, InsertAxes(hastings, -1)))
+	next := to.flatten()
+	for i, old := range from.flatten() {
+		next[i] = Where(BroadcastToDims(accepted, old.Shape().Dimensions...), next[i], old)
+	}
+	return unflattenPoint(next)
+}
+
+// anneal takes |steps| steps from h: up from β = 0 if steps is positive, and otherwise down from 1.
+// The mean of exp(logWeights) estimates p(y|x) on the way up, and its reciprocal on the way down.
+func (p path) anneal(h, steps *Node, rng *ops.Rand) (last, logWeights *Node) {
+	beta := func(step *Node) *Node {
+		done := Div(ConvertDType(step, steps.DType()), Abs(steps))
+		done = Where(GreaterThan(steps, ZerosLike(steps)), done, OneMinus(done))
+		if p.code == nil { // From the prior, a little of a sharp likelihood already changes much.
+			return Mul(done, Square(done))
+		}
+		return done
+	}
+	start := p.at(h)
+	sum := ConvertDType(ZerosLike(start.logW), dtypes.Float64)
+	end := ops.Loop(Abs(steps), append([]*Node{sum}, start.flatten()...), nil, func(i *Node, state, _ []*Node) []*Node {
+		here, next := unflattenPoint(state[1:]), beta(AddScalar(i, 1))
+		gained := ConvertDType(Mul(Sub(next, beta(i)), here.logW), dtypes.Float64)
+		return append([]*Node{Add(state[0], gained)}, p.move(here, next, rng).flatten()...)
+	})
+	return unflattenPoint(end[1:]).h, Squeeze(end[0], -1)
+}
