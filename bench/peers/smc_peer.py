@@ -122,22 +122,22 @@ class Measured(NamedTuple):
         return math.sqrt(self.bias**2 + self.deviation**2 * self.seconds / seconds)
 
 
-def measure(run: Callable[[Array, Settings], Array], target: Solved, s: Settings, seeds: range) -> Measured:
-    start = time.perf_counter()
+def measure(run: Callable[[Array, Settings], Array], target: Solved, s: Settings, seeds: range, clock: Callable[[], float]) -> Measured:
+    start = clock()
     errors = [float(run(random.key(seed), s)) - target.log_z for seed in seeds]
-    seconds, deviation = (time.perf_counter() - start) / len(seeds), statistics.stdev(errors)
+    seconds, deviation = (clock() - start) / len(seeds), statistics.stdev(errors)
     bias = math.sqrt(max(0, statistics.mean(errors) ** 2 - 9 * deviation**2 / len(seeds)))
     return Measured(statistics.mean(map(abs, errors)), bias, deviation, seconds)
 
 
 def tune(target: Solved, best: Settings, particles: int = 2048) -> Settings:
-    """Descends one setting at a time on the error after 30 seconds. Its seeds are its own."""
+    """Descends one setting at a time on the error after 30 CPU seconds, which other work does not disturb. Its seeds are its own."""
     run = sampler(target, particles)
     run(random.key(0), best).block_until_ready()
 
     @functools.cache
     def cost(s: Settings) -> float:
-        measured = measure(run, target, s, range(1000, 1012))
+        measured = measure(run, target, s, range(1000, 1012), time.process_time)
         print(s, measured, file=sys.stderr, flush=True)
         return measured.error_after(30)
 
@@ -154,7 +154,7 @@ def main() -> None:
     target, settings = SOLVED[sys.argv[1]], TUNED[sys.argv[1]]
     run = sampler(target, int(sys.argv[2]))
     run(random.key(0), settings).block_until_ready()
-    print(json.dumps(measure(run, target, settings, range(1, 11))._asdict()))
+    print(json.dumps(measure(run, target, settings, range(1, 11), time.perf_counter)._asdict()))
 
 
 if __name__ == "__main__":
