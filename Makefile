@@ -28,7 +28,8 @@ go-test:
 fuzz:
 	@.ci/fuzz $(FUZZTIME)
 
-# A cache of its own, so that every model is really trained.
+# A cache of its own, so that every model is really trained. Runs this short are mostly compilation, a third of which is unrolling.
+smoke: export XLA_FLAGS += --xla_backend_extra_options=xla_cpu_disable_loop_unrolling
 smoke:
 	cache=$$(mktemp -d) && trap 'rm -rf "$$cache"' EXIT && \
 		MANYMODES_CACHE=$$cache go run . run --scale smoke --out $(OUT)/smoke
