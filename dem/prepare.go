@@ -67,8 +67,13 @@ func newFitter(ctx context.Context, cfg Config, data *mat.Dense) (f *fitter, err
 	}
 	f.warnings = slices.Concat(table.Wild(), table.Discrete(), table.Dependent())
 	if !f.units.scaled() && farFromStandard(table) {
-		learn.Report(ctx, learn.Progress{Task: "DEM", Note: "The data is far from zero mean and unit variance, so HMC will mix slowly " +
-			"and the default rates will not suit. Whiten it, or set Scaling to dem.Standardized."})
+		const far = "the data is far from zero mean and unit variance, so HMC will mix slowly and the default rates will not suit: " +
+			"whiten it, or set Scaling to dem.Standardized"
+		if cfg.Scaling == AutoScaling && !f.full.isCustom() {
+			f.warnings = append(f.warnings, far)
+		} else { // The user chose these units.
+			learn.Report(ctx, learn.Progress{Task: "DEM", Note: "T" + far[1:] + "."})
+		}
 	}
 	return f, nil
 }

@@ -38,14 +38,13 @@ func inTableUnits(x *mat.Dense) *mat.Dense {
 
 func TestAScaledModelReportsInTheDatasUnits(t *testing.T) {
 	ctx, logVolume := devicetest.Go(t), math.Log(8.0/1024)
-	cfg := dem.Config{Hidden: []int{6}, Steps: 100, Batch: 64, Leapfrogs: 5, Snapshots: 1, Optimizer: learn.Optimizer{Rate: 0.05}}
+	cfg := dem.Config{Hidden: []int{6}, Steps: 100, Batch: 64, Leapfrogs: 5, Snapshots: 1, Optimizer: learn.Optimizer{Rate: 0.05}, Scaling: dem.Standardized}
 	table := inTableUnits(plane)
 	var m dem.Model
 	content := device.Must(device.Must(dem.Fit(ctx, cfg, table)).MarshalBinary())
 	if err := m.UnmarshalBinary(content); err != nil || content[len("MANYMODE")] != 2 {
 		t.Fatalf("a scaled model must be in format 2, which older readers refuse: %v", err)
 	}
-	cfg.Scaling = dem.Standardized
 	twin := device.Must(dem.Fit(ctx, cfg, plane))
 	_, exact := quadrature(ctx, twin)
 	exact -= logVolume
@@ -93,18 +92,22 @@ func TestScalingIsAutomaticUnlessTheUserAsksOtherwise(t *testing.T) {
 		"standard data":        {dem.Config{}, plane, false},
 		"wide data":            {dem.Config{}, wide, true},
 		"wide data with Steps": {dem.Config{Steps: 1}, wide, false},
-		"far data with Steps":  {dem.Config{Steps: 1}, far, true},
+		"far data with Steps":  {dem.Config{Steps: 1}, far, false},
 		"Unscaled":             {dem.Config{Steps: 1, Scaling: dem.Unscaled}, far, false},
 		"a Noise":              {dem.Config{Steps: 1, Noise: 10}, far, false},
 		"a custom energy":      {dem.Config{Steps: 1, Custom: bumps(0.01)}, far, false},
 	} {
 		c.cfg.Hidden, c.cfg.Batch, c.cfg.Objective = []int{2}, 4, dem.DenoisingScoreMatching
-		if scale := device.Must(dem.Fit(ctx, c.cfg, c.x)).Parameters().Scale; (scale != nil) != c.scaled {
+		m := device.Must(dem.Fit(ctx, c.cfg, c.x))
+		if scale := m.Parameters().Scale; (scale != nil) != c.scaled {
 			t.Errorf("%s: the scale is %v", name, scale)
+		}
+		if warned := strings.Contains(fmt.Sprint(m.Warnings()), "far from zero mean"); warned != (name == "far data with Steps" || name == "a Noise") {
+			t.Errorf("%s: the warnings are %q", name, m.Warnings())
 		}
 	}
 	cfg := kinds["conv"]
-	cfg.Steps, cfg.Batch, cfg.Leapfrogs = 1, 4, 1
+	cfg.Steps, cfg.Batch, cfg.Leapfrogs, cfg.Scaling = 1, 4, 1, dem.Standardized
 	if p := device.Must(dem.Fit(ctx, cfg, mapped(far, func(_, j int, v float64) float64 { return v * float64(1+j) }))).Parameters(); p.Scale[0] != p.Scale[1] {
 		t.Errorf("the pixels of a picture must share one scale, not %v", p.Scale)
 	}
@@ -113,7 +116,7 @@ func TestScalingIsAutomaticUnlessTheUserAsksOtherwise(t *testing.T) {
 func TestAClassifierScalesATable(t *testing.T) {
 	ctx := devicetest.Go(t)
 	_, y := clusters(400, 2, 0.4, 1)
-	cfg := dem.ClassifierConfig{Model: dem.Config{Hidden: []int{8}, Steps: 1, Batch: 32, Leapfrogs: 1}, Optimizer: learn.Optimizer{Rate: 0.03}}
+	cfg := dem.ClassifierConfig{Model: dem.Config{Hidden: []int{8}, Steps: 1, Batch: 32, Leapfrogs: 1, Scaling: dem.Standardized}, Optimizer: learn.Optimizer{Rate: 0.03}}
 	c := device.Must(dem.FitClassifier(ctx, cfg, learn.Labelled{X: inTableUnits(plane), Labels: y}))
 	near(t, "the accuracy", device.Must(c.Accuracy(ctx, inTableUnits(plane), y)).Value, 1, 0.03)
 	if steps := c.Model().Curves()[1].Steps; slices.Max(steps) >= 1000 {

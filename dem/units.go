@@ -19,10 +19,9 @@ import (
 type Scaling int
 
 const (
-	// AutoScaling standardises data that needs it. With Steps left zero, that is any column whose
-	// deviation is outside ½ to 2, or whose mean is outside −1 to 1. With Steps set, it is only data
-	// so far off that training could not work. It leaves the data alone for a custom energy or a
-	// Noise, both of which are written in the data's units.
+	// AutoScaling standardises the data if Steps is left zero and any column's deviation is outside
+	// ½ to 2, or its mean outside −1 to 1. It leaves the data alone for a custom energy or a Noise,
+	// both of which are written in the data's units.
 	AutoScaling Scaling = iota
 	// Standardized gives each column a mean of 0 and a deviation of 1. The pixels of a Conv share
 	// one mean and one deviation. A custom energy sees the standardised data, and Noise is in its units.
@@ -107,7 +106,7 @@ func (c Config) units(t doubt.Table, a architecture, automatic bool) (units, err
 		return c.Start.units, nil
 	case c.Scaling == Unscaled:
 		return units{}, nil
-	case c.Scaling == AutoScaling && (a.isCustom() || c.Noise != 0 || nearlyStandard(t) || !automatic && !farFromStandard(t)):
+	case c.Scaling == AutoScaling && (a.isCustom() || c.Noise != 0 || nearlyStandard(t) || !automatic):
 		return units{}, nil
 	case a.kind().pictures:
 		mean, between := stat.PopMeanStdDev(t.Mean, nil)
