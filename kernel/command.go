@@ -2,6 +2,7 @@ package kernel
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"io/fs"
@@ -33,12 +34,15 @@ type app struct {
 	stdout, stderr io.Writer
 }
 
+// errReported is a failure that has been explained already.
+var errReported = errors.New("failed")
+
 func (a app) main(ctx context.Context, args []string) int {
 	root := &cobra.Command{
 		Use:   "manymodes",
 		Short: "A notebook lab for stochastic feedforward nets and deep energy models",
 		Long: `A notebook lab for stochastic feedforward nets and deep energy models.
-Start with "manymodes lab".
+Start with "manymodes lab", or with "manymodes fit" for a table of your own.
 
 Environment:
   MANYMODES_HOME          where set-up installs (now ` + env.Home() + `)
@@ -53,13 +57,15 @@ Environment:
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return fmt.Errorf("%w; see `%s --help`", err, cmd.CommandPath())
 	})
-	root.AddCommand(a.labCommand(), a.runCommand(), a.setupCommand(), a.doctorCommand(), a.dataCommand(), a.cacheCommand(), a.restoreCommand(),
-		a.sweepCommand(), a.sweepJobCommand())
+	root.AddCommand(a.labCommand(), a.runCommand(), a.fitCommand(), a.predictCommand(), a.setupCommand(), a.doctorCommand(), a.dataCommand(),
+		a.cacheCommand(), a.restoreCommand(), a.sweepCommand(), a.sweepJobCommand())
 	root.SetArgs(append([]string{}, args...)) // Given nil, cobra would read os.Args.
 	root.SetOut(a.stdout)
 	root.SetErr(a.stderr)
 	if err := root.ExecuteContext(ctx); err != nil {
-		a.warn("manymodes: %v", err)
+		if !errors.Is(err, errReported) {
+			a.warn("manymodes: %v", err)
+		}
 		return 1
 	}
 	return 0

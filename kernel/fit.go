@@ -1,0 +1,122 @@
+package kernel
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os/exec"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/manymodes/manymodes/kernel/internal/setup"
+	"github.com/manymodes/manymodes/kernel/internal/step"
+	"github.com/manymodes/manymodes/kernel/internal/tabletool/request"
+)
+
+func (a app) fitCommand() *cobra.Command {
+	var r request.Fit
+	cmd := &cobra.Command{
+		Use:   "fit FILE --out DIR",
+		Short: "Fit models to a table, and write the best with a report",
+		Long: `Fit models of y given x to a table, and compare them on a fifth of its rows.
+DIR receives the best as ` + request.ModelFile + `, and ` + request.ReportFile + `.
+
+FILE is CSV or other text, .xlsx, Parquet, .npy or .npz, and may be gzipped.
+COLUMNS are names, positions from 1 or ranges such as 2-5, with commas between.`,
+		Example: "  manymodes fit wind.csv --x speed,direction --y power --out wind",
+		Args:    needs("FILE"),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			r.File = args[0]
+			return a.runTableTool(cmd.Context(), request.Request{Fit: &r})
+		},
+	}
+	flags := cmd.Flags()
+	flags.StringVar(&r.X, "x", "", "the input `COLUMNS`; by default the other numbers, booleans and categories")
+	flags.StringVar(&r.Y, "y", "", "the `COLUMNS` to predict; by default the last of numbers or booleans")
+	flags.StringVar(&r.Out, "out", "", "`DIR` for the model and the report")
+	flags.StringVar(&r.Categories, "categories", "", "`COLUMNS` that are categories, though they hold numbers or many values")
+	flags.StringVar(&r.Counts, "counts", "", "`COLUMNS` that are counts or grades; by default each y whose whole numbers repeat")
+	flags.StringSliceVar(&r.Models, "models", request.Models, "the `MODELS` to compare")
+	flags.IntVar(&r.Members, "members", 1, "average `N` nets of each kind, which helps on a small table")
+	flags.Float64Var(&r.Precision, "precision", 0, "the least `DEVIATION` of a mode, in y's units; by default a thousandth of y's own")
+	flags.Uint64Var(&r.Seed, "seed", 1, "the `SEED` that splits the rows and starts the nets")
+	addLayoutFlags(cmd, &r.Table)
+	return cmd
+}
+
+func (a app) predictCommand() *cobra.Command {
+	var r request.Predict
+	cmd := &cobra.Command{
+		Use:   "predict MODEL FILE",
+		Short: "Write a CSV of quantiles and modes for each row of a table",
+		Long: `Write a CSV with each row of FILE, and the mean, quantiles and modes that MODEL predicts for it.
+
+MODEL is the folder that "manymodes fit" wrote, or a model's file.
+FILE needs the model's input columns, by name and in any order.`,
+		Example: "  manymodes predict wind tomorrow.csv --out forecast.csv",
+		Args:    needs("MODEL", "FILE"),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			r.Model, r.File = args[0], args[1]
+			return a.runTableTool(cmd.Context(), request.Request{Predict: &r})
+		},
+	}
+	flags := cmd.Flags()
+	flags.StringVar(&r.Out, "out", "", "the `FILE` to write; by default standard output")
+	flags.Float64SliceVar(&r.Quantiles, "quantiles", []float64{0.05, 0.25, 0.5, 0.75, 0.95}, "the `LEVELS` of the quantiles")
+	flags.Lookup("quantiles").DefValue = "0.05,0.25,0.5,0.75,0.95"
+	flags.IntVar(&r.Modes, "modes", 3, "list up to `N` modes, the heaviest first")
+	addLayoutFlags(cmd, &r.Table)
+	return cmd
+}
+
+func needs(names ...string) cobra.PositionalArgs {
+	return func(cmd *cobra.Command, args []string) error {
+		if len(args) != len(names) {
+			return fmt.Errorf("%s takes %s, and was given %q; see `%s --help`", cmd.Name(), strings.Join(names, " and "), args, cmd.CommandPath())
+		}
+		return nil
+	}
+}
+
+func addLayoutFlags(cmd *cobra.Command, t *request.Table) {
+	flags := cmd.Flags()
+	flags.SortFlags = false
+	flags.StringVar(&t.Header, "header", "", "whether the first row names the columns, `yes|no`; by default inferred")
+	flags.StringVar(&t.Separator, "separator", "", "the `CHARACTER` between fields, or tab or space; by default inferred")
+	flags.StringVar(&t.Decimal, "decimal", "", "the decimal mark, `point|comma`; by default inferred")
+	flags.IntVar(&t.Skip, "skip", 0, "pass over `N` lines at the top")
+	flags.StringVar(&t.Sheet, "sheet", "", "the `NAME` of a workbook's sheet, or of an .npz file's arrays")
+	flags.BoolVar(&t.Summaries, "summaries", false, "keep last rows that are called Total, Mean and the like")
+}
+
+// runTableTool hands the work to a program that links GoMLX, as this one must not.
+func (a app) runTableTool(ctx context.Context, r request.Request) error {
+	if err := r.Check(); err != nil {
+		return err
+	}
+	encoded, err := json.Marshal(r)
+	if err != nil {
+		return err
+	}
+	install, err := setup.Inspect(ctx, a.source, a.stderr)
+	if err == nil {
+		err = install.Ensure(ctx, setup.Options{})
+	}
+	if err != nil {
+		return err
+	}
+	program, vars, err := install.Program(ctx, "tabletool")
+	if err != nil {
+		return err
+	}
+	cmd := step.Command(ctx, vars, program)
+	cmd.Stdin, cmd.Stdout, cmd.Stderr = bytes.NewReader(encoded), a.stdout, a.stderr
+	err = cmd.Run()
+	if exit, ok := errors.AsType[*exec.ExitError](err); ok && exit.ExitCode() == 1 {
+		return errReported
+	}
+	return err
+}

@@ -1,0 +1,119 @@
+package main
+
+import (
+	"math"
+	"regexp"
+	"strconv"
+	"strings"
+
+	"github.com/manymodes/manymodes/learn"
+	"github.com/manymodes/manymodes/nb/data"
+)
+
+// inFlags rewords the library's advice for someone who has flags, and no Go.
+func inFlags(message string) string {
+	return strings.NewReplacer(flagWords...).Replace(strings.TrimPrefix(message, "data: "))
+}
+
+// flagWords holds each phrase of the library's, and then ours.
+var flagWords = []string{
+	"in Categories", "in --categories",
+	"in Counts", "in --counts",
+	"set Sheet", "set --sheet",
+	"so Sheet was", "so --sheet was",
+	"set Header to HasHeader", "give --header yes",
+	"set Header to NoHeader", "give --header no",
+	"set Separator or SkipRows", "set --separator or --skip",
+	"SkipRows, Header and Separator", "--skip, --header and --separator",
+	"Separator is", "--separator is",
+	"lower SkipRows", "lower --skip",
+	"set KeepSummaries", "give --summaries",
+	"set decimal", "set --decimal",
+	"empty to drop the row", "empty",
+	"NaN to drop the row", "NaN",
+	"Scaling.MinDeviation", "--precision",
+	"code it as 0 and 1, and give an SFNN or MDN its kind learn.BinaryColumn in Pairs.Columns, or use sfnn.Bernoulli", "list it in --categories",
+	"give an SFNN or MDN its kind learn.CountColumn in Pairs.Columns", "list it in --counts",
+	"give an SFNN or MDN their ranks as a learn.CountColumn in Pairs.Columns", "list it in --categories",
+	"give an SFNN or MDN a learn.BinaryColumn that says whether it is, and make it missing (NaN) where it is",
+	"add to --y a column of yes and no that says whether it is, and leave its own cell empty where it is",
+}
+
+var rowNumber = regexp.MustCompile(`\b(row|case) (\d+) (has|lies)|at row (\d+)`)
+
+// renumber rewrites a model's row numbers, which count a matrix's rows from 0, as the table's.
+func renumber(message string, tableRow func(int) int) string {
+	return rowNumber.ReplaceAllStringFunc(message, func(phrase string) string {
+		digits := strings.Trim(phrase, "abcdefghijklmnopqrstuvwxyz ")
+		i, _ := strconv.Atoi(digits)
+		return strings.Replace(phrase, digits, strconv.Itoa(tableRow(i)+1), 1)
+	})
+}
+
+var plainWord = regexp.MustCompile(`^[\w./][\w./-]*$`)
+
+// forShell quotes a word if it needs that.
+func forShell(word string) string {
+	if plainWord.MatchString(word) {
+		return word
+	}
+	return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
+}
+
+// cell returns a table's value as it was read.
+func cell(table data.Table, i, j int) string {
+	switch v := table.Values.At(i, j); {
+	case table.Text[j] != nil:
+		return table.Text[j][i]
+	case table.Written[j] != nil:
+		return table.Written[j][i]
+	case math.IsNaN(v):
+		return ""
+	default:
+		return strconv.FormatFloat(v, 'f', -1, 64)
+	}
+}
+
+// rounded writes v to a small fraction of the given spread, so that 1000000.25 ± 0.1 keeps its decimals.
+func rounded(v, spread float64, digits int) string {
+	if spread > 0 && v != 0 {
+		digits += max(0, int(math.Ceil(math.Log10(math.Abs(v)/spread))))
+	}
+	v, _ = strconv.ParseFloat(strconv.FormatFloat(v, 'g', min(digits, 15), 64), 64)
+	if size := math.Abs(v); size != 0 && (size < 1e-6 || size >= 1e15) {
+		return strconv.FormatFloat(v, 'g', -1, 64)
+	}
+	return strconv.FormatFloat(v, 'f', -1, 64)
+}
+
+// An output is one column of y, which starts at the matrix column from.
+type output struct {
+	learn.Column
+	from int
+}
+
+func outputsOf(columns *learn.Columns) (outputs []output) {
+	from := 0
+	for _, c := range columns.Y {
+		outputs, from = append(outputs, output{c, from}), from+c.Width()
+	}
+	return outputs
+}
+
+func (o output) isNumber() bool { return o.Kind == learn.RealColumn || o.Kind == learn.CountColumn }
+
+// levels names the values of an output that is not a number.
+func (o output) levels() []string {
+	if o.Levels == nil {
+		return []string{"0", "1"}
+	}
+	return o.Levels
+}
+
+// chances returns the probability of each level, from a row of y or its mean.
+func (o output) chances(y []float64) []float64 {
+	if o.Kind == learn.BinaryColumn {
+		return []float64{1 - y[o.from], y[o.from]}
+	}
+	return y[o.from : o.from+o.Width()]
+}
