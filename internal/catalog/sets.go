@@ -62,6 +62,10 @@ func Sets() []Set {
 			Terms: "scientific, non-commercial use", Page: "http://bethgelab.org/datasets/vanhateren/",
 		},
 		{
+			Name: "bsds300", Folder: "bsds300", Description: "300 photographs, a benchmark for patches",
+			Terms: "credit Martin, Fowlkes, Tal and Malik",
+		},
+		{
 			Name: "cmu-faces", Folder: "cmu_faces", Description: "624 faces with expressions",
 			Terms: "credit Tom Mitchell", Page: "https://doi.org/10.24432/C5JC79",
 		},

@@ -27,10 +27,7 @@ var (
 // public domain. As with VanHateren, every fourth in name order is held out: astronaut and coffee.
 // The rest are brick, camera, chelsea, grass, gravel and rocket.
 func Photographs() (train, test Photos) {
-	var linear [256]float64
-	for i := range linear {
-		linear[i] = toLinear(float64(i) / 255)
-	}
+	linear := linearLevels()
 	all := Photos{Name: "scikit-image photographs"}
 	for _, title := range strings.Fields("astronaut brick camera chelsea coffee grass gravel rocket") {
 		content, err := photoFiles.ReadFile("embedded/photos/" + title + ".pgm")

@@ -109,6 +109,14 @@ func toLinear(v float64) float64 {
 	return math.Pow((v+0.055)/1.055, 2.4)
 }
 
+// linearLevels returns the intensity of each 8-bit level.
+func linearLevels() (linear [256]float64) {
+	for i := range linear {
+		linear[i] = toLinear(float64(i) / 255)
+	}
+	return linear
+}
+
 // mapped returns f of each value of m, or nil if m is.
 func mapped(m *mat.Dense, f func(float64) float64) *mat.Dense {
 	if m == nil {

@@ -173,6 +173,7 @@ const (
 	streamBinarise
 	streamShuffle
 	streamTable
+	streamDequantize
 )
 
 func newRandom(seed, stream uint64) *rand.Rand { return rand.New(rand.NewPCG(seed, stream)) }
