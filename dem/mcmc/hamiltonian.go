@@ -103,17 +103,23 @@ func (d Density) leapfrog(from Point, p, step *Node, metric Metric, further func
 // HMC changes log ‖v‖ by about 1/√D a transition, so it takes thousands to cross a density whose
 // cases differ a hundredfold in size. These moves cross it in a few, for one energy each.
 func (d Density) rescale(from Point, moves int, rng *ops.Rand) Point {
+	return d.rescaleAcross(axis{free: float64(ops.Dim(from.Position, 1))}, from, moves, rng)
+}
+
+// rescaleAcross scales only the part of v that lies across the axis.
+func (d Density) rescaleAcross(kept axis, from Point, moves int, rng *ops.Rand) Point {
 	if moves < 1 {
 		return from
 	}
-	dim := float64(ops.Dim(from.Position, 1))
+	dim := kept.free
 	count, key := Const(from.Position.Graph(), int32(moves)), rng.Key()
 	return d.At(ops.Loop(count, []*Node{from.Position, from.Energy}, slices.Concat(key, d.params),
 		func(i *Node, state, fixed []*Node) []*Node {
 			v, energy, rng := state[0], state[1], ops.RandFromKey(fixed).Fold(i)
 			width := Exp(MulScalar(rng.Uniform(energy.Shape()), -math.Log(dim)/2)) // from 1/√D to 1
 			logScale := Mul(width, rng.Normal(energy.Shape()))
-			moved := Mul(v, Reshape(Exp(logScale), -1, 1))
+			part, with := kept.across(v)
+			moved := with(Mul(part, Reshape(Exp(logScale), -1, 1)))
 			there := d.energy(moved, fixed[len(key):])
 			logRatio := Add(Sub(energy, there), MulScalar(logScale, dim)) // The Jacobian is s^D.
 			accept := LogicalAnd(IsFinite(there), LessThan(Log(rng.Uniform(energy.Shape())), logRatio))
