@@ -32,10 +32,14 @@ const (
 	// Conv is an MLP whose layers are 3×3 convolutions, each of which halves the picture's height
 	// and width. It needs Config.Shape.
 	Conv
+	// Normalized is for whitened patches of photographs, and is not in the paper. It divides a patch
+	// by its contrast, and gives both to a net of Student-t units and three layers of swish units.
+	Normalized
 )
 
 // families is the one list of the built-in families.
-var families = []kind{SPoT: spotKind, Sigmoid: sigmoidKind, CRBM: crbmKind, MCRBM: mcrbmKind, MLP: mlpKind, Conv: convKind}
+var families = []kind{SPoT: spotKind, Sigmoid: sigmoidKind, CRBM: crbmKind, MCRBM: mcrbmKind, MLP: mlpKind, Conv: convKind,
+	Normalized: normalizedKind}
 
 // String returns the paper's name for the family.
 func (f Family) String() string {
@@ -81,6 +85,8 @@ type (
 	scrambler interface {
 		scramble(own []array.Array, deviation float64, rng *rand.Rand) []array.Array
 	}
+	// A widener's H holds the cases in by itself, so σ² starts that many times too large to do so.
+	widener interface{ widening() float64 }
 	// A latent energy has stochastic units on top, summed out. posterior is E[h | v].
 	latent interface {
 		posterior(v *g.Node, p nodes) *g.Node
@@ -188,7 +194,7 @@ func (c Config) architecture(dim int) (architecture, error) {
 
 func (c Config) builtIn(dim int) (architecture, error) {
 	if c.Family < 0 || int(c.Family) >= len(families) {
-		return architecture{}, fmt.Errorf("unknown %v: use dem.SPoT, dem.Sigmoid, dem.CRBM, dem.MCRBM, dem.MLP or dem.Conv", c.Family)
+		return architecture{}, fmt.Errorf("unknown %v: use dem.SPoT, dem.Sigmoid, dem.CRBM, dem.MCRBM, dem.MLP, dem.Conv or dem.Normalized", c.Family)
 	}
 	k := families[c.Family]
 	a := architecture{Family: k.key, Dim: dim, Hidden: slices.Clone(c.Hidden)}

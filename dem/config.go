@@ -20,7 +20,8 @@ type Config struct {
 	// Hidden is the number of units in each layer; one layer of max(D, 32) if nil. A CRBM has one
 	// layer and reads Hidden as {factors, covariance units}, and an MCRBM adds mean units; where
 	// the list is short, its last number is repeated. An MLP has {64, 64} if it is nil. A Conv reads
-	// it as channels, and has {16, 32}.
+	// it as channels, and has {16, 32}. A Normalized has four numbers, {128, 64, 64, 64} if it is nil,
+	// which train as one layer.
 	Hidden []int
 	Shape  learn.Shape // of the picture in each row, for a Conv
 

@@ -29,8 +29,8 @@
 //	eq. 6, the energy with labels                    energy.go
 //	eq. 7, the hybrid objective                      objective.go, run by classify.go
 //
-// Beyond the paper, mlp.go, conv.go and custom.go have the other energies, stacked.go puts layers on
-// a custom one, and objective.go has score matching. Each energy's file shows its formula, its
+// Beyond the paper, mlp.go, conv.go, normalized.go and custom.go have the other energies, stacked.go
+// puts layers on a custom one, and objective.go has score matching. Each energy's file shows its formula, its
 // starting values and its gradient. A new built-in one is such a file, and an entry in
 // architecture.go. For tables, units.go has the scaling, stopping.go the early stopping and
 // regularisation, warnings.go the checks of the result, and conditioner.go the conditional sampler.

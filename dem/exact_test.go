@@ -4,6 +4,7 @@ import (
 	"context"
 	"math"
 	"math/rand/v2"
+	"slices"
 	"testing"
 
 	. "github.com/gomlx/gomlx/pkg/core/graph"
@@ -73,6 +74,7 @@ var kinds = map[string]dem.Config{
 	"custom":  {Custom: bumps(1)},
 	"mlp":     {Family: dem.MLP, Hidden: []int{6, 4}},
 	"conv":    {Family: dem.Conv, Hidden: []int{6, 4}, Shape: learn.Shape{Height: 1, Width: 2}},
+	"normal":  {Family: dem.Normalized, Hidden: []int{6, 4}},
 	"stacked": {Custom: experts(2, 6), Hidden: []int{4}},
 }
 
@@ -104,6 +106,17 @@ func byHand(family dem.Family, p dem.Parameters, v []float64) (f float64, poster
 			a = layer(l, a, func(z float64) float64 { return z * sigmoid(z) })
 		}
 		return f + floats.Dot(p.Readout, a), nil
+	case dem.Normalized:
+		dim := float64(len(v))
+		contrast := math.Log(floats.Dot(v, v)/dim+1e-5) / 2
+		pattern := floats.ScaleTo(make([]float64, len(v)), math.Exp(-contrast), v)
+		all := layer(0, pattern, func(z float64) float64 { return math.Log(1 + z*z) })
+		a = slices.Concat(all, pattern, []float64{contrast})
+		for l := 1; l < len(p.Weights); l++ {
+			a = layer(l, a, func(z float64) float64 { return z * sigmoid(z) })
+			all = append(all, a...)
+		}
+		return f + dim*contrast + contrast*contrast/8 + floats.Dot(p.Readout, all), nil
 	case dem.Sigmoid:
 		for l := range p.Weights {
 			a = layer(l, a, sigmoid)

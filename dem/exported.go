@@ -21,7 +21,7 @@ type Parameters struct {
 	Weights []*mat.Dense
 	Biases  [][]float64
 	Alpha   []float64 // a SPoT's exponents
-	Readout []float64 // the u of an MLP or a Conv
+	Readout []float64 // the u of an MLP, a Conv or a Normalized
 
 	Custom []*mat.Dense // in the order of Custom.Params, then of each Next's
 

@@ -62,6 +62,9 @@ func (f *fitter) start() *Model {
 		return m
 	}
 	a, p := f.full.lowest(1), gaussianStart(f.mean, f.deviation)
+	if w, ok := a.energy().(widener); ok {
+		p.logVariance.Values[0] += math.Log(w.widening())
+	}
 	p.own = a.energy().start(f.deviation, rng)
 	return &Model{arch: a, units: f.units, kept: kept[array.Array]{params: p, chains: chains, logStep: array.Full(math.Log(f.deviation / 10))}}
 }
