@@ -66,7 +66,7 @@ func (a *architecture) format() uint32 {
 	if a.hasSigmoidUnits() && a.Head == nil && len(a.CustomLayers) == 0 && !a.Variational {
 		return a.Scaler.Format()
 	}
-	return 2
+	return max(2, a.Scaler.Format())
 }
 
 // UnmarshalBinary reads what MarshalBinary returned, unless it needs [LoadCustom].

@@ -74,7 +74,7 @@ func newArchitecture(cfg Config, data learn.Pairs) (a *architecture, err error) 
 	if cfg.Estimator.recognises() {
 		a.Recognition, a.Variational, a.Masked = cfg.Recognition, cfg.Estimator == Variational, cfg.Masks != nil
 	}
-	if a.Scaler, err = regress.NewScaler(data, regress.Settings{Scaling: cfg.Scaling, Skip: cfg.Skip, Discrete: cfg.hasLinearNoise()}); err != nil {
+	if a.Scaler, err = regress.NewScaler(data, regress.Settings{Scaling: cfg.Scaling, Skip: cfg.Skip, Discrete: cfg.hasLinearNoise(), Whiten: cfg.whitens()}); err != nil {
 		return nil, err
 	}
 	if err := a.adopt(cfg.Custom); err != nil {
@@ -88,6 +88,9 @@ func newArchitecture(cfg Config, data learn.Pairs) (a *architecture, err error) 
 	}
 	return a, nil
 }
+
+// whitens reports whether the columns of x may be mixed. A custom layer sees each one as it is.
+func (c Config) whitens() bool { return c.Steps == 0 && !c.Binarise && c.Custom.Layers == nil }
 
 // checkTraining is checkOutputs, and also refuses to learn from a y that the mean cannot come near.
 func (t trainer) checkTraining(data learn.Pairs) error {

@@ -18,9 +18,9 @@ import (
 	"github.com/manymodes/manymodes/internal/array"
 )
 
-// Version is the newest format. Version 2 has the layout of version 1. It marks a file whose
-// description has fields that a reader of version 1 would ignore, and so misread the model.
-const Version = 2
+// Version is the newest format. All have one layout. A later version marks a file whose description
+// has fields that an earlier reader would ignore, and so misread the model.
+const Version = 3
 
 const (
 	magic      = "MANYMODE"

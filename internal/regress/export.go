@@ -37,6 +37,9 @@ func (s Scaler) Export(path, kind string, about map[string]any, arrays Named) er
 	maps.Copy(description, about)
 	text, err := json.Marshal(description)
 	entries := map[string]any{"description": text, "x_mean": s.XMean, "x_scale": s.XScale, "y_mean": s.YMean, "y_scale": s.YScale, "floor": s.Floor}
+	if s.Whitening != nil {
+		entries["x_whitening"] = s.whiteningMatrix()
+	}
 	for name, a := range arrays {
 		if entries[name] = a.Values; len(a.Dims) > 1 {
 			entries[name] = a.Matrix()

@@ -82,7 +82,7 @@ func (s Scaler) fillGaps(x array.Array) (features array.Array, warnings []string
 	}
 	if unforeseen > 0 {
 		warnings = []string{fmt.Sprintf("%d of the %d cases lack an input that training never lacked, or have a category that it never saw; "+
-			"the column's mean stands in, so their distributions may be too narrow", unforeseen, x.Dims[0])}
+			"a mean stands in, so their distributions may be too narrow", unforeseen, x.Dims[0])}
 	}
 	return features, warnings
 }

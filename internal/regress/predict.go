@@ -117,5 +117,5 @@ func OutsideWarning(cases Cases) []string {
 	if first < 0 {
 		return nil
 	}
-	return []string{fmt.Sprintf("row %d has an input over %d deviations from the training mean, where the model knows little: check its units", first/cases.X.Dims[1], outside)}
+	return []string{fmt.Sprintf("row %d has an input, or a difference between inputs, over %d deviations from the training mean, where the model knows little: check its units", first/cases.X.Dims[1], outside)}
 }

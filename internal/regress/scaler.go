@@ -37,6 +37,8 @@ type Scaler struct {
 	Gaps []Gap `json:"gaps,omitempty"`
 	// Discrete lists the outputs that are modelled by probabilities, and stay in their own units.
 	Discrete []Discrete `json:"discrete,omitempty"`
+	// Whitening, if there is one, follows the standardising of x.
+	Whitening *Whitening `json:"whitening,omitempty"`
 }
 
 // Settings say how a model sees its data.
@@ -44,6 +46,7 @@ type Settings struct {
 	learn.Scaling
 	Skip     bool
 	Discrete bool // it has outputs for binary, category and count columns
+	Whiten   bool // it takes a Whitening, unless its inputs share a scale
 }
 
 // NewScaler checks the training data and measures it.
@@ -61,6 +64,9 @@ func NewScaler(p learn.Pairs, settings Settings) (s Scaler, err error) {
 		return s, errors.New("the data's variance overflows: divide it by a constant")
 	}
 	s.setFloor(settings.MinDeviation)
+	if settings.Whiten && !settings.Shared {
+		s.Whitening = s.newWhitening(p)
+	}
 	return s, s.readColumns(p, settings.Discrete)
 }
 
@@ -142,12 +148,15 @@ func (s Scaler) Outputs() int { return len(s.YMean) }
 // Whole reports whether a scaler read from a file is consistent.
 func (s Scaler) Whole() bool {
 	return s.Inputs() > 0 && s.Outputs() > 0 && len(s.XScale) == s.Inputs() && len(s.YScale) == s.Outputs() &&
-		len(s.Floor) == s.Outputs() && (!s.Skip || s.Inputs() == s.Outputs()) && s.columnsAreWhole()
+		len(s.Floor) == s.Outputs() && (!s.Skip || s.Inputs() == s.Outputs()) && s.columnsAreWhole() && s.Whitening.fits(s.Inputs())
 }
 
 // Format is the oldest version of the file format whose readers would give the scaler's numbers.
 func (s Scaler) Format() uint32 {
-	if len(s.Gaps) > 0 || len(s.Discrete) > 0 {
+	switch {
+	case s.Whitening != nil:
+		return 3
+	case len(s.Gaps) > 0 || len(s.Discrete) > 0:
 		return 2
 	}
 	return 1
@@ -171,10 +180,13 @@ func (s Scaler) X(x *mat.Dense) (c Cases, err error) {
 	if err := s.checkMatrix("X", x, s.Inputs(), !s.Skip); err != nil {
 		return c, err
 	}
-	if c.X, err = standardize("X", x, s.XMean, s.XScale); err != nil || s.Columns == nil {
+	if c.X, err = standardize("X", x, s.XMean, s.XScale); err != nil {
 		return c, err
 	}
-	c.X, c.Warnings = s.fillGaps(c.X)
+	if s.Columns != nil {
+		c.X, c.Warnings = s.fillGaps(c.X)
+	}
+	s.Whitening.apply(c.X.Matrix(), x)
 	return c, nil
 }
 

@@ -46,17 +46,13 @@ func TestNumPyRecomputesTheLikelihood(t *testing.T) {
 	if os.Getenv(numpyVar) == "" && exec.Command(python, "-c", "import numpy").Run() != nil {
 		t.Skipf("python3 has no NumPy: set %s", numpyVar)
 	}
-	ctx, data, test := devicetest.Go(t), subjects(20, 1), subjects(2, 2)
-	rows := func(m *mat.Dense) [][]float64 { return slices.Collect(slices.Chunk(m.RawMatrix().Data, 4)) }
-	cases := device.Must(json.Marshal(map[string]any{"X": rows(test.X), "Y": rows(test.Y)}))
-	models := []learn.Conditional{device.Must(sfnn.Fit(ctx, sfnn.Config{Hidden: []int{4, 4, 4}, Stochastic: []int{0, 2, 1},
-		Activation: learn.Swish, VaryingNoise: true, Skip: true, Steps: 20}, data))}
-	for _, name := range []string{"SFNN", "MDN", "Gaussian"} {
-		models = append(models, device.Must(fitters[name](ctx, 20, learn.Optimizer{}, data)))
-	}
-	for _, m := range models {
+	ctx := devicetest.Go(t)
+	check := func(m learn.Conditional, test learn.Pairs) {
+		rows := func(m *mat.Dense) [][]float64 {
+			return slices.Collect(slices.Chunk(m.RawMatrix().Data, m.RawMatrix().Cols))
+		}
 		command := exec.Command(python, "testdata/likelihood.py", exported(t, m))
-		command.Stdin, command.Stderr = bytes.NewReader(cases), os.Stderr
+		command.Stdin, command.Stderr = bytes.NewReader(device.Must(json.Marshal(map[string]any{"X": rows(test.X), "Y": rows(test.Y)}))), os.Stderr
 		var got []float64
 		if err := json.Unmarshal(device.Must(command.Output()), &got); err != nil {
 			t.Fatal(err)
@@ -65,4 +61,11 @@ func TestNumPyRecomputesTheLikelihood(t *testing.T) {
 			t.Errorf("for a %T NumPy gives %v, want %v", m, got, want)
 		}
 	}
+	data, test := subjects(20, 1), subjects(2, 2)
+	check(device.Must(sfnn.Fit(ctx, sfnn.Config{Hidden: []int{4, 4, 4}, Stochastic: []int{0, 2, 1},
+		Activation: learn.Swish, VaryingNoise: true, Skip: true, Steps: 20}, data)), test)
+	for _, name := range []string{"SFNN", "MDN", "Gaussian"} {
+		check(device.Must(fitters[name](ctx, 20, learn.Optimizer{}, data)), test)
+	}
+	check(device.Must(sfnn.Load("testdata/format3.sfnn")), gauges(5, 1, 2))
 }

@@ -56,7 +56,7 @@ func FitFlow(ctx context.Context, cfg FlowConfig, data learn.Pairs) (*Flow, erro
 	if cfg.Hidden == nil {
 		cfg.Hidden = slices.Repeat([]int{regress.TableWidth(data.Len())}, 3)
 	}
-	scaler, err := regress.NewScaler(data, regress.Settings{Scaling: cfg.Scaling, Discrete: true})
+	scaler, err := regress.NewScaler(data, regress.Settings{Scaling: cfg.Scaling, Discrete: true, Whiten: cfg.Steps == 0})
 	if err = errors.Join(err, check.Setting("Splines", &cfg.Splines, 2), check.Setting("Bins", &cfg.Bins, 8)); err != nil {
 		return nil, err
 	}

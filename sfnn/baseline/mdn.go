@@ -64,7 +64,7 @@ func FitMDN(ctx context.Context, cfg MDNConfig, data learn.Pairs) (*MDN, error) 
 	if cfg.Hidden == nil {
 		cfg.Hidden = []int{32, 32, 32}
 	}
-	scaler, err := regress.NewScaler(data, regress.Settings{Scaling: cfg.Scaling, Skip: cfg.Skip, Discrete: true})
+	scaler, err := regress.NewScaler(data, regress.Settings{Scaling: cfg.Scaling, Skip: cfg.Skip, Discrete: true, Whiten: cfg.Steps == 0})
 	if err = errors.Join(err, check.Setting("Components", &cfg.Components, 12)); err != nil {
 		return nil, err
 	}

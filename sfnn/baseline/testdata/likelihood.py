@@ -62,6 +62,8 @@ def log_likelihood(model: Any, x: Array, y: Array) -> Array:
     about = json.loads(bytes(model["description"]))
     y = ((y - x if about["skip"] else y) - model["y_mean"]) / model["y_scale"]
     x = (x - model["x_mean"]) / model["x_scale"]
+    if "x_whitening" in model:
+        x = x @ model["x_whitening"]
     terms = []
     if about["kind"] == "baseline.gaussian":
         r, covariance = y - x @ model["slope"], model["covariance"]

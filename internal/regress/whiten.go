@@ -1,0 +1,154 @@
+package regress
+
+import (
+	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/mat"
+	"gonum.org/v1/gonum/stat"
+
+	"github.com/manymodes/manymodes/learn"
+)
+
+const (
+	mostWhitened = 100  // columns, since the matrix is kept in a file's header
+	faint        = 0.5  // the variance under which a principal component may be magnified
+	ridge        = 1e-6 // added to each variance, so that float32's rounding stays small
+)
+
+// A Whitening magnifies, to variance 1, each faint principal component of the standard inputs on which
+// y plainly depends. Where columns nearly repeat one another, y may follow their small differences,
+// which input noise would drown and a prior on the weights would forbid. To magnify the other faint
+// components too would bury the signal where they are noise, as with repeated measurements.
+type Whitening struct {
+	Columns []int     `json:"columns"` // of X
+	Matrix  []float64 `json:"matrix"`  // symmetric, with a row for each of those
+}
+
+// newWhitening returns nil if there is nothing to magnify. It leaves out categories and columns with
+// gaps, whose rare values it would make huge.
+func (s Scaler) newWhitening(p learn.Pairs) *Whitening {
+	columns := slices.DeleteFunc(s.numberInputs(), func(j int) bool {
+		return !(stat.PopStdDev(mat.Col(nil, j, p.X), nil) > s.XScale[j]/2) // It is constant, or has a NaN.
+	})
+	n, d := p.Len(), len(columns)
+	if d < 2 || d > mostWhitened || n < d+fewCases {
+		return nil
+	}
+	x := mat.NewDense(n, d, nil)
+	x.Apply(func(i, k int, _ float64) float64 {
+		return (p.X.At(i, columns[k]) - s.XMean[columns[k]]) / s.XScale[columns[k]]
+	}, x)
+	var pca stat.PC
+	if !pca.PrincipalComponents(x, nil) {
+		return nil
+	}
+	var axes, components, matrix mat.Dense
+	pca.VectorsTo(&axes)
+	components.Mul(x, &axes)
+	gains := pca.VarsTo(nil)
+	telling := s.tellingComponents(&components, gains, s.target(p))
+	for k, variance := range gains {
+		if gains[k] = 1; telling[k] && variance < faint {
+			gains[k] = 1 / math.Sqrt(variance+ridge)
+		}
+	}
+	if slices.Max(gains) == 1 {
+		return nil
+	}
+	matrix.Product(&axes, mat.NewDiagDense(d, gains), axes.T())
+	return &Whitening{columns, matrix.RawMatrix().Data}
+}
+
+// tellingComponents marks those whose slope, in a linear regression of any output, is beyond chance.
+func (s Scaler) tellingComponents(components *mat.Dense, variances []float64, y *mat.Dense) []bool {
+	n, d := components.Dims()
+	telling, chance := make([]bool, d), 8+2*math.Log(float64(d*s.Outputs())) // the t² that one of so many seldom reaches
+	for j := range s.Outputs() {
+		output := mat.Col(nil, j, y)
+		for i, v := range output {
+			if output[i] = (v - s.YMean[j]) / s.YScale[j]; math.IsNaN(v) {
+				output[i] = 0
+			}
+		}
+		var sums mat.VecDense
+		sums.MulVec(components.T(), mat.NewVecDense(n, output))
+		explained := sums.RawVector().Data // Each component's part of the output's sum of squares.
+		for k, sum := range explained {
+			explained[k] = sum * sum / (float64(n-1) * (variances[k] + ridge))
+		}
+		noise := max((floats.Dot(output, output)-floats.Sum(explained))/float64(n-d-1), ridge)
+		for k := range telling {
+			telling[k] = telling[k] || explained[k] > chance*noise
+		}
+	}
+	return telling
+}
+
+// numberInputs lists the columns of X that hold amounts.
+func (s Scaler) numberInputs() (columns []int) {
+	described := make([]learn.Column, s.Inputs())
+	if s.Columns != nil {
+		described = s.Columns.X
+	}
+	for i, j := range starts(described) {
+		if kind := described[i].Kind; kind == learn.RealColumn || kind == learn.CountColumn {
+			columns = append(columns, j)
+		}
+	}
+	return columns
+}
+
+func (w *Whitening) fits(inputs int) bool {
+	return w == nil || (len(w.Columns) > 0 && len(w.Matrix) == len(w.Columns)*len(w.Columns) &&
+		slices.Min(w.Columns) >= 0 && slices.Max(w.Columns) < inputs)
+}
+
+func (w *Whitening) row(k int) []float64 { return w.Matrix[k*len(w.Columns) : (k+1)*len(w.Columns)] }
+
+// apply whitens the features in place. They hold zero where x has NaN.
+func (w *Whitening) apply(features, x *mat.Dense) {
+	if w == nil {
+		return
+	}
+	white := make([]float64, len(w.Columns))
+	for i := range features.RawMatrix().Rows {
+		var missing []int
+		clear(white)
+		for k, j := range w.Columns {
+			if floats.AddScaled(white, features.At(i, j), w.row(k)); math.IsNaN(x.At(i, j)) {
+				missing = append(missing, k)
+			}
+		}
+		w.fill(white, missing)
+		for k, j := range w.Columns {
+			features.Set(i, j, white[k])
+		}
+	}
+}
+
+// fill gives the missing columns the values that make the whitened case shortest, and so agree with
+// the other columns. A column's own mean could lie very far out along a magnified component.
+func (w *Whitening) fill(white []float64, missing []int) {
+	if missing == nil {
+		return
+	}
+	free, v := learn.Rows(mat.NewDense(len(white), len(white), w.Matrix), missing...).T(), mat.NewVecDense(len(white), white)
+	var values, shift mat.VecDense
+	if values.SolveVec(free, v) == nil { // No gain is under 1, so the rank is full.
+		shift.MulVec(free, &values)
+		v.SubVec(v, &shift)
+	}
+}
+
+// whiteningMatrix returns the matrix by which standard inputs are multiplied.
+func (s Scaler) whiteningMatrix() *mat.Dense {
+	all := mat.DenseCopyOf(mat.NewDiagDense(s.Inputs(), slices.Repeat([]float64{1}, s.Inputs())))
+	for k, i := range s.Whitening.Columns {
+		for l, j := range s.Whitening.Columns {
+			all.Set(i, j, s.Whitening.row(k)[l])
+		}
+	}
+	return all
+}
