@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"runtime"
 	"runtime/debug"
+	"slices"
 	"strings"
 
 	"github.com/gomlx/gomlx/pkg/core/graph"
@@ -53,7 +54,11 @@ func buildGraph(build Func, inputs []*graph.Node) (outputs []*graph.Node, err er
 			}
 		}
 	}()
-	return build(inputs), nil
+	outputs = build(inputs)
+	if i := slices.Index(outputs, nil); i >= 0 {
+		return nil, fmt.Errorf("result %d of the graph is nil: return a node", i)
+	}
+	return outputs, nil
 }
 
 // usersLine finds the innermost caller, below buildGraph, that is neither GoMLX nor this module.

@@ -101,11 +101,28 @@ func (p *Program) Run(inputs ...Tensor) (outputs []Tensor, err error) {
 			return nil, err
 		}
 	}
-	outputs, err = exec.Exec(args...)
+	outputs, err = execute(exec, args)
 	if failure, ok := errors.AsType[buildError](err); ok {
 		return nil, failure.error
 	}
 	return outputs, err
+}
+
+// abandoned holds the error of each executor that has panicked. GoMLX then never marks its compilation
+// as ended, and would wait for it for ever in the next call, and in Finalize.
+var abandoned sync.Map
+
+func execute(exec *graph.Exec, args []any) (outputs []Tensor, err error) {
+	if cause, ok := abandoned.Load(exec); ok {
+		return nil, cause.(error)
+	}
+	defer func() {
+		if cause := recover(); cause != nil {
+			err = asError(cause)
+			abandoned.Store(exec, err)
+		}
+	}()
+	return exec.Exec(args...)
 }
 
 // Call is Run from host to host.
@@ -127,7 +144,7 @@ func (p *Program) Fetch(inputs ...Tensor) ([]array.Array, error) {
 
 // Close frees the compiled graphs, but for those that are shared.
 func (p *Program) Close() {
-	if p.exec != nil {
+	if _, failed := abandoned.Load(p.exec); p.exec != nil && !failed {
 		p.exec.Finalize()
 	}
 }
