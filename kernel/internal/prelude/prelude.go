@@ -27,6 +27,7 @@ var Packages = map[string]string{
 	"fig":      Module + "/nb/fig",
 	"data":     Module + "/nb/data",
 	"tables":   Module + "/nb/data/tables",
+	"exercise": Module + "/nb/exercise",
 	"sfnn":     Module + "/sfnn",
 	"baseline": Module + "/sfnn/baseline",
 	"dem":      Module + "/dem",
