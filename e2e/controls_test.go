@@ -70,7 +70,7 @@ func TestLiveControlsUnderABaseURL(t *testing.T) {
 		p.run(n)
 		p.finished(n, n)
 	}
-	caption := func(n int) string { return in(n, panelPicture) + ".alt" }
+	caption := func(n int) string { return in(n, panelPicture) + ".alt.split('. ')[0]" }
 	p.until(`document.querySelector('.jp-Notebook-ExecutionIndicator[data-status=idle]')`)
 
 	p.clickAt(in(trajectory, panelPicture), 0.8, 0.25)
@@ -123,7 +123,7 @@ func TestLiveControlsUnderABaseURL(t *testing.T) {
 	p.do(chromedp.Navigate("file://" + writeFile(t, t.TempDir()+"/controls.html", []byte(exported))))
 	first, second := "document.querySelectorAll('.manymodes-panel')[0]", "document.querySelectorAll('.manymodes-panel')[1]"
 	p.set(first+".querySelector('input')", 0.02)
-	p.until(first + ".querySelector('img').alt === 'x = 0'")
+	p.until(first + ".querySelector('img').alt.startsWith('x = 0. ')")
 	p.clickAt(second+".querySelector('img')", 0.8, 0.25)
 	p.until(second + ".querySelector('img').alt.includes('clicked at')")
 	p.screenshot("controls-5-exported")

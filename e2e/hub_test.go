@@ -90,7 +90,7 @@ nb.Live(func(c *nb.Controls) fig.Figure { return fig.New("", "x", "y").XRange(0,
 			p.run(1)
 			contains(t, p.finished(1, 1), "computed", "smoke "+student)
 			p.set(in(1, "input[type=range]"), 0.37)
-			p.until(in(1, panelPicture) + ".alt === 'x = 0.37'")
+			p.until(in(1, panelPicture) + ".alt.startsWith('x = 0.37. ')")
 			p.screenshot("hub-" + student)
 			if results, _ := filepath.Glob(work + "/.models/*.result"); len(results) != 1 || !exists(work+"/00-start-here.ipynb") {
 				t.Errorf("%s lacks a course or a cache of their own: %v", student, results)

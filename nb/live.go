@@ -93,7 +93,7 @@ func (l *live) update(p learn.Progress) {
 	}
 	page := fmt.Sprintf(`<div class="manymodes-live"><progress value="%d" max="%d"></progress> %s</div>`, p.Done, max(p.Total, 1), escapeHTML(status))
 	if l.picture != nil {
-		page += imageTag(l.picture, "learning curve", "max-width:100%")
+		page += imageTag(l.picture, "learning curve", "")
 	}
 	send(l.id, bundle{protocol.MIMETextHTML: page, protocol.MIMETextPlain: status})
 }

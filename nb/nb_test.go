@@ -3,16 +3,19 @@ package nb
 import (
 	"bytes"
 	"context"
+	"encoding/base64"
 	"errors"
 	"fmt"
 	"image/png"
 	"math"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 
 	"github.com/janpfeifer/gonb/gonbui/protocol"
+	"gonum.org/v1/gonum/mat"
 
 	"github.com/manymodes/manymodes/internal/env"
 	"github.com/manymodes/manymodes/learn"
@@ -100,7 +103,30 @@ func TestUsersTextStaysText(t *testing.T) {
 
 func TestAFigureCarriesItsAlternativeText(t *testing.T) {
 	output, _ := cell(true, func() { Show(fig.WithAlt(fig.New("", "", ""), `Two "modes"`)) })
-	expectAll(t, output, `<img alt="Two &#34;modes&#34;"`)
+	expectAll(t, output, `<img alt="Two &#34;modes&#34;. A plot of y`)
+}
+
+func TestEachPanelIsAnImageWithItsOwnText(t *testing.T) {
+	plot := fig.New("Power", "wind", "kW").Line("median", []float64{0, 20}, []float64{0, 5}).XRange(0, 20).YRange(0, 5).Size(200, 150)
+	grid := fig.NewGrid("Faces", learn.Shape{Height: 1, Width: 1}).Row("truth", mat.NewDense(2, 1, nil))
+	output, _ := cell(true, func() { Show(fig.Stack(fig.Beside(plot, grid, fig.Stack(grid, grid)), plot)) })
+	expectAll(t, output, `alt="Power. A plot of kW, from 0 to 5, against wind, from 0 to 20. It shows: median." data-left="0" data-top="0"`,
+		`alt="Faces. A grid of 1 by 2 pictures. Rows: truth." data-left="200" data-top="0"`, "Rows: truth. Faces.")
+	images := regexp.MustCompile(`base64,([^"]*)`).FindAllStringSubmatch(output, -1)
+	if len(images) != 4 || strings.Count(output, "<div>") != 2 {
+		t.Fatalf("there are %d images in %d rows, want 4 in 2", len(images), strings.Count(output, "<div>"))
+	}
+	for i, alone := range map[int]fig.Figure{1: grid, 3: plot} {
+		got, want := Must(png.DecodeConfig(base64.NewDecoder(base64.StdEncoding, strings.NewReader(images[i][1])))), Must(alone.Image()).Bounds()
+		if got.Width != want.Dx() || got.Height != want.Dy() {
+			t.Errorf("panel %d is %d by %d, want %v", i, got.Width, got.Height, want)
+		}
+	}
+}
+
+func TestAnAnimationRestsAtItsLastFrame(t *testing.T) {
+	output, _ := cell(true, func() { Animate("step", []int{1, 2, 3}, func(int) fig.Figure { return square(1) }) })
+	expectAll(t, output, ">Play</button>", `max="2" value="2"`, `style="display:block"><div>step = 3<`, `alt="step = 1. A plot`)
 }
 
 func TestCompareRecordsAndShows(t *testing.T) {

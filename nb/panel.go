@@ -1,10 +1,9 @@
 package nb
 
 import (
-	"bytes"
 	"encoding/json"
 	"errors"
-	"image/png"
+	"image"
 	"maps"
 	"os"
 	"reflect"
@@ -70,9 +69,10 @@ type panel struct {
 // A frame is the figure at one state of the controls.
 type frame struct {
 	*Controls
-	figure  fig.Figure
-	picture []byte
-	pixel   *[2]float64 // the click for which it was drawn in advance
+	figure fig.Figure
+	html   string
+	size   image.Point
+	pixel  *[2]float64 // the click for which it was drawn in advance
 }
 
 func (p *panel) render(state controlState) frame {
@@ -80,16 +80,10 @@ func (p *panel) render(state controlState) frame {
 	if store.KeepWarm(&p.programs, func() { f.figure = p.draw(f.Controls) }); f.figure == nil {
 		Check(errors.New("the function given to nb.Live returned no figure"))
 	}
-	f.picture = Must(fig.PNG(f.figure))
+	drawn := pictureOf(f.figure)
+	f.html, f.size = drawn.html(f.caption()), drawn.whole.Bounds().Size()
 	p.last = f
 	return f
-}
-
-func (f frame) alt() string {
-	if described := fig.AltText(f.figure); described != "" {
-		return described + " (" + f.caption() + ")"
-	}
-	return f.caption()
 }
 
 // silently drops the displays of work, whose progress and notes would pile up with every move.
@@ -109,8 +103,7 @@ type move struct {
 
 // A redraw is the answer to a move.
 type redraw struct {
-	Picture  []byte       `json:"picture"`
-	Caption  string       `json:"caption"`
+	Picture  string       `json:"picture"` // HTML
 	Controls string       `json:"controls"`
 	State    controlState `json:"state"`
 }
@@ -131,7 +124,7 @@ func (p *panel) answer(request json.RawMessage) any {
 		}
 		f = p.render(state)
 	})
-	return redraw{f.picture, f.alt(), f.controlsHTML(), f.settled()}
+	return redraw{f.html, f.controlsHTML(), f.settled()}
 }
 
 // A preset is a state to draw in advance.
@@ -194,10 +187,9 @@ func clicksOn(f frame) (clicks []func(*preset)) {
 	if !f.clickable {
 		return nil
 	}
-	size := Must(png.DecodeConfig(bytes.NewReader(f.picture)))
 	for _, across := range []float64{0.25, 0.55, 0.85} {
 		for _, down := range []float64{0.2, 0.45, 0.7} {
-			pixel := [2]float64{across * float64(size.Width), down * float64(size.Height)}
+			pixel := [2]float64{across * float64(f.size.X), down * float64(f.size.Y)}
 			if x, y, ok := fig.At(f.figure, pixel[0], pixel[1]); ok {
 				clicks = append(clicks, func(s *preset) { s.Click, s.pixel = &[2]float64{x, y}, &pixel })
 			}

@@ -3,6 +3,7 @@ window.manymodesPanels ??= (() => {
   const IDLE_MS = 60000, panels = new WeakMap();
   const randomId = () => crypto.getRandomValues(new Uint32Array(4)).join('-');
   const inputsIn = element => [...element.querySelectorAll('input, select')];
+  const parsed = innerHTML => Object.assign(document.createElement('div'), {innerHTML});
   const labelOf = input => input.getAttribute('aria-label');
   const shapeOf = element => JSON.stringify(inputsIn(element).map(i => [labelOf(i), i.min, i.max, i.textContent]));
 
@@ -20,13 +21,13 @@ window.manymodesPanels ??= (() => {
     constructor(root) {
       this.root = root;
       this.controls = root.querySelector('.manymodes-controls');
-      this.picture = root.querySelector('.manymodes-picture img');
+      this.picture = root.querySelector('.manymodes-picture');
       this.status = root.querySelector('.manymodes-status');
       this.shown = JSON.parse(root.dataset.state);
       this.values = {...this.shown.values};
       this.presets = [...root.querySelectorAll('.manymodes-preset')].map(preset => {
-        const {src, alt} = preset.querySelector('img') ?? this.picture, {state, pixel, controls} = preset.dataset;
-        return {src, caption: alt, controls, state: JSON.parse(state), pixel: JSON.parse(pixel)};
+        const {state, pixel, controls} = preset.dataset;
+        return {picture: preset.innerHTML || this.picture.innerHTML, controls, state: JSON.parse(state), pixel: JSON.parse(pixel)};
       });
       this.offline = !channelsAddress(root.dataset.kernel);
     }
@@ -72,16 +73,24 @@ window.manymodesPanels ??= (() => {
       this.asked = null;
       this.status.textContent = error ?? '';
       this.picture.style.opacity = error ? 0.3 : 1;
-      if (reply) this.show({...reply, src: 'data:image/png;base64,' + reply.picture});
+      if (reply) this.show(reply);
       this.ask();
     }
 
     // A control is replaced only if the set of them has changed, since that would end a drag.
-    show({src, caption, controls, state}) {
-      Object.assign(this.picture, {src, alt: caption});
+    show({picture, controls, state}) {
+      this.draw(parsed(picture));
       this.shown = state;
-      const next = Object.assign(document.createElement('div'), {innerHTML: controls});
+      const next = parsed(controls);
       if (shapeOf(next) !== shapeOf(this.controls)) this.mend(next);
+    }
+
+    // An image that stays in the page shows its old picture until the new one is ready.
+    draw(next) {
+      const layoutOf = element => [...element.children].map(row => row.childElementCount).join();
+      if (layoutOf(next) !== layoutOf(this.picture)) return this.picture.replaceChildren(...next.children);
+      const images = this.picture.querySelectorAll('img');
+      next.querySelectorAll('img').forEach(({src, alt, dataset}, i) => Object.assign(Object.assign(images[i], {src, alt}).dataset, dataset));
     }
 
     mend(next) {
@@ -130,9 +139,10 @@ window.manymodesPanels ??= (() => {
     panel.move({label: labelOf(target)});
   });
   on('click', (panel, {target, clientX, clientY}) => {
-    if (target !== panel.picture || panel.root.dataset.clickable !== 'true') return;
+    if (!target.matches('.manymodes-picture img') || panel.root.dataset.clickable !== 'true') return;
     const box = target.getBoundingClientRect();
-    panel.move({pixel: [(clientX - box.left) * target.naturalWidth / box.width, (clientY - box.top) * target.naturalHeight / box.height]});
+    const scale = target.naturalWidth / box.width, {left, top} = target.dataset;
+    panel.move({pixel: [+left + (clientX - box.left) * scale, +top + (clientY - box.top) * scale]});
   });
   return panels;
 })();

@@ -17,22 +17,22 @@ type liveAddress struct{ kernel, id string }
 // panelHTML shows the first frame even where scripts do not run, as in an untrusted notebook.
 func panelHTML(address liveAddress, frames []frame) string {
 	var page strings.Builder
-	first, style := frames[0], "max-width:100%"
+	first, style := frames[0], ""
 	if first.clickable {
-		style += ";cursor:crosshair"
+		style = "cursor:crosshair"
 	}
 	fmt.Fprintf(&page, `<div class="manymodes-panel" data-kernel="%s" data-id="%s" data-clickable="%t" data-state="%s">`,
 		html.EscapeString(address.kernel), html.EscapeString(address.id), first.clickable, jsonAttribute(first.settled()))
-	fmt.Fprintf(&page, `<div class="manymodes-controls">%s</div><div class="manymodes-picture">%s</div>`,
-		first.controlsHTML(), imageTag(first.picture, first.alt(), style))
+	fmt.Fprintf(&page, `<div class="manymodes-controls">%s</div><div class="manymodes-picture" style="%s">%s</div>`,
+		first.controlsHTML(), style, first.html)
 	page.WriteString(`<div class="manymodes-status tex2jax_ignore mathjax_ignore" role="status" style="white-space:pre-wrap;opacity:0.75"></div><div style="display:none">`)
 	for i, f := range frames {
-		fmt.Fprintf(&page, `<span class="manymodes-preset" data-state="%s" data-pixel="%s" data-controls="%s">`,
+		fmt.Fprintf(&page, `<div class="manymodes-preset" data-state="%s" data-pixel="%s" data-controls="%s">`,
 			jsonAttribute(f.settled()), jsonAttribute(f.pixel), html.EscapeString(f.controlsHTML()))
 		if i > 0 { // The script keeps the first picture when it first replaces it.
-			page.WriteString(imageTag(f.picture, f.alt(), ""))
+			page.WriteString(f.html)
 		}
-		page.WriteString(`</span>`)
+		page.WriteString(`</div>`)
 	}
 	return page.String() + "</div><script>" + panelScript + "</script></div>"
 }
@@ -61,7 +61,7 @@ func (c *Controls) controlsHTML() string {
 		if k.whole {
 			step = "1"
 		}
-		fmt.Fprintf(&rows, `<input type="range" %s min="%g" max="%g" step="%s" data-round="%g" value="%g" style="width:280px"><span>%s</span></div>`,
+		fmt.Fprintf(&rows, `<input type="range" %s min="%g" max="%g" step="%s" data-round="%g" value="%g" style="width:280px;min-width:0"><span>%s</span></div>`,
 			common, k.lo, k.hi, step, k.step, k.value, k.text())
 	}
 	if c.clickable {

@@ -1,7 +1,6 @@
 package nb
 
 import (
-	"encoding/base64"
 	"errors"
 	"fmt"
 	"html"
@@ -88,17 +87,10 @@ func showText(plain string, rich bundle) {
 	send("", rich)
 }
 
-type still struct{ picture image.Image }
-
-func (s still) Image() (image.Image, error) { return s.picture, nil }
-
 func showFigure(f fig.Figure) {
-	picture := Must(fig.PNG(f))
-	if alt := fig.AltText(f); send != nil && alt != "" { // Jupyter gives a bare PNG no alternative text.
-		showText(alt, bundle{protocol.MIMETextHTML: imageTag(picture, alt, "max-width:100%")})
-		return
-	} else if send != nil {
-		send("", bundle{protocol.MIMEImagePNG: picture})
+	p := pictureOf(f)
+	if send != nil { // Jupyter shows the HTML, since a bare PNG has no alternative text. Export to PDF needs the PNG.
+		showText(p.alt(), bundle{protocol.MIMETextHTML: p.html(""), protocol.MIMEImagePNG: p.png()})
 		return
 	}
 	for n := 1; ; n++ {
@@ -108,14 +100,9 @@ func showFigure(f fig.Figure) {
 			continue
 		}
 		Check(err)
-		_, err = file.Write(picture)
+		_, err = file.Write(p.png())
 		Check(errors.Join(err, file.Close()))
 		say(os.Stdout, "wrote "+name)
 		return
 	}
-}
-
-func imageTag(picture []byte, alt, style string) string {
-	return fmt.Sprintf(`<img alt="%s" style="%s" src="data:image/png;base64,%s">`,
-		html.EscapeString(alt), style, base64.StdEncoding.EncodeToString(picture))
 }

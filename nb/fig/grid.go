@@ -164,7 +164,8 @@ func (g *Grid) scene(to format) (scene, error) {
 		}
 		foot.draw(c)
 	}
-	return scene{size: image.Pt(width, top+len(g.rows)*down+margin+foot.height()), draw: drawGrid}, nil
+	size := image.Pt(width, top+len(g.rows)*down+margin+foot.height())
+	return scene{size: size, draw: drawGrid, rows: onePanel(size, g.description(columns))}, nil
 }
 
 // tile returns a picture with one pixel for each of its own.

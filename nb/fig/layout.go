@@ -46,7 +46,7 @@ func (p *Plot) scene(to format) (scene, error) {
 		}
 		return valueAt(drawn.X, across), valueAt(drawn.Y, up), true
 	}
-	return scene{size, drawPlot, at}, nil
+	return scene{size, drawPlot, at, onePanel(size, p.description(&drawn))}, nil
 }
 
 // wrapLabels fits the title and the axes' labels, and leaves most of the room to the data.

@@ -8,7 +8,7 @@ import (
 	"gonum.org/v1/plot/vg/draw"
 )
 
-// Beside returns the figures side by side.
+// Beside returns the figures side by side. In a notebook they wrap if the page is too narrow.
 func Beside(figures ...Figure) Figure { return panels{figures, image.Pt(1, 0)} }
 
 // Stack returns the figures one under another.
@@ -29,7 +29,9 @@ func (p panels) scene(to format) (scene, error) {
 		scenes  []scene
 		corners []image.Point
 		size    image.Point
+		rows    [][]Panel
 	)
+	beside := p.direction.X > 0
 	for _, f := range p.figures {
 		s, err := sceneOf(f, to)
 		if err != nil {
@@ -38,6 +40,10 @@ func (p panels) scene(to format) (scene, error) {
 		corner := image.Pt(size.X*p.direction.X, size.Y*p.direction.Y)
 		scenes, corners = append(scenes, s), append(corners, corner)
 		size = image.Pt(max(size.X, corner.X+s.size.X), max(size.Y, corner.Y+s.size.Y))
+		rows = append(rows, s.rowsAt(corner, beside)...)
+	}
+	if beside {
+		rows = [][]Panel{slices.Concat(rows...)}
 	}
 	drawAll := func(c draw.Canvas) {
 		for i, s := range scenes {
@@ -52,5 +58,5 @@ func (p panels) scene(to format) (scene, error) {
 		}
 		return x, y, ok
 	}
-	return scene{size, drawAll, at}, nil
+	return scene{size, drawAll, at, rows}, nil
 }

@@ -28,6 +28,8 @@ type scene struct {
 	draw func(c draw.Canvas) // on a canvas of that size
 	// at gives the data under a point of the scene, counted from its top left; it may be nil.
 	at func(px, py float64) (x, y float64, ok bool)
+	// rows has the parts that a page may lay out apart.
+	rows [][]Panel
 }
 
 func sceneOf(f Figure, to format) (scene, error) {
@@ -41,13 +43,19 @@ func sceneOf(f Figure, to format) (scene, error) {
 	case panels:
 		return f.scene(to)
 	case described:
-		return sceneOf(f.Figure, to)
+		s, err := sceneOf(f.Figure, to)
+		if err == nil {
+			s.rows[0][0].Alt = sentence(f.text) + s.rows[0][0].Alt
+		}
+		return s, err
 	}
 	picture, err := f.Image()
 	if err != nil {
 		return scene{}, err
 	}
-	return scene{size: picture.Bounds().Size(), draw: func(c draw.Canvas) { drawPixels(c, c.Rectangle, picture) }}, nil
+	size := picture.Bounds().Size()
+	return scene{size: size, draw: func(c draw.Canvas) { drawPixels(c, c.Rectangle, picture) },
+		rows: onePanel(size, fmt.Sprintf("A picture of %d by %d pixels.", size.X, size.Y))}, nil
 }
 
 // part returns the part of c whose top left corner is that far from c's own.
