@@ -239,3 +239,19 @@ func TestErrorsSayWhatToChange(t *testing.T) {
 		}
 	}
 }
+
+// Two unit Gaussians 2.1 apart have two peaks, with a dip of under 1% between; 3 apart, one of 36%.
+func TestAShallowDipIsARipple(t *testing.T) {
+	for _, c := range []struct {
+		apart, least float64
+		want         int
+	}{{2.1, 0, 2}, {2.1, 0.05, 1}, {3, 0.05, 2}} {
+		m, err := NewMixture(Components{Weights: []float64{1, 1}, Locations: mat.NewDense(2, 1, []float64{0, c.apart}), Scales: mat.NewDense(2, 1, []float64{1, 1})})
+		if err != nil {
+			t.Fatal(err)
+		}
+		if got := m.Marginal(0).Modes(c.least); len(got) != c.want || math.Abs(got[0].Weight*float64(c.want)-1) > 1e-6 {
+			t.Errorf("%+v has the modes %v", c, got)
+		}
+	}
+}

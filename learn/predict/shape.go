@@ -77,13 +77,15 @@ func (m Marginal) discreteHills() (hills []hill) {
 
 // Modes returns the local maxima of the density or probability, the heaviest first. One whose
 // weight is under least joins its neighbour across the shallower valley, so the weights always sum
-// to 1. A least of 0.05 hides the ripples of a fitted model.
+// to 1. So does one beside which a density dips by less than that share. A least of 0.05 hides the
+// ripples of a fitted model.
 func (m Marginal) Modes(least float64) []Peak {
-	find := m.discreteHills
+	var hills []hill
 	if m.family.isReal() {
-		find = m.hills
+		hills = withoutRipples(m.hills(), least)
+	} else {
+		hills = m.discreteHills()
 	}
-	hills := find()
 	byWeight := func(a, b hill) int { return cmp.Compare(a.Weight, b.Weight) }
 	for len(hills) > 1 {
 		lightest := slices.MinFunc(hills, byWeight)
@@ -102,6 +104,16 @@ func (m Marginal) Modes(least float64) []Peak {
 		peaks[i] = h.Peak
 	}
 	return peaks
+}
+
+// withoutRipples joins hills whose valley lies less than the share dip below the lower of their peaks.
+func withoutRipples(hills []hill, dip float64) []hill {
+	for i := 0; i+1 < len(hills); i++ {
+		if left, right := hills[i], hills[i+1]; math.Exp(left.valley-min(left.height, right.height)) > 1-dip {
+			hills, i = slices.Replace(hills, i, i+2, join(left, right, math.Inf(1))), i-1
+		}
+	}
+	return hills
 }
 
 // join keeps the peak of a hill that is heavy enough to stand alone or, if neither is, the higher.
