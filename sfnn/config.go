@@ -78,7 +78,7 @@ func (c Config) forTable(data learn.Pairs) Config {
 		data.Y == nil || data.Y.RawMatrix().Cols > tableOutputs {
 		return c
 	}
-	width, units := regress.TableWidth(data.Len()), 4
+	width, units := regress.TableWidth, 4
 	if data.Y.RawMatrix().Cols > 1 {
 		units++ // The states alone make outputs depend on one another.
 	}

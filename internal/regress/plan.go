@@ -58,13 +58,9 @@ const (
 	mostPrecision             = 10       // for d
 )
 
-// TableWidth returns the default width of a net's layers, for a table of so many cases.
-func TableWidth(cases int) int {
-	if cases >= 10000 {
-		return 128
-	}
-	return 64
-}
+// TableWidth is the default width of a net's layers on a table. On 40,000 cases, twice as many units
+// scored no better.
+const TableWidth = 64
 
 // NewPlan checks the settings and the cases.
 func (s Scaler) NewPlan(ctx context.Context, t Training, data learn.Pairs) (p Plan, err error) {

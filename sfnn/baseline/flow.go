@@ -20,7 +20,7 @@ import (
 
 // FlowConfig holds the settings of [FitFlow]. Fields that sfnn.Config also has mean the same.
 type FlowConfig struct {
-	Hidden  []int // layers of swish units; default 64, 64, 64, and twice that from 10,000 cases
+	Hidden  []int // layers of swish units; default 64, 64, 64
 	Splines int   // applied in turn to each output; default 2
 	Bins    int   // of each spline; default 8
 
@@ -54,7 +54,7 @@ var flowUnits = regress.Activations[learn.Swish]
 // FitFlow trains a flow by gradient ascent on its exact likelihood.
 func FitFlow(ctx context.Context, cfg FlowConfig, data learn.Pairs) (*Flow, error) {
 	if cfg.Hidden == nil {
-		cfg.Hidden = slices.Repeat([]int{regress.TableWidth(data.Len())}, 3)
+		cfg.Hidden = slices.Repeat([]int{regress.TableWidth}, 3)
 	}
 	scaler, err := regress.NewScaler(data, regress.Settings{Scaling: cfg.Scaling, Discrete: true, Whiten: cfg.Steps == 0})
 	if err = errors.Join(err, check.Setting("Splines", &cfg.Splines, 2), check.Setting("Bins", &cfg.Bins, 8)); err != nil {
