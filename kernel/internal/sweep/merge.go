@@ -58,9 +58,9 @@ type Failure struct {
 // A Result is one id at one setting, over all seeds.
 type Result struct {
 	env.Result
-	Params   map[string]string `json:"params"`
-	Method   string            `json:"method"` // "single", "mean" or "pooled"
-	Values   []float64         `json:"values"` // each job's
+	Params map[string]string `json:"params"`
+	Method string            `json:"method"` // "single", "mean" or "pooled"
+	Values []float64         `json:"values"` // each job's
 }
 
 // A Pool merges the AIS runs in some files of mcmc.LogZ.
