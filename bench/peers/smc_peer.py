@@ -32,7 +32,7 @@ class Settings(NamedTuple):
 # The funnel's error is mostly bias, which only more moves and temperatures lower.
 TUNED = {
     "grid": Settings(12.0, 0.05, 0, 2),
-    "funnel": Settings(2.0, 0.97, 16, 20),
+    "funnel": Settings(1.5, 0.97, 16, 20),
     "many-well": Settings(1.5, 0.97, 4, 5),
 }
 CHOICES: dict[str, list[Any]] = {
