@@ -140,7 +140,7 @@ func (t Table) namesRows(j int) bool {
 	name := foldName(t.Columns[j])
 	return slices.Contains([]string{"", "rownames", "row.names", "rowname", "...1"}, name) ||
 		strings.HasPrefix(name, "unnamed:") || strings.HasPrefix(name, "__index_level_") ||
-		j == 0 && len(t.Columns) > 2 && t.isIdentifier(j) && t.countsRows(j)
+		len(t.Columns) > 2 && t.isIdentifier(j) && t.countsRows(j)
 }
 
 // isIdentifier recognises a column such as "id" or "PassengerId", with a whole number for each row.

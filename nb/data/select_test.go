@@ -33,6 +33,7 @@ func TestRowNamesAreLeftOut(t *testing.T) {
 		equal(t, name, s.XNames, []string{"a"})
 		noted(t, s.Notes, "left out")
 	}
+	equal(t, "y before a last column of row numbers", must(selectFrom("a,b,id\n5,6,1\n7,8,2\n", "", "", 0)).YNames, []string{"b"})
 	days := "day,a,b\n"
 	for i := range 10 {
 		days += fmt.Sprintf("%d,5,6\n", i+1)

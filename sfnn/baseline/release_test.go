@@ -24,10 +24,14 @@ type trained interface {
 }
 
 // pinnedFits cover each training graph. testdata/format1.checkpoints holds what release 2af74a1 made of them.
+// They have Columns, as Select gives, which must change nothing even where y is 0 or 1.
 func pinnedFits() map[string]func(context.Context) (trained, error) {
 	data, held := subjects(4, 1), subjects(2, 2)
 	binary := learn.Pairs{X: data.X, Y: array.Zeros(data.Len(), 2).Matrix()}
 	binary.Y.Apply(func(i, j int, _ float64) float64 { return float64((i >> j) & 1) }, binary.Y)
+	for _, p := range []*learn.Pairs{&data, &held, &binary} {
+		p.Columns = &learn.Columns{X: make([]learn.Column, p.X.RawMatrix().Cols), Y: make([]learn.Column, p.Y.RawMatrix().Cols)}
+	}
 	net := func(cfg sfnn.Config, data learn.Pairs) func(context.Context) (trained, error) {
 		if cfg.Steps, cfg.Batch, cfg.Samples, cfg.Recognition = 3, 4, 3, 2; cfg.Hidden == nil {
 			cfg.Hidden, cfg.Stochastic = []int{2, 3, 3, 2}, []int{0, 2, 1, 0}
