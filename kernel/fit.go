@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"os/exec"
 	"strings"
+	"syscall"
 
 	"github.com/spf13/cobra"
 
@@ -115,8 +116,10 @@ func (a app) runTableTool(ctx context.Context, r request.Request) error {
 	cmd := step.Command(ctx, vars, program)
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = bytes.NewReader(encoded), a.stdout, a.stderr
 	err = cmd.Run()
-	if exit, ok := errors.AsType[*exec.ExitError](err); ok && exit.ExitCode() == 1 {
-		return errReported
+	if exit, ok := errors.AsType[*exec.ExitError](err); ok {
+		if status, _ := exit.Sys().(syscall.WaitStatus); exit.ExitCode() == 1 || status.Signal() == syscall.SIGPIPE { // as under head
+			return errReported
+		}
 	}
 	return err
 }
