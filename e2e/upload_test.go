@@ -14,7 +14,7 @@ import (
 // cells that only draw and score.
 func ownDataCells(t *testing.T) (cells []string) {
 	for _, source := range codeCells(t, "..", "notebooks", "your-own-data.ipynb") {
-		for _, needed := range []string{"chosen := ", "validation, train := ", "net := ", "func freeName("} {
+		for _, needed := range []string{"chosen := ", "test, train := ", "net := ", "func freeName("} {
 			if strings.Contains(source, needed) {
 				cells = append(cells, source)
 			}
