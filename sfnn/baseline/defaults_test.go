@@ -3,6 +3,7 @@ package baseline
 import (
 	"math"
 	"math/rand/v2"
+	"slices"
 	"strings"
 	"testing"
 
@@ -69,5 +70,14 @@ func TestVaryingNoiseFollowsX(t *testing.T) {
 		if got := (quantiles.At(i, 1) - quantiles.At(i, 0)) / 2; math.Abs(got/want-1) > 0.2 {
 			t.Errorf("the deviation is %v, want %v", got, want)
 		}
+	}
+}
+
+// BenchmarkDefaultFit includes compiling. Its table has little noise, so training does not stop early.
+func BenchmarkDefaultFit(b *testing.B) {
+	ctx, data := devicetest.XLA(b), noisy(1000, 1)
+	data.Y.Apply(func(i, _ int, y float64) float64 { return math.Sin(2*data.X.At(i, 0)) + 0.05*y }, data.Y)
+	for b.Loop() {
+		b.ReportMetric(slices.Max(device.Must(sfnn.Fit(ctx, sfnn.Config{}, data)).Curves()[0].Steps), "steps")
 	}
 }
