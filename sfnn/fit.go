@@ -129,6 +129,9 @@ func (a *architecture) start(cfg Config, training regress.Cases) ([]array.Array,
 	if err != nil {
 		return nil, err
 	}
+	if cfg.Steps == 0 && cfg.InitialDeviation == 0 && a.VaryingNoise {
+		a.separateStates(params)
+	}
 	flat := params.flatten(a)
 	_, err = a.probe(flat) // A mistake in a part that only sampling uses should not wait until after training.
 	return flat, err

@@ -51,3 +51,18 @@ func (d tabular) LogProb(y *Node, given Given) *Node { return d.head(given).LogP
 func (d tabular) Mean(given Given) *Node { return d.head(given).Mean() }
 
 func (d tabular) Rand(given Given, rng *compute.Rand) *Node { return d.head(given).Rand(rng) }
+
+// separateStates triples the starting weights out of the stochastic units, about their midpoint. Noise
+// that varies can widen faster than the states' means part, and with a closer start about one seed in six
+// keeps a single broad mode for good.
+func (a *architecture) separateStates(p parameters[array.Array]) {
+	const factor = 3
+	for l, stochastic := range a.Stochastic {
+		above := p.layers[l+1]
+		for i := 0; i < stochastic && !a.isCustom(l+1); i++ {
+			weights := above.W.Matrix().RawRowView(i)
+			floats.AddScaled(above.B.Values, -0.5*(factor-1), weights)
+			floats.Scale(factor, weights)
+		}
+	}
+}

@@ -43,6 +43,19 @@ func TestDefaultsAreSafeOnASmallNoisyTable(t *testing.T) {
 	}
 }
 
+// One broad mode would score −1.4 nats here, and the truth scores 0.2.
+func TestEverySeedFindsBothModes(t *testing.T) {
+	ctx, release := device.SharePrograms(devicetest.XLA(t))
+	defer release()
+	data := table(func(i int, x, noise float64) (float64, float64) { return x, float64(2*(i%2)-1) + 0.1*noise })
+	for seed := range uint64(4) {
+		m := device.Must(sfnn.Fit(ctx, sfnn.Config{Seed: seed}, data.Head(160)))
+		if got := device.Must(m.LogProb(ctx, data)); got.Value < -0.3 {
+			t.Errorf("seed %d scores %v", seed, got)
+		}
+	}
+}
+
 func TestExplicitStepsWarnOfOverfitting(t *testing.T) {
 	ctx := devicetest.Go(t)
 	m := device.Must(FitMDN(ctx, MDNConfig{Hidden: []int{16}, Components: 1, Steps: 500, Batch: 30}, noisy(30, 1)))
