@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 
+	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/manymodes/manymodes/internal/array"
@@ -27,7 +28,7 @@ func noisy(n int, seed uint64) learn.Pairs {
 
 func TestDefaultsAreSafeOnASmallNoisyTable(t *testing.T) {
 	ctx, data, test := devicetest.XLA(t), noisy(300, 1), noisy(2000, 2)
-	truth := -0.5 * math.Log(2*math.Pi*math.E)
+	truth, stopped := -0.5*math.Log(2*math.Pi*math.E), false
 	for _, m := range []interface {
 		predict.Model
 		Curves() []learn.Curve
@@ -37,20 +38,25 @@ func TestDefaultsAreSafeOnASmallNoisyTable(t *testing.T) {
 		if score.Value < truth-0.15 || math.Abs(covered.Value-0.9) > 0.05 || len(score.Warnings) > 0 {
 			t.Errorf("%T scores %v of %.2f, covers %v and warns %q", m, score, truth, covered, score.Warnings)
 		}
-		if scores := m.Curves()[1].Values; len(scores) == 100 {
-			t.Errorf("%T did not stop early", m)
+		scores := m.Curves()[1].Values
+		if want := min(100, floats.MaxIdx(scores)+1+40); len(scores) != want {
+			t.Errorf("%T stopped after %d scores, want %d", m, len(scores), want)
 		}
+		stopped = stopped || len(scores) < 100
+	}
+	if !stopped {
+		t.Error("neither stopped early")
 	}
 }
 
-// One broad mode would score −1.4 nats here, and the truth scores 0.2.
-func TestEverySeedFindsBothModes(t *testing.T) {
+// One broad mode would score −2.3 nats here, and the truth scores −1.3.
+func TestEverySeedFindsEveryMode(t *testing.T) {
 	ctx, release := device.SharePrograms(devicetest.XLA(t))
 	defer release()
-	data := table(func(i int, x, noise float64) (float64, float64) { return x, float64(2*(i%2)-1) + 0.1*noise })
-	for seed := range uint64(4) {
+	data := table(func(i int, x, noise float64) (float64, float64) { return x, x + float64(3*(i%3)) + 0.3*noise })
+	for seed := range uint64(3) {
 		m := device.Must(sfnn.Fit(ctx, sfnn.Config{Seed: seed}, data.Head(160)))
-		if got := device.Must(m.LogProb(ctx, data)); got.Value < -0.3 {
+		if got := device.Must(m.LogProb(ctx, data)); got.Value < -1.7 {
 			t.Errorf("seed %d scores %v", seed, got)
 		}
 	}
