@@ -58,7 +58,7 @@ Environment:
 		return fmt.Errorf("%w; see `%s --help`", err, cmd.CommandPath())
 	})
 	root.AddCommand(a.labCommand(), a.runCommand(), a.fitCommand(), a.predictCommand(), a.setupCommand(), a.doctorCommand(), a.dataCommand(),
-		a.cacheCommand(), a.restoreCommand(), a.sweepCommand(), a.sweepJobCommand())
+		a.cacheCommand(), a.restoreCommand(), a.siteCommand(), a.sweepCommand(), a.sweepJobCommand())
 	root.SetArgs(append([]string{}, args...)) // Given nil, cobra would read os.Args.
 	root.SetOut(a.stdout)
 	root.SetErr(a.stderr)
