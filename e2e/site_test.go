@@ -15,8 +15,8 @@ import (
 // advisory matches the pages whose faults are listed by -v, and do not fail the test.
 var advisory = regexp.MustCompile(`^(sfnn-|dem-[3457]|your-own-data)`)
 
-// pageFaults is JavaScript for what a reader would find wrong. JupyterLab leaves 620 of 800 pixels
-// for an equation.
+// pageFaults is JavaScript for what a reader would find wrong. With its file browser closed, JupyterLab
+// leaves 590 of 800 pixels for an equation.
 const pageFaults = `(() => {
 	const all = selector => [...document.querySelectorAll(selector)], root = document.documentElement;
 	const shown = image => image.offsetParent, prose = all('article p').filter(p => !p.closest('.cell_output'));
@@ -25,7 +25,7 @@ const pageFaults = `(() => {
 		...all('mjx-merror, [data-mml-node=merror]').map(e => 'has the broken equation ' + e.textContent),
 		...all('.math').filter(e => !e.querySelector('svg')).map(e => 'does not draw ' + e.textContent),
 		...prose.filter(p => /\$[^$]*\\[a-z]+[^$]*\$/.test(p.innerText)).map(p => 'shows raw TeX in ' + p.innerText),
-		...all('mjx-container > svg').filter(e => e.getBoundingClientRect().width > 620).map(e => 'has an equation that is too wide: ' + e.parentNode.textContent),
+		...all('mjx-container > svg').filter(e => e.getBoundingClientRect().width > 590).map(e => 'has an equation that is too wide: ' + e.parentNode.textContent),
 		...all('article img').filter(i => !i.alt).map(() => 'has a picture without alternative text'),
 		...all('article img').filter(shown).filter(i => !i.naturalWidth || i.width < 0.9 * i.naturalWidth).map(i => 'shrinks the picture ' + i.alt),
 		...(root.scrollWidth > root.clientWidth ? ['is wider than the window'] : []),

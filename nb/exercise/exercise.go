@@ -32,14 +32,15 @@ func Check[F any](name string, answer F) F {
 	}
 	help := "<details><summary>Hint</summary>\n\n" + strings.ReplaceAll(e.hint, "%", "%%") +
 		"\n\n<details><summary>Solution</summary>\n\n```go\n%s\n```\n\n</details>\n</details>"
+	shown := strings.ReplaceAll(solutionCell(name), "\t", "    ") // A browser gives a tab eight columns.
 	switch err := e.judge(answer); {
 	case err == nil:
 		nb.Markdown("✓ **That is right.** The cells below now use your `%s`.", name)
 		return answer
 	case errors.Is(err, errBlank):
-		nb.Markdown("**Not answered yet.** Until it is, the lesson uses the solution.\n\n"+help, solutionCell(name))
+		nb.Markdown("**Not answered yet.** Until it is, the lesson uses the solution.\n\n"+help, shown)
 	default:
-		nb.Markdown("✗ **Not yet.** %s Until that is mended, the lesson uses the solution.\n\n"+help, err, solutionCell(name))
+		nb.Markdown("✗ **Not yet.** %s Until that is mended, the lesson uses the solution.\n\n"+help, err, shown)
 	}
 	return solution
 }

@@ -7,8 +7,7 @@ import (
 	"gonum.org/v1/gonum/mat"
 )
 
-// Plane returns an empty plot of the square from (lo, lo) to (hi, hi), for points v = (v₁, v₂). Two
-// of them fit side by side on a page of 800 pixels.
+// Plane returns an empty plot of the square from (lo, lo) to (hi, hi), for points v = (v₁, v₂).
 func Plane(title string, lo, hi float64) *Plot {
 	return New(title, "v₁", "v₂").XRange(lo, hi).YRange(lo, hi).Size(320, 320)
 }
