@@ -57,6 +57,10 @@ type Config struct {
 	Rescalings int     // moves that change only ‖v‖, before each trajectory: see mcmc.HMC
 	Rejection  float64 // what the step size adapts to; if zero, the kernel's own rate, which is 0.1 for HMC
 
+	// Restarts is the chance, in each update, that a chain starts again on a case of the data. Chains that
+	// never restart can stay out of a mode for good, and training then makes that mode ever heavier.
+	Restarts float64
+
 	// The chains see the weights plus fast weights, which learn at the constant rate FastRate and
 	// lose 5% an update. That drives the chains from where they have been.
 	FastRate      float64 // if zero, SGD's rate or a tenth of Adam's
@@ -113,6 +117,8 @@ func (c *Config) fillKernel() error {
 	switch {
 	case !(c.Rejection >= 0 && c.Rejection < 1):
 		return fmt.Errorf("the rate of rejection is %v: give Rejection as a fraction below 1, such as 0.1", c.Rejection)
+	case !(c.Restarts >= 0 && c.Restarts <= 1):
+		return fmt.Errorf("the chance of a restart is %v: give Restarts as a fraction, such as 0.01", c.Restarts)
 	case c.Kernel != nil && (c.Leapfrogs != 0 || c.Rescalings != 0):
 		return errors.New("a Kernel takes the place of Leapfrogs and Rescalings: leave them zero, and set the kernel's own fields")
 	case c.Kernel != nil:
@@ -127,7 +133,7 @@ func (c *Config) fillKernel() error {
 func (c Config) trainer(a architecture, layers []int, o objective, settings learn.Optimizer, steps int) (trainer, error) {
 	checked, err := optimizer(settings, steps)
 	return trainer{arch: a, free: a.trains(layers), objective: o, optimizer: checked,
-		kernel: c.Kernel, rejection: c.Rejection, fastRate: c.fastRate(checked.Optimizer)}, err
+		kernel: c.Kernel, rejection: c.Rejection, restarts: c.Restarts, fastRate: c.fastRate(checked.Optimizer)}, err
 }
 
 func (c Config) fastRate(o learn.Optimizer) float64 {

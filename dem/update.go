@@ -28,6 +28,7 @@ type trainer struct {
 	// For an objective that samples.
 	kernel    mcmc.Kernel
 	rejection float64
+	restarts  float64
 	fastRate  float64 // zero for no fast weights
 }
 
@@ -43,6 +44,10 @@ func (t trainer) update(s state[*g.Node], data dataset[*g.Node], step *g.Node, r
 			pushed[i] = g.Add(free[i], fast)
 		}
 		density := a.density(a.replaced(t.free, s.params, pushed))
+		if t.restarts > 0 {
+			draws := rng.Uniform(ops.Like(s.chains, ops.Dim(s.chains, 0)))
+			s.chains = g.Where(g.LessThan(draws, scalarLike(draws, t.restarts)), drawBatch(data, ops.Dim(s.chains, 0), rng), s.chains)
+		}
 		chains := mcmc.State{Point: density.At(s.chains), LogStep: s.logStep, Own: s.kernel}
 		chains, _ = mcmc.Follow(t.kernel, density, chains, t.rejection, rng)
 		s.chains, s.logStep, s.kernel = chains.Position, chains.LogStep, chains.Own

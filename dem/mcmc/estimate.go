@@ -30,6 +30,10 @@ type Precision struct {
 	Near   *mat.Dense // points in the modes that you know of, such as data; optional
 	Kernel Kernel     // if nil, five leapfrog steps of widely varied size
 	Seed   uint64
+
+	// Temperatures is the length of the first trial runs; 4 if zero, or 128 with a Radial kernel. The base is
+	// refitted to them, so it can lose a mode that only slower annealing shows. A trained net needs hundreds.
+	Temperatures int
 }
 
 // A Bracket is an estimate of log Z from both sides.
@@ -62,31 +66,47 @@ const (
 	fairEfficiency       = 0.15 // enough, if one block reaches the wanted error
 	maxRuns              = 1 << 24
 	maxBracket           = 0.15 // nats beyond their errors: the base's spare weight accounts for some
+	maxExcess            = 3    // nats, by which an unbiased estimate of Z is too high one time in 20 at the most
 )
 
 // EstimateLogZ runs AIS until log Z is known as well as asked, or the budget is spent. It searches
 // for the target's modes, tunes the base, the schedule and its length on trial runs,
 // anneals forwards, and checks the result in reverse.
 //
+// With a [Radial] kernel it surveys the distances from the kernel's Axis in place of that search, and
+// each run keeps its distance. Use that for a model of patches, which has modes at several contrasts.
+//
 // The result depends on the seed alone, unless the budget cuts the work short.
 func EstimateLogZ(ctx context.Context, target Target, cfg Precision) (*Bracket, error) {
 	ctx, done := device.SharePrograms(ctx)
 	defer done()
-	seconds := cfg.Budget.Seconds()
-	if err := errors.Join(check.Setting("Error", &cfg.Error, 0.05), check.Setting("Budget", &seconds, 60)); err != nil {
+	radial, surveys := cfg.Kernel.(Radial)
+	seconds, temperatures := cfg.Budget.Seconds(), firstTemperatures
+	if surveys {
+		cfg.Kernel, temperatures = spherical{radial}, surveyTemperatures
+	}
+	if err := errors.Join(check.Setting("Error", &cfg.Error, 0.05), check.Setting("Budget", &seconds, 60),
+		check.Setting("Temperatures", &cfg.Temperatures, temperatures)); err != nil {
 		return nil, err
 	}
 	e := estimator{Precision: cfg, deadline: time.Now().Add(time.Duration(seconds * float64(time.Second))),
-		rng: rand.New(rand.NewPCG(cfg.Seed, 4)), betas: floats.Span(make([]float64, firstTemperatures+1), 0, 1)}
+		rng: rand.New(rand.NewPCG(cfg.Seed, 4)), betas: floats.Span(make([]float64, cfg.Temperatures+1), 0, 1)}
 	m, err := shortMover(target, cfg.Kernel)
 	if err != nil {
 		return nil, err
 	}
 	e.rows = min(rowsFor(32768, m.Dim, 128, 2048), 32*int(math.Ceil(max(3, min(0.1/(cfg.Error*cfg.Error), 64))))) // A coarse error needs few.
-	if e.path, err = newPath(ctx, m, nil, cfg.Near, AutoMass, cfg.Seed); err != nil {
+	tune := e.tune
+	if surveys {
+		tune = e.survey
+		e.path, err = newShellPath(ctx, m, radial.Axis, cfg.Near, e.rows)
+	} else {
+		e.path, err = newPath(ctx, m, nil, cfg.Near, AutoMass, cfg.Seed)
+	}
+	if err != nil {
 		return nil, err
 	}
-	enough, err := e.tune(ctx)
+	enough, err := tune(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -101,6 +121,8 @@ type estimator struct {
 	rng      *rand.Rand
 	deadline time.Time
 	pace     time.Duration // of a block, for each temperature
+	trials   []float64     // a survey's estimates of log Z
+	futile   bool          // the mass lies beyond a survey's reach, so more runs would not help
 }
 
 // affords reports whether the budget allows so many temperatures, over all blocks.
@@ -217,7 +239,7 @@ func (e *estimator) measure(ctx context.Context, enough *passed) (*Bracket, erro
 		}
 		forward.add(runs.logWeights, runs.acceptance)
 		s := importance.Summarise(forward.LogWeights)
-		if (s.StdErr <= e.Error && !s.TooFew()) || s.Runs >= maxRuns || !e.affords(2*b.Temperatures) {
+		if (s.StdErr <= e.Error && !s.TooFew()) || s.Runs >= maxRuns || e.futile || !e.affords(2*b.Temperatures) {
 			break
 		}
 	}
@@ -241,7 +263,10 @@ func (e *estimator) measure(ctx context.Context, enough *passed) (*Bracket, erro
 	if gap := reverse.Minus(forward.Estimate); math.Abs(gap.Value) > maxBracket+3*gap.StdErr {
 		b.Warnings = append(b.Warnings, fmt.Sprintf("the reverse estimate differs from the forward one by %v, so log Z may be off by as much: give it a larger Budget", gap))
 	}
-	if forward.StdErr > 1.01*e.Error {
+	if excess := slices.Max(append(e.trials, forward.Value)) - forward.Value; excess > maxExcess {
+		b.Warnings = append(b.Warnings, fmt.Sprintf("a trial run gave a log Z that is %.1f nats higher, so the last runs have probably missed a mode: raise Temperatures", excess))
+	}
+	if forward.StdErr > 1.01*e.Error && !e.futile {
 		b.Warnings = append(b.Warnings, fmt.Sprintf("the budget ran out with an error of %.2g, where %.2g was wanted", forward.StdErr, e.Error))
 	}
 	return b, nil

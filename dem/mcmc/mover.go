@@ -46,7 +46,7 @@ func newMover(target Target, kernel Kernel, rejection float64) (m mover, err err
 		state, info := checkedStep(kernel, density, state, ops.NewRand(seed))
 		m.own, m.adapts = slices.Sorted(maps.Keys(state.Own)), info.Acceptance != nil
 		return []*Node{state.Position}
-	}, slices.Concat([]array.Array{array.Zeros(m.Dim+1, m.Dim), ops.Seed(0)}, m.params)...)
+	}, slices.Concat([]array.Array{array.Zeros(m.Dim+pilots, m.Dim), ops.Seed(0)}, m.params)...)
 	return m, err
 }
 

@@ -100,6 +100,9 @@ const maxLoneMass = 0.02
 // doubtsAfter adds the doubts that weighted samples of the target raise.
 func (p path) doubtsAfter(samples points[array.Array], logWeights []float64) []string {
 	doubts := slices.Concat(p.doubts, roundingWarnings(samples.energy.Values))
+	if s, surveyed := p.base.(*shells); surveyed {
+		return append(doubts, s.edgeWarnings(samples.position.Matrix(), effectiveWeights(logWeights, 1))...)
+	}
 	found, listed := p.base.(*mixture)
 	if !listed || !slices.ContainsFunc(found.components, func(c component) bool { return c.lone }) {
 		return doubts

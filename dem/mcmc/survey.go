@@ -1,0 +1,168 @@
+package mcmc
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/interp"
+	"gonum.org/v1/gonum/mat"
+
+	"github.com/manymodes/manymodes/internal/check"
+	"github.com/manymodes/manymodes/internal/importance"
+)
+
+// A survey is how EstimateLogZ works with a Radial kernel. A density of patches has modes at several
+// contrasts, and ordinary runs all fall into the one that is lowest early on the path, whatever its
+// mass in the end. Here each run keeps its radius, so each radius is weighed by runs of its own.
+
+const (
+	surveyTemperatures = 128
+	surveyLoss         = 0.25 // half the variance of the log weights at one radius that is aimed at
+	neighbours         = 11   // runs, in the order of their radii, through which a parabola is fitted
+	maxCorrection      = 3    // nats, by which that parabola may move a run's own estimate
+
+	// The estimated density of the radius is noisy, so the base follows this power of it, and gives a
+	// share to all radii alike.
+	flattening, uniformShare = 0.5, 0.04
+
+	edgeBins, maxEdgeMass = shellBins / 32, 0.005
+)
+
+// newShellPath starts from every radius alike.
+func newShellPath(ctx context.Context, m mover, axis []float64, near *mat.Dense, rows int) (p path, err error) {
+	if near != nil {
+		if err := check.Matrix("Near", near, m.Dim); err != nil {
+			return p, err
+		}
+	}
+	base := newShells(m.Dim, axis, near)
+	if base.free < 2 {
+		return p, errors.New("a Radial kernel needs two or more dimensions besides its Axis to estimate log Z: leave the Kernel nil")
+	}
+	p = path{mover: m, base: base, logStep: whitenedLogStep(m.Dim)}
+	p.doubts, err = m.tailWarnings(ctx, make([]float64, m.Dim), rows)
+	return p, err
+}
+
+// survey fits the base's radii to trial runs, and lengthens them until their weights are even enough. It
+// returns its last runs if they have reached the wanted error by themselves.
+func (e *estimator) survey(ctx context.Context) (enough *passed, err error) {
+	e.betas = lingeringSchedule(e.Temperatures)
+	for round := 1; ; round++ {
+		temperatures, base := len(e.betas)-1, e.base.(*shells)
+		runs, err := e.block(ctx, fmt.Sprintf("Surveying %s with %d temperatures", e.Name, temperatures), e.betas, base.draw(e.rows, e.rng), 0)
+		if err != nil {
+			return nil, err
+		}
+		if e.futile = round > 1 && base.edgeWarnings(runs.end.position.Matrix(), effectiveWeights(runs.logWeights, 1)) != nil; e.futile {
+			return &runs, nil
+		}
+		s := importance.Summarise(runs.logWeights)
+		if round > 1 && s.StdErr <= e.Error && s.Effective >= fairEfficiency*float64(s.Runs) {
+			return &runs, nil
+		}
+		e.trials = append(e.trials, s.LogMean)
+		next, loss := base.refit(runs)
+		good := round > 1 && s.Effective >= goodEfficiency*float64(s.Runs)
+		longer := int(float64(temperatures) * max(min(float64(round), 2), min(loss/surveyLoss, 3)))
+		if !good && !e.affords(2*longer) {
+			longer = 0
+		}
+		if e.base = next; good || longer == 0 || round == maxRounds {
+			return nil, nil
+		}
+		e.betas = lingeringSchedule(longer)
+	}
+}
+
+// lingeringSchedule spends two fifths of its steps above β = 0.9. An energy that grows as a logarithm
+// overcomes the volume only there, and trial runs that hurry through it never show what they miss.
+func lingeringSchedule(temperatures int) []float64 {
+	betas := floats.Span(make([]float64, temperatures+1), 1, 0)
+	for i, left := range betas {
+		betas[i] = 1 - math.Pow(max(left, 0), 2.5)
+	}
+	return betas
+}
+
+// refit returns the base whose radii follow the runs' estimates of the target's. The loss is half the
+// variance of the log weights at one radius, where the target has mass.
+func (s *shells) refit(runs passed) (next *shells, loss float64) {
+	_, logRadii := s.coordinates(runs.end.position.Matrix())
+	order, estimates := make([]int, len(logRadii)), make([]float64, len(logRadii))
+	floats.Argsort(logRadii, order)
+	for i, run := range order {
+		estimates[i] = max(runs.logWeights[run], -1e6) + math.Log(s.shares[s.bin(logRadii[i])])
+	}
+	noise := scatter(logRadii, estimates)
+	for i := range estimates {
+		estimates[i] -= max(-maxCorrection, min(noise[i], maxCorrection))
+	}
+
+	least := min(slices.Max(estimates)-6, slices.Sorted(slices.Values(estimates))[len(order)-neighbours])
+	var squares []float64
+	for i, estimate := range estimates {
+		if estimate >= least {
+			squares = append(squares, noise[i]*noise[i])
+		}
+	}
+	// The median of a standard normal's square is 0.455, and the parabola has taken three degrees of freedom.
+	return s.following(logRadii, estimates), median(squares) / 0.455 / 2 * neighbours / (neighbours - 3)
+}
+
+// scatter returns each y less the parabola through its neighbours. The x rise.
+func scatter(x, y []float64) []float64 {
+	residuals, design := make([]float64, len(x)), mat.NewDense(neighbours, 3, nil)
+	for i := range x {
+		first := max(0, min(i-neighbours/2, len(x)-neighbours))
+		for j, near := range x[first : first+neighbours] {
+			design.SetRow(j, []float64{1, near - x[i], (near - x[i]) * (near - x[i])})
+		}
+		var fit mat.VecDense
+		if fit.SolveVec(design, mat.NewVecDense(neighbours, y[first:first+neighbours])) == nil {
+			residuals[i] = y[i] - fit.AtVec(0)
+		}
+	}
+	return residuals
+}
+
+// following returns the base for a log density of the log radius, which is known at some rising places.
+func (s *shells) following(logRadii, logDensities []float64) *shells {
+	var x, y []float64
+	for i, logRadius := range logRadii {
+		if i == 0 || logRadius > logRadii[i-1] {
+			x, y = append(x, logRadius), append(y, logDensities[i])
+		}
+	}
+	var curve interp.PiecewiseLinear
+	_ = curve.Fit(x, y) // It never fails on rising places.
+	levels := make([]float64, shellBins)
+	for k := range levels {
+		levels[k] = curve.Predict(s.lowest + s.width*(float64(k)+0.5))
+	}
+	next := *s
+	next.shares = slices.Repeat([]float64{uniformShare / shellBins}, shellBins)
+	weights := effectiveWeights(levels, flattening)
+	floats.AddScaled(next.shares, (1-uniformShare)/floats.Sum(weights), weights)
+	return &next
+}
+
+// edgeWarnings warns if weighted samples of the target reach either end of the base's radii.
+func (s *shells) edgeWarnings(samples *mat.Dense, weights []float64) []string {
+	_, logRadii := s.coordinates(samples)
+	var mass float64
+	for i, logRadius := range logRadii {
+		if bin := s.bin(logRadius); bin < edgeBins || bin >= shellBins-edgeBins {
+			mass += weights[i] / floats.Sum(weights)
+		}
+	}
+	if mass <= maxEdgeMass {
+		return nil
+	}
+	return []string{fmt.Sprintf("%.0f%% of the mass lies at the ends of the distances that were surveyed, %.2g to %.2g, so more may lie beyond: "+
+		"set Near to points of every size", 100*mass, math.Exp(s.lowest), math.Exp(s.lowest+shellBins*s.width))}
+}
