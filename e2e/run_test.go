@@ -31,10 +31,10 @@ func TestSetUpIsQuickWhenThereIsNothingToDo(t *testing.T) {
 
 // firstNotebook is the one that the guide opens with.
 var firstNotebook = []string{
-	`train := data.SetA.Draw(3000, 1)`,
+	`train := data.SetC.Draw(3000, 1)`,
 	`model := nb.Must(sfnn.Fit(nb.Context(), sfnn.Config{Steps: 200}, train))`,
 	`samples := nb.Must(model.Sample(nb.Context(), train.X, 1))`,
-	`fig.New("A", "x", "y").Points("samples", fig.Col(train.X, 0), fig.Col(samples, 0))`,
+	`fig.New("Three answers for each x", "x", "y").Points("samples", fig.Col(train.X, 0), fig.Col(samples, 0))`,
 }
 
 func TestTheFirstNotebookRuns(t *testing.T) {
