@@ -57,7 +57,7 @@ func TestChainsRestartOnTheDataAtTheirRate(t *testing.T) {
 			}
 		}
 	}
-	near(t, "the share of chains on the new data", restarted/1000, 1-math.Pow(0.9, 3), 0.05)
+	near(t, "the share of chains on the new data", restarted/1000, 1-0.9*0.9*0.9, 0.05)
 	for _, cfg.Restarts = range []float64{-0.1, 2, math.NaN()} {
 		if _, err := dem.Fit(ctx, cfg, plane); err == nil || !strings.Contains(err.Error(), "give Restarts as a fraction") {
 			t.Errorf("Restarts of %v gives %v", cfg.Restarts, err)

@@ -107,7 +107,8 @@ func (s *shells) energies(points *mat.Dense) []float64 {
 	levels := s.levels()
 	along, energies := s.coordinates(points)
 	for i, logRadius := range energies {
-		energies[i] = levels[s.bin(logRadius)] + s.free*logRadius + math.Pow((along[i]-s.mean)/s.deviation, 2)/2
+		z := (along[i] - s.mean) / s.deviation
+		energies[i] = levels[s.bin(logRadius)] + s.free*logRadius + z*z/2
 	}
 	return energies
 }
