@@ -3,9 +3,12 @@ package dem
 import (
 	"cmp"
 	"context"
+	"errors"
+	"fmt"
 	"math"
 	"math/rand/v2"
 	"slices"
+	"strings"
 
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
@@ -36,7 +39,10 @@ func (f *fitter) fit(ctx context.Context) (model *Model, err error) {
 	}
 	model = f.start()
 	for _, step := range f.plan {
-		if model, err = f.train(ctx, model, step); err != nil {
+		model, err = f.train(ctx, model, step)
+		if errors.Is(err, train.ErrDiverged) && len(f.warnings) > 0 { // No model will carry them, and they may be the cause.
+			return nil, fmt.Errorf("%w. Also, %s", err, strings.Join(f.warnings, "; "))
+		} else if err != nil {
 			return nil, err
 		}
 	}
