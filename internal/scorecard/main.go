@@ -41,11 +41,14 @@ var sections = []section{
 	{"sfnn/figure8", "SFNN, Figure 8: appearance from a mask"},
 	{"sfnn/figure9", "SFNN, Figure 9: head rotation"},
 	{"dem/table1", "DEM, Table 1: natural image patches, test nats"},
+	{"dem/reverse", "DEM, Table 1 by reverse AIS, test nats"},
 	{"dem/figure2", "DEM, Figure 2: likelihood through the stages"},
 	{"dem/figure3", "DEM, Figure 3: what the second layer pools"},
 	{"dem/figure4", "DEM, Figure 4: samples of patches"},
 	{"dem/table2", "DEM, Table 2: object recognition, accuracy"},
 	{"dem/few-labels", "DEM, Table 2 with 300 labels, accuracy"},
+	{"dem/few-labels-100", "DEM, Table 2 with 100 labels, accuracy"},
+	{"dem/few-labels-1000", "DEM, Table 2 with 1,000 labels, accuracy"},
 	{"dem/figure5", "DEM, Figure 5: samples of objects"},
 	{"dem/figure6", "DEM, Figure 6: filters before and after joint training"},
 	{"dem/logz", "AIS against exact log Z"},
@@ -65,12 +68,12 @@ const method = `
 ## Method
 
 A test is one comparison on one data set, which code in a notebook judges. It holds or fails if at least three training seeds agree and, for a
-difference, if the mean is over two errors from zero. Otherwise it is undecided. An error is one standard error, and includes both the spread between
+difference, if the mean is over two errors from zero. Otherwise it is undecided, and with fewer seeds the page says which way it leans. An error is one standard error, and includes both the spread between
 seeds and the luck of the test set. Where the data is not the paper's own, compare orderings and not numbers: see [data.md](data.md).
 SFNN's Figure 5 shows training data and DEM's Figure 1 is a diagram, so neither has a result.
 
-` + "`go run ./internal/scorecard`" + ` writes this page from [results.json](results.json), [results-data.json](results-data.json) and
-[results-paper.json](results-paper.json). The [last section](#the-runs) lists the runs behind them.
+` + "`go run ./internal/scorecard`" + ` writes this page from [results.json](results.json) and [results-data.json](results-data.json), and from
+` + "`results-paper.json`" + ` once the paper scale has been run. The [last section](#the-runs) lists the runs behind them.
 `
 
 func main() {
@@ -125,8 +128,8 @@ func scorecard(docs string) (string, error) {
 const runsPreface = `
 ## The runs
 
-Each seed is a run with ` + "`--set seed=N`" + `. Those on CUDA were [bundled](gpu.md#a-machine-with-no-go) and shared one card, and those on the CPU shared two
-cores with other work, so the times are upper limits.
+Each seed is a run with ` + "`--set seed=N`" + `. The runs shared two cores with other work, so their times are up to five times those
+of a quiet machine.
 `
 
 // commands returns a row for each set of runs that differ only in their seed.
@@ -163,7 +166,7 @@ func (s section) render(lines []line) string {
 			ours += fmt.Sprintf(" ⚠%d", 1+slices.Index(notes, warning))
 		}
 		if r.Holds != nil {
-			claims = append(claims, row(r.Claim, emphasised(r.Verdict), ours, r.Data, r.scale, fmt.Sprint(r.Seeds)))
+			claims = append(claims, row(r.Claim, emphasised(leaning(r.Result)), ours, r.Data, r.scale, fmt.Sprint(r.Seeds)))
 			continue
 		}
 		paper := ""

@@ -44,3 +44,16 @@ func TestAddingRunsCombinesSeedsAndReplacesTheirNotebook(t *testing.T) {
 		t.Errorf("%+v (%v)", r, err)
 	}
 }
+
+func TestTooFewSeedsOnlyLean(t *testing.T) {
+	for _, c := range []struct {
+		value float64
+		seeds int
+		want  string
+	}{{3, 1, leansFor}, {-3, 2, leansAgainst}, {1, 1, "undecided"}, {3, 3, "undecided"}} {
+		r := env.Result{Value: c.value, StdErr: 1, Margin: true, Holds: new(c.value > 2), Seeds: c.seeds, Verdict: "undecided"}
+		if got := leaning(r); got != c.want {
+			t.Errorf("%v ± 1 over %d seeds: %q, want %q", c.value, c.seeds, got, c.want)
+		}
+	}
+}

@@ -19,18 +19,25 @@ type headline struct {
 var headlines = []headline{
 	{"SFNN: 30 samples estimate the likelihood well (Figure 2)", `sfnn/figure2/`, ""},
 	{"SFNN: deterministic units help (Table 1)", `sfnn/table1/./beats-sbn`, ""},
-	{"SFNN: it beats every rival on the synthetic sets (Table 1)", `sfnn/table1/./beats-all`, ""},
-	{"SFNN: it beats every rival on faces (Table 2)", `sfnn/table2/beats-(mlp|mfa|mdn|cgrbm)`, ""},
+	{"SFNN: it beats every rival on the synthetic sets (Table 1)", `sfnn/table1/./beats-all`,
+		"Its modes share one variance, and 30 samples often miss a narrow mode, so all stay broad. A tuned MDN has neither limit."},
+	{"SFNN: it beats every rival on faces (Table 2)", `sfnn/table2/beats-(mlp|mfa|mdn|cgrbm)`,
+		"M samples of the prior teach the units only about log M nats of a picture. With a recognition network the SFNN beats every rival."},
 	{"SFNN: its faces vary, and keep their identity (Figures 1 and 4)", `sfnn/figure[14]/`, ""},
-	{"SFNN: 500 samples to score, 30 to train and 32 units suffice (Figure 6)", `sfnn/figure6/`, ""},
-	{"SFNN: it helps a classifier under noise and occlusion (Table 3)", `sfnn/table3/.*/helps`, ""},
+	{"SFNN: 500 samples to score, 30 to train and 32 units suffice (Figure 6)", `sfnn/figure6/`,
+		"Nets of 64 units still gain, perhaps because none has converged."},
+	{"SFNN: it helps a classifier under noise and occlusion (Table 3)", `sfnn/table3/.*/helps`,
+		"Under noise, the best of 500 samples is a coarse picture, which misleads a classifier more than the mean does."},
 	{"SFNN: it fills in missing pixels (Figure 7)", `sfnn/figure7/`, ""},
 	{"SFNN: it models objects and poses (Figures 8 and 9)", `sfnn/figure[89]/`, ""},
 	{"DEM: joint training beats greedy training (Table 1, Figure 2)", `dem/(table1/claim(/sigmoid|/three-layers)?|figure2/claim)$`, ""},
 	{"DEM: two layers beat one (Table 1)", `dem/table1/claim/depth`, ""},
-	{"DEM: the joint SPoT beats the mcRBM (Table 1)", `dem/table1/claim/mcrbm$`, ""},
-	{"DEM: the second layer pools like filters, and joint training orients them (Figures 3 and 6)", `dem/figure[36]/claim`, ""},
-	{"DEM: joint training gives better samples (Figures 4 and 5)", `dem/figure[45]/claim`, ""},
+	{"DEM: the joint SPoT beats the mcRBM (Table 1)", `dem/table1/claim/mcrbm$`,
+		"The SPoT has not converged, since HMC's step on it is an eighth of that on the mcRBM."},
+	{"DEM: the second layer pools like filters, and joint training orients them (Figures 3 and 6)", `dem/figure[36]/claim`,
+		"After 5,000 joint updates the filters are oriented, but still noisy."},
+	{"DEM: joint training gives better samples (Figures 4 and 5)", `dem/figure[45]/claim`,
+		"Chains seldom cross between the SPoT's flat and textured modes, so training misjudges their weights."},
 	{"DEM: hybrid training beats discriminative training (Table 2)", `dem/(table2|few-labels.*)/claim$`, ""},
 }
 
@@ -43,20 +50,37 @@ func summary(results []env.Result) string {
 			return r.Holds == nil || !pattern.MatchString(r.ID)
 		}), identity)
 		for _, scales := range tests {
-			counts[scales[len(scales)-1].Verdict]++
+			counts[leaning(scales[len(scales)-1])]++
 		}
 		var parts []string
-		for _, v := range []string{verdict.Holds, verdict.Fails, verdict.Undecided} {
+		for _, v := range []string{verdict.Holds, verdict.Fails, verdict.Undecided, leansFor, leansAgainst} {
 			if counts[v] > 0 {
 				parts = append(parts, fmt.Sprintf("%s in %d", emphasised(v), counts[v]))
 			}
 		}
-		if counts[verdict.Fails] == 0 {
+		if counts[verdict.Fails]+counts[leansAgainst] == 0 {
 			h.reason = ""
 		}
 		rows = append(rows, row(h.claim, strings.Join(parts, ", "), h.reason))
 	}
 	return table([]string{"Claim", "Verdict, by test", "The likely reason where it fails"}, rows)
+}
+
+const (
+	leansFor     = "leans for"
+	leansAgainst = "leans against"
+)
+
+// leaning returns the verdict or, where only the lack of seeds leaves it undecided, the side that the evidence is on.
+func leaning(r env.Result) string {
+	if r.Verdict != verdict.Undecided || r.Seeds >= verdict.EnoughSeeds {
+		return r.Verdict
+	}
+	soFar := verdict.Of(*r.Holds)
+	if r.Margin {
+		soFar = verdict.OfMargin(r.Value, r.StdErr)
+	}
+	return map[string]string{verdict.Holds: leansFor, verdict.Fails: leansAgainst, verdict.Undecided: verdict.Undecided}[soFar]
 }
 
 func emphasised(v string) string {
