@@ -13,7 +13,7 @@ import (
 )
 
 // advisory matches the pages whose faults are listed by -v, and do not fail the test.
-var advisory = regexp.MustCompile(`^(sfnn-|dem-[3457]|your-own-data)`)
+var advisory = regexp.MustCompile(`^(sfnn-[1-57]|dem-[3457])`)
 
 // pageFaults is JavaScript for what a reader would find wrong. With its file browser closed, JupyterLab
 // leaves 590 of 800 pixels for an equation.
@@ -38,8 +38,17 @@ func TestTheSiteIsReadableAt800PixelsWithNoNetwork(t *testing.T) {
 		t.Skip("Sphinx is not installed: run `go run . site --out out/site` once")
 	}
 	p := openBrowser(t)
-	if said := finish(t, installed.command(t, "site", "--out", out), 0); strings.Contains(said, "WARNING") || strings.Contains(said, "ERROR") {
-		t.Error(said)
+	report := func(fault string) {
+		if advisory.MatchString(fault) {
+			t.Logf("%.200s", fault)
+		} else {
+			t.Errorf("%.200s", fault)
+		}
+	}
+	for line := range strings.Lines(finish(t, installed.command(t, "site", "--out", out), 0)) {
+		if strings.Contains(line, "WARNING") || strings.Contains(line, "ERROR") {
+			report(line)
+		}
 	}
 	notebooks, err := filepath.Glob("../notebooks/*.ipynb")
 	must(t, err)
@@ -52,11 +61,7 @@ func TestTheSiteIsReadableAt800PixelsWithNoNetwork(t *testing.T) {
 		name := strings.TrimSuffix(filepath.Base(file), ".ipynb")
 		visit(name)
 		for _, fault := range strings.Split(p.until(pageFaults), "\n")[1:] {
-			if advisory.MatchString(name) {
-				t.Logf("%s %.200s", name, fault)
-			} else {
-				t.Errorf("%s %.200s", name, fault)
-			}
+			report(name + " " + fault)
 		}
 		if name != "index" {
 			contains(t, readFile(t, out, "index.html"), `href="`+name+`.html"`)
