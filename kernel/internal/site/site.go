@@ -18,7 +18,7 @@ import (
 	"github.com/manymodes/manymodes/kernel/internal/step"
 )
 
-//go:embed all:sphinx
+//go:embed sphinx
 var project embed.FS
 
 var packages = []string{"python=3.12", "sphinx=8", "myst-nb=1", "furo", "mathjax=3"}

@@ -19,7 +19,7 @@ mathjax_path = "tex-svg-full.js"
 mathjax3_config = {"options": {"enableMenu": False}}
 
 html_theme = "furo"
-html_static_path = ["_static", str(Path(sys.prefix, "lib", "mathjax", "es5", mathjax_path))]
+html_static_path = ["static", str(Path(sys.prefix, "lib", "mathjax", "es5", mathjax_path))]
 html_css_files = ["course.css"]
 html_show_copyright = False
 html_copy_source = False
