@@ -19,7 +19,7 @@ const (
 )
 
 // advisory matches the notebooks whose faults of form are listed by -v, and do not fail the test.
-var advisory = regexp.MustCompile(`^(sfnn-[2-57]|dem-[457])`)
+var advisory = regexp.MustCompile(`^(sfnn-[2-57]|dem-5)`)
 
 var (
 	lessonName    = regexp.MustCompile(`^(0[1-9]|[1-9]\d)-`)

@@ -13,7 +13,7 @@ import (
 )
 
 // advisory matches the pages whose faults are listed by -v, and do not fail the test.
-var advisory = regexp.MustCompile(`^(sfnn-[2-57]|dem-[457])`)
+var advisory = regexp.MustCompile(`^(sfnn-[2-57]|dem-5)`)
 
 // pageFaults is JavaScript for what a reader would find wrong. With its file browser closed, JupyterLab
 // leaves 590 of 800 pixels for an equation.
