@@ -22,8 +22,8 @@ func TestRecordsMerge(t *testing.T) {
 	}
 	saved, _ := os.ReadFile(resultsFile)
 	const want = `{"backend":"go","scale":"smoke","notebooks":[{"name":"n","ok":true,"seconds":1.5}],"results":[` +
-		`{"id":"b","value":3,"stderr":0,"paper":0,"data":"","warnings":[]},` +
-		`{"id":"a","value":2,"stderr":0,"data":"$DATA/faces","warnings":["$DATA/xiscut"]}]}`
+		`{"id":"b","value":3,"stderr":0,"paper":0,"data":"","warnings":[],"notebook":"mine"},` +
+		`{"id":"a","value":2,"stderr":0,"data":"$DATA/faces","warnings":["$DATA/xiscut"],"notebook":"mine"}]}`
 	if got := strings.Join(strings.Fields(string(saved)), ""); got != want {
 		t.Errorf("got  %s\nwant %s", got, want)
 	}
