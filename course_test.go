@@ -18,15 +18,12 @@ const (
 	startPage  = "00-start-here.ipynb"
 )
 
-// advisory matches the notebooks whose faults of form are listed by -v, and do not fail the test.
-var advisory = regexp.MustCompile(`^(sfnn-[2-57]|dem-5)`)
-
 var (
 	lessonName    = regexp.MustCompile(`^(0[1-9]|[1-9]\d)-`)
 	notForLessons = regexp.MustCompile(`nb\.(ByScale|Scale|Param|Record|Compare|Claim|Judge|Result)\b`)
 	notebookLink  = regexp.MustCompile(`\]\(([^)#/]+\.ipynb)[)#]`)
 	imageAlt      = regexp.MustCompile(`<img(?: alt="([^"]*)")?`)
-	function      = regexp.MustCompile(`(?ms)^func (\w+)\(.*?^}`)
+	function      = regexp.MustCompile(`(?ms)^func (?:\([^)]*\) )?(\w+)\(.*?^}`)
 )
 
 // lines is a string that nbformat may have split.
@@ -158,11 +155,7 @@ func TestTheNotebooksAreInForm(t *testing.T) {
 			faults = append(faults, "it is not on the map in "+startPage)
 		}
 		for _, fault := range faults {
-			if advisory.MatchString(name) {
-				t.Logf("%s: %s", name, fault)
-			} else {
-				t.Errorf("%s: %s", name, fault)
-			}
+			t.Errorf("%s: %s", name, fault)
 		}
 	}
 }

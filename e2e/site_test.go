@@ -3,7 +3,6 @@ package e2e
 import (
 	"os"
 	"path/filepath"
-	"regexp"
 	"strings"
 	"testing"
 
@@ -11,9 +10,6 @@ import (
 
 	"github.com/manymodes/manymodes/internal/env"
 )
-
-// advisory matches the pages whose faults are listed by -v, and do not fail the test.
-var advisory = regexp.MustCompile(`^(sfnn-[2-57]|dem-5)`)
 
 // pageFaults is JavaScript for what a reader would find wrong. With its file browser closed, JupyterLab
 // leaves 590 of 800 pixels for an equation.
@@ -38,13 +34,7 @@ func TestTheSiteIsReadableAt800PixelsWithNoNetwork(t *testing.T) {
 		t.Skip("Sphinx is not installed: run `go run . site --out out/site` once")
 	}
 	p := openBrowser(t)
-	report := func(fault string) {
-		if advisory.MatchString(fault) {
-			t.Logf("%.200s", fault)
-		} else {
-			t.Errorf("%.200s", fault)
-		}
-	}
+	report := func(fault string) { t.Errorf("%.200s", fault) }
 	for line := range strings.Lines(finish(t, installed.command(t, "site", "--out", out), 0)) {
 		if strings.Contains(line, "WARNING") || strings.Contains(line, "ERROR") {
 			report(line)

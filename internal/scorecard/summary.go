@@ -25,7 +25,7 @@ var headlines = []headline{
 		"M samples of the prior teach the units only about log M nats of a picture. With a recognition network the SFNN beats every rival."},
 	{"SFNN: its faces vary, and keep their identity (Figures 1 and 4)", `sfnn/figure[14]/`, ""},
 	{"SFNN: 500 samples to score, 30 to train and 32 units suffice (Figure 6)", `sfnn/figure6/`,
-		"Nets of 64 units still gain, perhaps because none has converged."},
+		"One or two samples carry all the weight of a face, so more samples or units still gain."},
 	{"SFNN: it helps a classifier under noise and occlusion (Table 3)", `sfnn/table3/.*/helps`,
 		"Under noise, the best of 500 samples is a coarse picture, which misleads a classifier more than the mean does."},
 	{"SFNN: it fills in missing pixels (Figure 7)", `sfnn/figure7/`, ""},
