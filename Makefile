@@ -36,6 +36,8 @@ smoke:
 	@grep -q '"backend": "xla:' $(OUT)/smoke/results.json || \
 		{ echo 'The notebooks did not run on XLA: see `go run . doctor`.' >&2; exit 1; }
 
+# golangci-lint caches findings with their paths, and misses the nolint comments if another checkout made them and is gone.
+lint: export GOLANGCI_LINT_CACHE = $(abspath $(OUT))/lint-cache
 lint:
 	go vet ./...
 	golangci-lint run --build-tags prelude ./...
