@@ -101,6 +101,8 @@ type architecture struct {
 	Classes int          `json:",omitempty"`
 	Picture *learn.Shape `json:",omitempty"`
 
+	Contrast *contrastTerm `json:",omitempty"`
+
 	// For a custom energy, Hidden is the width of its features, if it has any.
 	Shapes [][]int       `json:",omitempty"` // of its parameters
 	Above  *architecture `json:",omitempty"` // what is stacked on its features
@@ -167,7 +169,8 @@ func (a architecture) sameLayers(b architecture) bool {
 func (a architecture) valid() bool {
 	k := a.kind()
 	switch {
-	case k.energy == nil || a.Dim < 1 || a.Classes < 0 || slices.ContainsFunc(a.Hidden, func(units int) bool { return units < 1 }):
+	case k.energy == nil || a.Dim < 1 || a.Classes < 0 || !a.Contrast.valid(a.Dim) ||
+		slices.ContainsFunc(a.Hidden, func(units int) bool { return units < 1 }):
 		return false
 	case a.isCustom() && len(a.Hidden) == 0:
 		return a.Classes == 0 && a.Above == nil
@@ -220,6 +223,7 @@ func (c Config) builtIn(dim int) (architecture, error) {
 // continuation returns the Start model's architecture, with any layers that the settings add.
 func (c Config) continuation(dim int) (architecture, error) {
 	a := c.Start.arch
+	a.Contrast = nil // A net trains without it.
 	switch have := len(a.Hidden); {
 	case c.Start.empty():
 		return a, fmt.Errorf("in Start, %w", errEmpty)

@@ -58,6 +58,9 @@ func FitClassifier(ctx context.Context, cfg ClassifierConfig, data learn.Labelle
 	if err != nil {
 		return nil, err
 	}
+	if f.strata != nil {
+		return nil, errors.New("a classifier cannot have a Contrast, since its labelled stage would upset that term: leave it nil")
+	}
 	stopAfter := 0
 	if cfg.Steps == 0 {
 		stopAfter = labelPatience

@@ -25,6 +25,10 @@ type Config struct {
 	Hidden []int
 	Shape  learn.Shape // of the picture in each row, for a Conv
 
+	// Contrast adds a term for whitened patches to any family. Each chain then keeps to one contrast, so
+	// it needs Steps, takes no Kernel, and has one chain for each case of the Batch.
+	Contrast *Contrast
+
 	// Plan lists the stages in the paper's notation. Each names the layers that it trains, adding
 	// those that are new and freezing the rest: "M1-M2-M12" trains a layer, stacks a second, then
 	// trains both. It may stop short of the last of Hidden. If it is empty, each new layer is

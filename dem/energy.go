@@ -15,6 +15,9 @@ func (a architecture) freeEnergy(v *g.Node, p nodes) *g.Node {
 	// vᵀv/σ² − bᵀv = vᵀ(v − 2μ)/σ²
 	quadratic := g.Mul(g.ReduceSum(g.Mul(v, g.Sub(v, ops.Row(g.MulScalar(p.centre, 2), v))), 1), precision(p))
 	f := g.Add(quadratic, a.energy().h(v, p))
+	if a.Contrast != nil {
+		f = g.Add(f, a.Contrast.energy(v, p))
+	}
 	if a.Classes > 0 {
 		f = g.Sub(f, ops.LogSumExp(a.logits(v, p), 1)) // −log Σ_y exp(−E(v, y))
 	}
@@ -27,6 +30,9 @@ func precision(p nodes) *g.Node { return g.Exp(g.Neg(p.logVariance)) }
 // gradient is ∂F/∂v, the inner loop of every sampler. p must have its transposes.
 func (a architecture) gradient(v *g.Node, p nodes) *g.Node {
 	quadratic := g.Mul(g.Sub(v, ops.Row(p.centre, v)), g.MulScalar(precision(p), 2)) // 2(v − μ)/σ²
+	if a.Contrast != nil {
+		quadratic = g.Add(quadratic, a.Contrast.gradient(v, p))
+	}
 	if closedForm := a.energy().gradient(v, quadratic, p); closedForm != nil {
 		return closedForm
 	}

@@ -25,6 +25,9 @@ type Parameters struct {
 
 	Custom []*mat.Dense // in the order of Custom.Params, then of each Next's
 
+	// With a [Contrast], G has these slopes at these values of ℓ. Its slope is linear between them.
+	Knots, Slopes []float64
+
 	// If the model standardises its data, eq. 4 holds for (v − Mean)/Scale, and FreeEnergy adds
 	// Σ log Scale to it. Otherwise both are nil.
 	Mean, Scale []float64
@@ -38,6 +41,9 @@ func (m *Model) Parameters() Parameters {
 	p := Parameters{Sigma: math.Exp(m.params.logVariance.Values[0] / 2), B: slices.Clone(m.params.centre.Values)}
 	floats.Scale(2/(p.Sigma*p.Sigma), p.B) // b = 2μ/σ²
 	p.Mean, p.Scale = slices.Clone(m.units.Mean), slices.Clone(m.units.Scale)
+	if c := m.arch.Contrast; c != nil {
+		p.Knots, p.Slopes = floats.Span(make([]float64, knots), c.Lowest, c.Highest), slices.Clone(m.params.contrastSlopes.Values)
+	}
 	m.arch.energy().export(m.params, &p)
 	return p
 }

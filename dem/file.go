@@ -33,7 +33,7 @@ type header struct {
 // version is the oldest format whose readers understand the model. Format 1 knows the paper's
 // families, and a custom H alone, on unscaled data.
 func (h header) version() uint32 {
-	if a := h.Net; h.scaled() || a.Family == mlpKind.key || a.Family == convKind.key || a.Family == normalizedKind.key || (a.isCustom() && len(a.Hidden) > 0) {
+	if a := h.Net; h.scaled() || a.Contrast != nil || a.Family == mlpKind.key || a.Family == convKind.key || a.Family == normalizedKind.key || (a.isCustom() && len(a.Hidden) > 0) {
 		return 2
 	}
 	return 1

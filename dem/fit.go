@@ -46,6 +46,11 @@ func (f *fitter) fit(ctx context.Context) (model *Model, err error) {
 			return nil, err
 		}
 	}
+	if f.strata != nil {
+		if model, err = f.strata.weigh(ctx, model, f.Seed); err != nil {
+			return nil, err
+		}
+	}
 	if err := f.review(ctx, model); err != nil {
 		return nil, err
 	}
@@ -62,6 +67,7 @@ func (f *fitter) start() *Model {
 	}
 	if f.Start != nil {
 		m := f.Start.with(f.Start.arch, f.Start.params)
+		m.arch.Contrast, m.params.contrastSlopes = nil, nil // It is weighed again at the end.
 		if !slices.Equal(m.chains.Dims, chains.Dims) {
 			m.chains = chains
 		}
@@ -98,6 +104,8 @@ func (f *fitter) train(ctx context.Context, m *Model, step planStep) (*Model, er
 	data := dataset[array.Array]{cases: f.data}
 	if step.automatic {
 		data = f.automaticData()
+	} else if f.strata != nil {
+		data.cases, t.shells = f.strata.cases, &f.strata.sampler
 	}
 	job, err := t.job(ctx, m.kept, data)
 	if err != nil {

@@ -34,6 +34,9 @@ func onDrawn(a architecture, build func(v *g.Node, p nodes) []*g.Node) device.Fu
 
 func TestClosedFormGradientsMatchThePlainOnes(t *testing.T) {
 	all := []architecture{{Family: "crbm", Hidden: []int{4, 6}}, {Family: "mcrbm", Hidden: []int{4, 6, 2}}}
+	for _, axis := range [][]float64{nil, {1, -2, 2}} { // The cases lie below, among and above these knots.
+		all = append(all, architecture{Family: "spot", Hidden: []int{4}, Contrast: &contrastTerm{axis, -0.3, 0.6}})
+	}
 	for _, family := range []string{"spot", "sigmoid", "mlp"} {
 		all = append(all, architecture{Family: family, Hidden: []int{4}}, architecture{Family: family, Hidden: []int{4, 6, 2}},
 			architecture{Family: family, Hidden: []int{4, 2}, Classes: 3})

@@ -65,15 +65,19 @@ func scalarLike(like *g.Node, value float64) *g.Node {
 func likelihood(a architecture, batch int) objective {
 	return objective{metric: "energy of the chains less the data's", samples: true,
 		build: func(p nodes, data dataset[*g.Node], chains *g.Node, rng *ops.Rand) (*g.Node, *g.Node) {
-			cases := drawBatch(data, batch, rng)
-			// Samples and cases go through the net together, so that the products are larger.
-			f, n := a.freeEnergy(g.Concatenate([]*g.Node{chains, cases}, 0), p), ops.Dim(chains, 0)
-			gap := g.Sub(g.ReduceAllMean(g.Slice(f, g.AxisRange(0, n))), g.ReduceAllMean(g.Slice(f, g.AxisRange(n)))) // eq. 3
-
-			near := g.LessThan(g.Abs(gap), scalarLike(gap, maxGap*float64(a.Dim+10)))
-			held := g.LessThan(g.ReduceAllMean(g.Square(chains)), g.MulScalar(g.OnePlus(g.ReduceAllMean(g.Square(cases))), maxSpread))
-			return gap, failUnless(g.LogicalAnd(near, held), gap)
+			return contrastive(a, p, chains, drawBatch(data, batch, rng))
 		}}
+}
+
+// contrastive returns the chains' mean energy less the cases', to climb and to report.
+func contrastive(a architecture, p nodes, chains, cases *g.Node) (value, metric *g.Node) {
+	// Samples and cases go through the net together, so that the products are larger.
+	f, n := a.freeEnergy(g.Concatenate([]*g.Node{chains, cases}, 0), p), ops.Dim(chains, 0)
+	gap := g.Sub(g.ReduceAllMean(g.Slice(f, g.AxisRange(0, n))), g.ReduceAllMean(g.Slice(f, g.AxisRange(n)))) // eq. 3
+
+	near := g.LessThan(g.Abs(gap), scalarLike(gap, maxGap*float64(a.Dim+10)))
+	held := g.LessThan(g.ReduceAllMean(g.Square(chains)), g.MulScalar(g.OnePlus(g.ReduceAllMean(g.Square(cases))), maxSpread))
+	return gap, failUnless(g.LogicalAnd(near, held), gap)
 }
 
 const scoreMatchingMetric = "score-matching objective"

@@ -20,6 +20,8 @@ type params[T any] struct {
 	labelWeights []T // U_l of eq. 6 for each layer, [units, classes]; none without classes
 	labelBiases  T   // d of eq. 6, [classes]
 
+	contrastSlopes *T // of a contrast term, [knots]; nil without one
+
 	// transposed holds Wᵀ for a closed-form gradient, which would otherwise make it again at every
 	// leapfrog step. Only a sampler's parameters have it.
 	transposed []T
@@ -36,6 +38,9 @@ func (p params[T]) flatten() []T {
 	if len(p.labelWeights) > 0 {
 		flat = append(flat, p.labelBiases)
 	}
+	if p.contrastSlopes != nil {
+		flat = append(flat, *p.contrastSlopes)
+	}
 	return append(flat, p.transposed...)
 }
 
@@ -43,6 +48,9 @@ func unflattenParams[T any](a architecture, flat list[T]) params[T] {
 	p := params[T]{logVariance: flat.Next(), centre: flat.Next(), own: flat.Take(len(a.energy().layout()))}
 	if a.Classes > 0 {
 		p.labelWeights, p.labelBiases = flat.Take(a.depth()), flat.Next()
+	}
+	if a.Contrast != nil {
+		p.contrastSlopes = new(flat.Next())
 	}
 	p.transposed = flat
 	return p
@@ -68,6 +76,9 @@ func (a architecture) layout() []spec {
 			p.labelWeights = append(p.labelWeights, spec{dims: []int{width, a.Classes}})
 		}
 		p.labelBiases = spec{dims: []int{a.Classes}}
+	}
+	if a.Contrast != nil {
+		p.contrastSlopes = &spec{dims: []int{knots}}
 	}
 	return p.flatten()
 }

@@ -29,6 +29,8 @@ type fitter struct {
 	mean      []float64   // of data
 	deviation float64     // the root of its columns' mean variance
 	warnings  []string    // about the data
+
+	strata *strata // nil unless the model is to have a contrast term
 }
 
 func newFitter(ctx context.Context, cfg Config, data *mat.Dense) (f *fitter, err error) {
@@ -63,6 +65,9 @@ func newFitter(ctx context.Context, cfg Config, data *mat.Dense) (f *fitter, err
 	}
 	f.measure()
 	if err := f.fill(f.deviation); err != nil {
+		return nil, err
+	}
+	if f.strata, err = f.newStrata(cfg); err != nil {
 		return nil, err
 	}
 	f.warnings = slices.Concat(table.Wild(), table.Discrete(), table.Dependent())

@@ -17,7 +17,8 @@ import (
 )
 
 // Sample draws n samples as the paper does: each is a chain of its own, started from N(0, I) and
-// run for 500 HMC transitions. For other settings and for diagnostics, pass Target to mcmc.Sample.
+// run for 500 HMC transitions. A model with a [Contrast] uses mcmc.Radial, which can cross between
+// contrasts. For other settings and for diagnostics, pass Target to mcmc.Sample.
 func (m *Model) Sample(ctx context.Context, n int, seed uint64) (*mat.Dense, error) {
 	if m.empty() {
 		return nil, errEmpty
@@ -28,8 +29,11 @@ func (m *Model) Sample(ctx context.Context, n int, seed uint64) (*mat.Dense, err
 	rng, blocks := rand.New(rand.NewPCG(seed, 0)), (n+blockRows-1)/blockRows
 	var values []float64
 	for range blocks {
-		chains, err := mcmc.Sample(ctx, m.netTarget(), mcmc.HMC{Chains: (n + blocks - 1) / blocks, Draws: 1,
-			StepSize: math.Exp(m.logStep.Values[0]), Seed: rng.Uint64()})
+		hmc := mcmc.HMC{Chains: (n + blocks - 1) / blocks, Draws: 1, StepSize: math.Exp(m.logStep.Values[0]), Seed: rng.Uint64()}
+		if c := m.arch.Contrast; c != nil {
+			hmc.Kernel, hmc.Mass = mcmc.Radial{Rescalings: 2, Axis: c.Axis}, mcmc.UnitMass
+		}
+		chains, err := mcmc.Sample(ctx, m.netTarget(), hmc)
 		if err != nil {
 			return nil, err
 		}
@@ -51,6 +55,9 @@ func (m *Model) LogZ(ctx context.Context, ais mcmc.Annealing) (*mcmc.LogZ, error
 	z, err := mcmc.AIS(ctx, m.netTarget(), ais)
 	if err != nil {
 		return nil, err
+	}
+	if m.arch.Contrast != nil {
+		z.Warnings = append(z.Warnings, "plain AIS can miss whole ranges of this model's contrasts: use dem.Scores, which weighs each")
 	}
 	for i, frame := range z.Frames {
 		z.Frames[i].Points = m.units.toData(frame.Points)

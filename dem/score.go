@@ -22,7 +22,8 @@ type Score struct {
 
 // Scores returns each model's log-likelihood of the rows of data, with log Z from [mcmc.EstimateLogZ].
 // Models of one size, such as a stage's snapshots, share their compiled graphs. Each has the whole
-// Budget, and its own persistent chains serve as Near unless that is set.
+// Budget, and its own persistent chains serve as Near unless that is set. For a model with a [Contrast],
+// the default Kernel is mcmc.Radial.
 func Scores(ctx context.Context, cfg mcmc.Precision, data *mat.Dense, models ...*Model) ([]Score, error) {
 	for _, m := range models {
 		if m.empty() {
@@ -47,6 +48,9 @@ func Scores(ctx context.Context, cfg mcmc.Precision, data *mat.Dense, models ...
 func (m *Model) score(ctx context.Context, cfg mcmc.Precision, data *mat.Dense) (s Score, err error) {
 	if cfg.Near == nil {
 		cfg.Near = m.Chains()
+	}
+	if c := m.arch.Contrast; c != nil && cfg.Kernel == nil {
+		cfg.Kernel = mcmc.Radial{Axis: c.Axis}
 	}
 	if s.LogZ, err = mcmc.EstimateLogZ(ctx, m.Target(), cfg); err != nil {
 		return s, err

@@ -27,6 +27,7 @@ type trainer struct {
 
 	// For an objective that samples.
 	kernel    mcmc.Kernel
+	shells    *shellSampler // in its place, for a model with a Contrast
 	rejection float64
 	restarts  float64
 	fastRate  float64 // zero for no fast weights
@@ -34,16 +35,13 @@ type trainer struct {
 
 // update is one step of contrastive backpropagation (section 2.1), or of score matching.
 func (t trainer) update(s state[*g.Node], data dataset[*g.Node], step *g.Node, rng *ops.Rand) (state[*g.Node], *g.Node) {
-	a, free := t.arch, selected(t.free, s.params)
-
-	// Move the persistent chains once, under the slow and the fast weights together.
+	if t.shells != nil {
+		return t.updateOnShells(s, data.cases, step, rng)
+	}
+	// Move the persistent chains once.
 	var samples *g.Node
 	if t.objective.samples {
-		pushed := slices.Clone(free)
-		for i, fast := range s.fast {
-			pushed[i] = g.Add(free[i], fast)
-		}
-		density := a.density(a.replaced(t.free, s.params, pushed))
+		density := t.pushedDensity(s)
 		if t.restarts > 0 {
 			draws := rng.Uniform(ops.Like(s.chains, ops.Dim(s.chains, 0)))
 			s.chains = g.Where(g.LessThan(draws, scalarLike(draws, t.restarts)), drawBatch(data, ops.Dim(s.chains, 0), rng), s.chains)
@@ -53,9 +51,22 @@ func (t trainer) update(s state[*g.Node], data dataset[*g.Node], step *g.Node, r
 		s.chains, s.logStep, s.kernel = chains.Position, chains.LogStep, chains.Own
 		samples = g.StopGradient(s.chains)
 	}
-
-	// Climb the objective. For the likelihood, its gradient is eq. 3.
 	value, metric := t.objective.build(s.params, data, samples, rng)
+	return t.climb(s, value, metric, step)
+}
+
+// pushedDensity is what the chains see: the slow and the fast weights together.
+func (t trainer) pushedDensity(s state[*g.Node]) mcmc.Density {
+	pushed := selected(t.free, s.params)
+	for i, fast := range s.fast {
+		pushed[i] = g.Add(pushed[i], fast)
+	}
+	return t.arch.density(t.arch.replaced(t.free, s.params, pushed))
+}
+
+// climb moves the free parameters up the gradient of value. For the likelihood, that is eq. 3.
+func (t trainer) climb(s state[*g.Node], value, metric, step *g.Node) (state[*g.Node], *g.Node) {
+	a, free := t.arch, selected(t.free, s.params)
 	gradients := g.Gradient(value, free...)
 	free, s.slots = t.optimizer.Ascend(free, s.slots, gradients, step)
 	before := s.params
@@ -109,7 +120,9 @@ func (t trainer) job(ctx context.Context, from kept[array.Array], data dataset[a
 			start.fast = zeros(selected(t.free, unflattenParams(t.arch, t.arch.layout())))
 		}
 		var err error
-		if start, err = t.initKernel(ctx, start); err != nil {
+		if t.shells != nil {
+			start.kernel = map[string]array.Array{logSteps: array.Full(shellLogStep, from.chains.Dims[0], 1)}
+		} else if start, err = t.initKernel(ctx, start); err != nil {
 			return train.Job{}, err
 		}
 	}

@@ -11,6 +11,7 @@ import (
 	"github.com/manymodes/manymodes/compute"
 	"github.com/manymodes/manymodes/internal/check"
 	"github.com/manymodes/manymodes/internal/ops"
+	"github.com/manymodes/manymodes/internal/shell"
 )
 
 // defaultLeapfrogs is the paper's (footnote 3).
@@ -103,22 +104,22 @@ func (d Density) leapfrog(from Point, p, step *Node, metric Metric, further func
 // HMC changes log ‖v‖ by about 1/√D a transition, so it takes thousands to cross a density whose
 // cases differ a hundredfold in size. These moves cross it in a few, for one energy each.
 func (d Density) rescale(from Point, moves int, rng *ops.Rand) Point {
-	return d.rescaleAcross(axis{free: float64(ops.Dim(from.Position, 1))}, from, moves, rng)
+	return d.rescaleAcross(shell.NewAxis(from.Position, nil), from, moves, rng)
 }
 
 // rescaleAcross scales only the part of v that lies across the axis.
-func (d Density) rescaleAcross(kept axis, from Point, moves int, rng *ops.Rand) Point {
+func (d Density) rescaleAcross(kept shell.Axis, from Point, moves int, rng *ops.Rand) Point {
 	if moves < 1 {
 		return from
 	}
-	dim := kept.free
+	dim := kept.Free
 	count, key := Const(from.Position.Graph(), int32(moves)), rng.Key()
 	return d.At(ops.Loop(count, []*Node{from.Position, from.Energy}, slices.Concat(key, d.params),
 		func(i *Node, state, fixed []*Node) []*Node {
 			v, energy, rng := state[0], state[1], ops.RandFromKey(fixed).Fold(i)
 			width := Exp(MulScalar(rng.Uniform(energy.Shape()), -math.Log(dim)/2)) // from 1/√D to 1
 			logScale := Mul(width, rng.Normal(energy.Shape()))
-			part, with := kept.across(v)
+			part, with := kept.Across(v)
 			moved := with(Mul(part, Reshape(Exp(logScale), -1, 1)))
 			there := d.energy(moved, fixed[len(key):])
 			logRatio := Add(Sub(energy, there), MulScalar(logScale, dim)) // The Jacobian is s^D.

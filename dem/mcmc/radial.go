@@ -10,9 +10,9 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/manymodes/manymodes/compute"
-	"github.com/manymodes/manymodes/internal/array"
 	"github.com/manymodes/manymodes/internal/check"
 	"github.com/manymodes/manymodes/internal/ops"
+	"github.com/manymodes/manymodes/internal/shell"
 )
 
 const defaultPower = 3
@@ -42,7 +42,7 @@ func (r Radial) Step(density Density, state State, rng *compute.Rand) (State, In
 	warped := densityOf(func(u *Node, params []*Node) Point {
 		return w.pullBack(u, density.at(w.expand(u), params))
 	}, density.params)
-	here := density.rescaleAcross(w.axis, state.Point, r.Rescalings, rng)
+	here := density.rescaleAcross(w.Axis, state.Point, r.Rescalings, rng)
 	from := w.pullBack(w.compress(here.Position), here)
 	start := rng.Normal(from.Position.Shape())
 	to, end := warped.Leapfrog(from, start, jitteredStep(state, rng), Metric{}, cmp.Or(r.Leapfrogs, defaultLeapfrogs))
@@ -73,13 +73,8 @@ func (r Radial) check() error {
 // A warp is the map from u to v. It scales the part of u that lies across the axis by
 // s = m^((k−1)/2), where m is that part's mean square.
 type warp struct {
-	axis
+	shell.Axis
 	power float64
-}
-
-type axis struct {
-	unit *Node   // [1, D]; nil if there is no axis
-	free float64 // the number of dimensions across it
 }
 
 // warp panics on a mistake, as all that builds a graph does.
@@ -88,36 +83,19 @@ func (r Radial) warp(v *Node) warp {
 	if err := r.check(); err != nil {
 		panic(err)
 	}
-	w := warp{axis{free: float64(dim)}, cmp.Or(r.Power, defaultPower)}
-	if r.Axis == nil {
-		return w
-	}
-	if len(r.Axis) != dim || dim < 2 {
+	if r.Axis != nil && (len(r.Axis) != dim || dim < 2) {
 		panic(fmt.Errorf("the kernel's Axis has %d numbers, and the target %d dimensions: give one for each of two or more", len(r.Axis), dim))
 	}
-	unit := floats.ScaleTo(make([]float64, dim), 1/floats.Norm(r.Axis, 2), r.Axis)
-	w.unit, w.free = ops.Constant(v, array.Array{Dims: []int{1, dim}, Values: unit}), w.free-1
-	return w
-}
-
-func rowSums(x *Node) *Node { return ReduceAndKeep(x, ReduceSum, 1) }
-
-// across returns the part of x that lies across the axis, and a function that puts another such part in its place.
-func (a axis) across(x *Node) (part *Node, with func(part *Node) *Node) {
-	if a.unit == nil {
-		return x, func(part *Node) *Node { return part }
-	}
-	along := Mul(rowSums(Mul(x, a.unit)), a.unit)
-	return Sub(x, along), func(part *Node) *Node { return Add(along, part) }
+	return warp{shell.NewAxis(v, r.Axis), cmp.Or(r.Power, defaultPower)}
 }
 
 // logMeanSquare is log m, [chains, 1]. It is finite on the axis too.
 func (w warp) logMeanSquare(part *Node) *Node {
-	return Log(MaxScalar(DivScalar(rowSums(Square(part)), w.free), 1e-30))
+	return Log(MaxScalar(DivScalar(shell.Sums(Square(part)), w.Free), 1e-30))
 }
 
 func (w warp) raise(x *Node, power float64) *Node {
-	part, with := w.across(x)
+	part, with := w.Across(x)
 	return with(Mul(part, Exp(MulScalar(w.logMeanSquare(part), (power-1)/2))))
 }
 
@@ -127,12 +105,12 @@ func (w warp) compress(v *Node) *Node { return w.raise(v, 1/w.power) }
 // pullBack turns the point at v into that at u. The map's Jacobian is k sⁿ for n free dimensions, so
 // the energy in u is F(v) − n log s.
 func (w warp) pullBack(u *Node, at Point) Point {
-	part, _ := w.across(u)
-	slope, with := w.across(at.Gradient)
+	part, _ := w.Across(u)
+	slope, with := w.Across(at.Gradient)
 	logSquare := w.logMeanSquare(part)
 	logScale := MulScalar(logSquare, (w.power-1)/2)
 	slope = Mul(slope, Exp(logScale))
-	outwards := Mul(AddScalar(rowSums(Mul(slope, part)), -w.free), MulScalar(Exp(Neg(logSquare)), (w.power-1)/w.free))
-	return Point{Position: u, Energy: Sub(at.Energy, MulScalar(Reshape(logScale, -1), w.free)),
+	outwards := Mul(AddScalar(shell.Sums(Mul(slope, part)), -w.Free), MulScalar(Exp(Neg(logSquare)), (w.power-1)/w.Free))
+	return Point{Position: u, Energy: Sub(at.Energy, MulScalar(Reshape(logScale, -1), w.Free)),
 		Gradient: with(Add(slope, Mul(outwards, part)))}
 }

@@ -12,6 +12,7 @@ import (
 	"gonum.org/v1/gonum/stat"
 
 	"github.com/manymodes/manymodes/internal/array"
+	"github.com/manymodes/manymodes/internal/shell"
 )
 
 // shells is a normalised base in which the log radius, the direction and the place along an axis are
@@ -134,8 +135,8 @@ func (s *shells) density(params []*Node) Density {
 	return densityOf(func(v *Node, flat []*Node) Point {
 		var p shellParams[*Node]
 		unflatten(p.fields(), flat)
-		along := rowSums(Mul(v, p.unit))
-		logRadius, z := Log(lengths(Sub(v, Mul(along, p.unit)))), Div(Sub(along, p.mean), p.deviation)
+		along := shell.Sums(Mul(v, p.unit))
+		logRadius, z := Log(shell.Lengths(Sub(v, Mul(along, p.unit)))), Div(Sub(along, p.mean), p.deviation)
 		bin := ConvertDType(ClipScalar(Div(Sub(logRadius, p.lowest), p.width), 0, shellBins-1), dtypes.Int32)
 		smooth := Add(MulScalar(logRadius, s.free), MulScalar(Square(z), 0.5))
 		return Point{Position: v, Energy: Add(Gather(p.levels, bin), Reshape(smooth, -1)), Gradient: Mul(Div(z, p.deviation), p.unit)}
