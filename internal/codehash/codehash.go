@@ -109,6 +109,9 @@ func (d *digest) addFunction(f function) (identity string, err error) {
 	if method, bound := strings.CutSuffix(f.name, "-fm"); bound {
 		return "", hidden("the receiver of the method %s", method)
 	}
+	if isBundled(f.pkg) {
+		return "", hidden("the variables and settings of a bundled notebook")
+	}
 	p, err := d.userPackage(f.pkg)
 	switch {
 	case err != nil:

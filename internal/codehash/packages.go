@@ -38,6 +38,10 @@ func isOurs(pkg string) bool {
 	return ok
 }
 
+// isBundled reports whether kernel/internal/bundle made a package from a notebook. It lies in this module,
+// but reads variables and settings as no library does.
+func isBundled(pkg string) bool { return isOurs(pkg) && strings.Contains(pkg, "/_bundle") }
+
 func isStandard(pkg string) bool {
 	first, _, _ := strings.Cut(pkg, "/")
 	return !strings.Contains(first, ".") && versionOf(pkg) == "" && pkg != "main"

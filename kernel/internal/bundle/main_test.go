@@ -18,7 +18,7 @@ func TestABundleRunsCellsAsTheKernelDoes(t *testing.T) {
 	var cells []map[string]any
 	for _, source := range []string{
 		"type pair struct{ x, y int }\nfunc (p pair) sum() int { return p.x + p.y }\nvar fresh = []int{1}\nfunc scale() int { return 2 }",
-		"x, p := nb.Param(\"x\", 0), pair{x: 1, y: 2}\nfresh[0] = 100\nfmt.Println(\"printed\")\nx * scale()",
+		"func given(context.Context, int) (int, error) { return nb.Param(\"x\", 0), nil }\nx, p := nb.Cache(given, 0), pair{x: 1, y: 2}\nfresh[0] = 100\nfmt.Println(\"printed\")\nx * scale()",
 		"func scale() int { return 10 * x }\np.y += fresh[0]\np.sum() * scale()",
 		"%%\nnb.Record(nb.Result{ID: \"x\", Estimate: learn.Estimate{Value: float64(x + p.y)}})",
 		"x := fmt.Sprint(x, \"!\")\nx",
@@ -35,6 +35,8 @@ func TestABundleRunsCellsAsTheKernelDoes(t *testing.T) {
 	if err := bundle(t.Context(), module, target, []string{notebook}); err != nil {
 		t.Fatal(err)
 	}
+	t.Setenv("MANYMODES_CACHE", t.TempDir())
+	_ = exec.Command(filepath.Join(module, target), "mine", "--out", out, "--set", "x=1").Run() // Its cached results must not be used.
 	printed, err := exec.Command(filepath.Join(module, target), "mine", "--out", out, "--set", "x=7").CombinedOutput()
 	if err == nil || !strings.Contains(string(printed), "cell [6]: no 7!") {
 		t.Errorf("it ended with %v, after\n%s", err, printed)
