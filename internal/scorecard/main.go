@@ -55,6 +55,7 @@ var sections = []section{
 	{"dem/parzen", "DEM, section 8.1: Parzen estimates"},
 	{"sfnn/digits", "Beyond the papers: a digit's lower half, negative test nats"},
 	{"dem/bsds300", "Beyond the papers: 8×8 patches, test nats"},
+	{"dem/contrast", "Beyond the papers: a learned term for contrast"},
 	{"uci", "Beyond the papers: regression tables, test nats and coverage"},
 	{"sfnn/skip", "Beyond the papers: faces with a skip from x, test nats"},
 	{"sfnn/beyond", "Beyond the papers: SFNN estimators"},
@@ -128,8 +129,8 @@ func scorecard(docs string) (string, error) {
 const runsPreface = `
 ## The runs
 
-Each seed is a run with ` + "`--set seed=N`" + `. The runs shared two cores with other work, so their times are up to five times those
-of a quiet machine.
+Each seed is a run with ` + "`--set seed=N`" + `. Most runs had one core, and some shared it or resumed from checkpoints, so
+their times are only a guide.
 `
 
 // commands returns a row for each set of runs that differ only in their seed.

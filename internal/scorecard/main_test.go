@@ -57,3 +57,10 @@ func TestTooFewSeedsOnlyLean(t *testing.T) {
 		}
 	}
 }
+
+func TestThreeSeedsOutweighALaterSingleOne(t *testing.T) {
+	seeded, single := env.Result{Seeds: 3, Value: 1}, env.Result{Seeds: 1, Value: 2}
+	if weightiest([]env.Result{seeded, single}).Value != 1 || weightiest([]env.Result{{Seeds: 1}, single}).Value != 2 {
+		t.Error("the summary counts the wrong run")
+	}
+}

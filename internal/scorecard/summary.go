@@ -41,7 +41,7 @@ var headlines = []headline{
 	{"DEM: hybrid training beats discriminative training (Table 2)", `dem/(table2|few-labels.*)/claim$`, ""},
 }
 
-// summary is the table that opens the page. Of a test that was run at two scales, the later counts.
+// summary is the table that opens the page.
 func summary(results []env.Result) string {
 	var rows []string
 	for _, h := range headlines {
@@ -49,8 +49,8 @@ func summary(results []env.Result) string {
 		tests := groups(slices.DeleteFunc(slices.Clone(results), func(r env.Result) bool {
 			return r.Holds == nil || !pattern.MatchString(r.ID)
 		}), identity)
-		for _, scales := range tests {
-			counts[leaning(scales[len(scales)-1])]++
+		for _, runs := range tests {
+			counts[leaning(weightiest(runs))]++
 		}
 		var parts []string
 		for _, v := range []string{verdict.Holds, verdict.Fails, verdict.Undecided, leansFor, leansAgainst} {
@@ -64,6 +64,16 @@ func summary(results []env.Result) string {
 		rows = append(rows, row(h.claim, strings.Join(parts, ", "), h.reason))
 	}
 	return table([]string{"Claim", "Verdict, by test", "The likely reason where it fails"}, rows)
+}
+
+// weightiest chooses among a test's results from several files: the last that has enough seeds, or else the last.
+func weightiest(results []env.Result) env.Result {
+	for _, r := range slices.Backward(results) {
+		if r.Seeds >= verdict.EnoughSeeds {
+			return r
+		}
+	}
+	return results[len(results)-1]
 }
 
 const (
