@@ -202,7 +202,7 @@ func (t trainer) score(params, data []*Node, rng *ops.Rand) *Node {
 func (t trainer) warnings(data learn.Pairs, result *train.Result) []string {
 	a, s := t.arch, t.arch.Scaler
 	hasFloor := a.Output != Bernoulli && !a.CustomOutput
-	warnings := s.Doubts(data, t.plan.Training, t.cfg.Scaling.Shared, hasFloor)
+	warnings := s.Doubts(data, t.plan.Training, t.cfg.Scaling.Shared || t.cfg.Binarise, hasFloor) // Binarise pools the scale too.
 	if hasFloor && !a.VaryingNoise {
 		warnings = append(warnings, s.FloorWarning(unflatten(a, result.Params.Arrays).shared.Values, warnings)...)
 	}
