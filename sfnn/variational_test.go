@@ -120,7 +120,9 @@ func TestSettingsForPicturesAreChecked(t *testing.T) {
 
 func TestAPixelThatIsRarelyLitIsNotWildWhenBinarised(t *testing.T) {
 	x, y := mat.NewDense(200, 20, nil), mat.NewDense(200, 1, nil)
-	x.Apply(func(i, j int, _ float64) float64 { return min(float64(j), 1)*float64((i+j)%2) + 0.01*float64(i%3)*float64(1-min(j, 1)) }, x)
+	x.Apply(func(i, j int, _ float64) float64 {
+		return min(float64(j), 1)*float64((i+j)%2) + 0.01*float64(i%3)*float64(1-min(j, 1))
+	}, x)
 	x.Set(0, 0, 1)
 	for _, binarise := range []bool{false, true} {
 		m := device.Must(Fit(devicetest.Go(t), Config{Hidden: []int{1}, Stochastic: []int{1}, Output: Bernoulli, Binarise: binarise, Steps: 1}, learn.Pairs{X: x, Y: y}))

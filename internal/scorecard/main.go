@@ -73,8 +73,8 @@ difference, if the mean is over two errors from zero. Otherwise it is undecided,
 seeds and the luck of the test set. Where the data is not the paper's own, compare orderings and not numbers: see [data.md](data.md).
 SFNN's Figure 5 shows training data and DEM's Figure 1 is a diagram, so neither has a result.
 
-` + "`go run ./internal/scorecard`" + ` writes this page from [results.json](results.json) and [results-data.json](results-data.json), and from
-` + "`results-paper.json`" + ` once the paper scale has been run. The [last section](#the-runs) lists the runs behind them.
+` + "`go run ./internal/scorecard`" + ` writes this page from [results.json](results.json), [results-data.json](results-data.json) and
+[results-paper.json](results-paper.json). The [last section](#the-runs) lists the runs behind them.
 `
 
 func main() {

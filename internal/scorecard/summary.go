@@ -23,7 +23,8 @@ var headlines = []headline{
 		"Its modes share one variance, and 30 samples often miss a narrow mode, so all stay broad. A tuned MDN has neither limit."},
 	{"SFNN: it beats every rival on faces (Table 2)", `sfnn/table2/beats-(mlp|mfa|mdn|cgrbm)`,
 		"M samples of the prior teach the units only about log M nats of a picture. With a recognition network the SFNN beats every rival."},
-	{"SFNN: its faces vary, and keep their identity (Figures 1 and 4)", `sfnn/figure[14]/`, ""},
+	{"SFNN: its faces vary, and keep their identity (Figures 1 and 4)", `sfnn/figure[14]/`,
+		"With under twenty people to learn from, the net draws an unseen person as one whom it knows."},
 	{"SFNN: 500 samples to score, 30 to train and 32 units suffice (Figure 6)", `sfnn/figure6/`,
 		"One or two samples carry all the weight of a face, so more samples or units still gain."},
 	{"SFNN: it helps a classifier under noise and occlusion (Table 3)", `sfnn/table3/.*/helps`,
@@ -33,12 +34,13 @@ var headlines = []headline{
 	{"DEM: joint training beats greedy training (Table 1, Figure 2)", `dem/(table1/claim(/sigmoid|/three-layers)?|figure2/claim)$`, ""},
 	{"DEM: two layers beat one (Table 1)", `dem/table1/claim/depth`, ""},
 	{"DEM: the joint SPoT beats the mcRBM (Table 1)", `dem/table1/claim/mcrbm$`,
-		"The SPoT has not converged, since HMC's step on it is an eighth of that on the mcRBM."},
+		"The SPoT misjudges the patches' contrasts. With a learned term for contrast in both, they are level on the built-in photographs."},
 	{"DEM: the second layer pools like filters, and joint training orients them (Figures 3 and 6)", `dem/figure[36]/claim`,
 		"After 5,000 joint updates the filters are oriented, but still noisy."},
 	{"DEM: joint training gives better samples (Figures 4 and 5)", `dem/figure[45]/claim`,
-		"Chains seldom cross between the SPoT's flat and textured modes, so training misjudges their weights."},
-	{"DEM: hybrid training beats discriminative training (Table 2)", `dem/(table2|few-labels.*)/claim$`, ""},
+		"Chains seldom cross between the SPoT's flat and textured modes, so training misjudges their weights. A term for contrast mends most of this."},
+	{"DEM: hybrid training beats discriminative training (Table 2)", `dem/(table2|few-labels.*)/claim$`,
+		"ETH-80 has only 16 test objects, so its differences are within their errors."},
 }
 
 // summary is the table that opens the page.
