@@ -34,6 +34,7 @@
 // starting values and its gradient. A new built-in one is such a file, and an entry in
 // architecture.go. For tables, units.go has the scaling, stopping.go the early stopping and
 // regularisation, warnings.go the checks of the result, and conditioner.go the conditional sampler.
+// For patches, contrast.go has the term for contrast, strata.go its training, and weigh.go its fit.
 //
 // GoMLX's graph package is imported as g, since its Sigmoid would clash with this package's.
 package dem
