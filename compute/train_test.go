@@ -111,6 +111,14 @@ func TestStateResumesAndSurvivesAFile(t *testing.T) {
 	})
 }
 
+func TestAFileOfFormat1Opens(t *testing.T) {
+	got := device.Must(compute.Load("testdata/format1.trained")) // of y = 1 + 2x₀ − x₁
+	if !mat.EqualApprox(got.Params["w"], mat.NewDense(2, 1, []float64{2, -1}), 1e-4) ||
+		math.Abs(got.Params["b"].At(0, 0)-1) > 1e-4 || got.Step != 400 || len(got.Curves[0].Values) != 100 {
+		t.Errorf("it opens as %v", got)
+	}
+}
+
 func TestAChangeTrainsAgainAndNothingElseDoes(t *testing.T) {
 	ctx := learn.WithCheckpoints(devicetest.Go(t), t.TempDir())
 	linear := func(end float64) learn.CustomSchedule {

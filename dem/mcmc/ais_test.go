@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"reflect"
 	"slices"
+	"strings"
 	"testing"
 
 	. "github.com/gomlx/gomlx/pkg/core/graph"
@@ -144,6 +145,14 @@ func TestMergePoolsSavedRuns(t *testing.T) {
 func TestLogZOfFormat1Opens(t *testing.T) {
 	z := device.Must(mcmc.LoadLogZ("testdata/format1.logz")) // of exp(−2v²)
 	near(t, "log Z", z.Value, math.Log(math.Pi/2)/2, 3*z.StdErr)
+}
+
+func TestLogZOfFormat2OpensWithItsWarning(t *testing.T) {
+	z := device.Must(mcmc.LoadLogZ("testdata/format2.logz")) // of exp(−v² − 10⁷)
+	near(t, "log Z", z.Value, math.Log(math.Pi)/2-1e7, 1)
+	if len(z.Warnings) != 1 || !strings.Contains(z.Warnings[0], "leave the constant out") {
+		t.Errorf("its warnings are %q", z.Warnings)
+	}
 }
 
 func TestParzen(t *testing.T) {

@@ -35,6 +35,17 @@ func Example() {
 	// Output: 3 modes
 }
 
+func TestStoredEnsemblesScoreAsTheyDid(t *testing.T) {
+	for want, m := range map[float64]learn.LogProber{
+		0.493771:  device.Must(ensemble.Load[baseline.Flow]("testdata/flows.model")),
+		-0.743739: device.Must(ensemble.Load[sfnn.Model]("testdata/variational.model")),
+	} {
+		if got := device.Must(m.LogProb(devicetest.Go(t), data.SetA.Draw(20, 2))); math.Abs(got.Value-want) > 1e-4 {
+			t.Errorf("a %T scores %v; it scored %v when it was saved", m, got.Value, want)
+		}
+	}
+}
+
 func TestAnEnsembleIsTheMixtureOfItsMembers(t *testing.T) {
 	ctx, test, path := devicetest.Go(t), data.SetA.Draw(4, 2), filepath.Join(t.TempDir(), "ensemble")
 	var compiled []int64
