@@ -42,6 +42,7 @@ var sections = []section{
 	{"sfnn/figure9", "SFNN, Figure 9: head rotation"},
 	{"dem/table1", "DEM, Table 1: natural image patches, test nats"},
 	{"dem/reverse", "DEM, Table 1 by reverse AIS, test nats"},
+	{"dem/convergence", "DEM, Table 1 with longer training, test nats by the number of updates"},
 	{"dem/figure2", "DEM, Figure 2: likelihood through the stages"},
 	{"dem/figure3", "DEM, Figure 3: what the second layer pools"},
 	{"dem/figure4", "DEM, Figure 4: samples of patches"},
