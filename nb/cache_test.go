@@ -4,7 +4,9 @@ import (
 	"context"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
+	"sync"
 	"testing"
 
 	"gonum.org/v1/gonum/mat"
@@ -45,6 +47,30 @@ func TestCacheComputesOnceForEachInputAndMendsDamage(t *testing.T) {
 	Check(os.Truncate(entry, Must(os.Stat(entry)).Size()/2))
 	expectAll(t, use(1, 3), "is damaged")
 	use(1, 3)
+}
+
+func squareWithReports(ctx context.Context, k int) (int, error) {
+	for step := range 3 {
+		learn.Report(ctx, learn.Progress{Task: "squaring", Done: step, Total: 2})
+	}
+	return k * k, nil
+}
+
+func TestCacheServesGoroutines(t *testing.T) {
+	dir, got := emptyCache(t), make([]int, 8)
+	output, _ := cell(true, func() {
+		var all sync.WaitGroup
+		for i := range got {
+			all.Go(func() { got[i] = Cache(squareWithReports, i%4) })
+		}
+		all.Wait()
+	})
+	if want := []int{0, 1, 4, 9, 0, 1, 4, 9}; !slices.Equal(got, want) || strings.Contains(output, "cache") {
+		t.Errorf("got %v and the output %q, want %v and no notice", got, output, want)
+	}
+	if entries := Must(filepath.Glob(filepath.Join(dir, "*.result"))); len(entries) != 4 {
+		t.Errorf("the cache has %d results, want 4", len(entries))
+	}
 }
 
 func TestCacheNeverServesAClosureAnothersResult(t *testing.T) {

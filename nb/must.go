@@ -53,9 +53,10 @@ var interruptible = sync.OnceValue(func() context.Context {
 })
 
 // Context returns the context for a cell's calls. Under it, long work shows its progress, keeps
-// checkpoints in the cache, and saves and stops when the kernel is interrupted.
+// checkpoints in the cache, and saves and stops when the kernel is interrupted. Goroutines that each
+// call Context, or [Cache], take turns on the display.
 func Context() context.Context {
-	return &cellContext{learn.WithProgress(store.WithDir(interruptible(), env.Cache()), cellDisplay.update)}
+	return &cellContext{learn.WithProgress(store.WithDir(interruptible(), env.Cache()), cellDisplay.watcher())}
 }
 
 // A cellContext can be kept in a variable: in a later cell it is that cell's.
