@@ -9,6 +9,7 @@ import (
 	"reflect"
 	"regexp"
 	"strings"
+	"sync"
 	"testing"
 
 	. "github.com/gomlx/gomlx/pkg/core/graph"
@@ -93,6 +94,24 @@ func TestInterruptedTrainingResumesExactly(t *testing.T) {
 	if mat.Equal(device.Must(dem.Fit(ctx, cfg, plane)).Chains(), want.Chains()) {
 		t.Error("the fast weights do not reach the chains")
 	}
+}
+
+func TestFitsThatRunAtOnceEndAsTheyWouldAlone(t *testing.T) {
+	devicetest.Both(t, func(t *testing.T, ctx context.Context) {
+		plans := []string{"M1-M2", "M1-M2", "M1-M12", "M1-M2-M3"}
+		shared, got := store.WithDir(ctx, t.TempDir()), make([]*dem.Model, len(plans))
+		var all sync.WaitGroup
+		for i, plan := range plans {
+			all.Go(func() { got[i] = device.Must(dem.Fit(shared, tiny(plan), plane)) })
+		}
+		all.Wait()
+		for i, plan := range plans {
+			want := device.Must(dem.Fit(ctx, tiny(plan), plane))
+			if !reflect.DeepEqual(got[i].Parameters(), want.Parameters()) || !mat.Equal(got[i].Chains(), want.Chains()) {
+				t.Errorf("%s differs when it trains beside others", plan)
+			}
+		}
+	})
 }
 
 func TestRateTenDiverges(t *testing.T) {
