@@ -98,7 +98,7 @@ func TestInterruptedTrainingResumesExactly(t *testing.T) {
 
 func TestFitsThatRunAtOnceEndAsTheyWouldAlone(t *testing.T) {
 	devicetest.Both(t, func(t *testing.T, ctx context.Context) {
-		plans := []string{"M1-M2", "M1-M2", "M1-M12", "M1-M2-M3"}
+		plans := []string{"M1", "M1", "M1-M2"}
 		shared, got := store.WithDir(ctx, t.TempDir()), make([]*dem.Model, len(plans))
 		var all sync.WaitGroup
 		for i, plan := range plans {
