@@ -1,14 +1,13 @@
 # make test        sets up what it needs, then runs all tests and every notebook at smoke scale
 # make lint        runs go vet, golangci-lint, ruff, mypy and apidiff
 # make notebooks   refreshes the committed notebooks, and docs/results.json and the scorecard over three seeds
-# make bench-donation   times updates in place against updates that copy, with their peaks of memory
 
 OUT ?= out
 FUZZTIME ?= 10000x
 SEEDED = $(shell grep -lE 'nb\.(Claim|Judge)' $$(grep -lF 'Param(\"seed' notebooks/*.ipynb))
 PYTHON_FILES = $(shell find . -name '*.py' -not -path './$(OUT)/*' -not -path './.*')
 
-.PHONY: test setup browser go-test fuzz smoke lint notebooks bench-donation
+.PHONY: test setup browser go-test fuzz smoke lint notebooks
 .NOTPARALLEL:
 
 test: export MANYMODES_REQUIRE_XLA = 1
@@ -50,13 +49,7 @@ notebooks:
 	cache=$$(mktemp -d) && trap 'rm -rf "$$cache"' EXIT && \
 		export MANYMODES_CACHE=$$cache && go run . run --in-place --out $(OUT)/seed-1 && \
 		for seed in 2 3; do go run . run $(SEEDED) --set seed=$$seed --out $(OUT)/seed-$$seed || exit; done
-	go run ./internal/scorecard docs/results.json $(OUT)/seed-[123]/results.json
-
-bench-donation: setup
-	go test -c -o $(OUT)/bench.test ./bench
-	@for work in sfnn-step sfnn-small sfnn-wide; do for round in $$(seq $(ROUNDS)); do for mode in on off; do \
-		$(OUT)/bench.test -test.run='^$$' -test.bench="Donation/^$$work$$/$$mode" -test.benchtime=15x | grep median-ms || exit; \
-	done; done; done
+	go run ./tools/scorecard docs/results.json $(OUT)/seed-[123]/results.json
 
 -include bench/bench.mk
 -include bench/gpu.mk

@@ -11,9 +11,9 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/manymodes/manymodes/internal/device"
-	"github.com/manymodes/manymodes/internal/device/devicetest"
-	"github.com/manymodes/manymodes/internal/plugins"
+	"github.com/manymodes/manymodes/internal/engine/device"
+	"github.com/manymodes/manymodes/internal/engine/device/devicetest"
+	"github.com/manymodes/manymodes/internal/engine/plugins"
 )
 
 var (

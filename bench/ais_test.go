@@ -5,8 +5,8 @@ import (
 
 	"github.com/manymodes/manymodes/dem"
 	"github.com/manymodes/manymodes/dem/mcmc"
-	"github.com/manymodes/manymodes/internal/device"
-	"github.com/manymodes/manymodes/internal/train"
+	"github.com/manymodes/manymodes/internal/engine/device"
+	"github.com/manymodes/manymodes/internal/engine/train"
 )
 
 // ais is the paper's AIS through 20 temperatures: 142-284, and 256 chains with the pilots among them.

@@ -4,7 +4,7 @@ import (
 	"testing"
 
 	"github.com/manymodes/manymodes/dem"
-	"github.com/manymodes/manymodes/internal/train"
+	"github.com/manymodes/manymodes/internal/engine/train"
 	"github.com/manymodes/manymodes/learn"
 )
 

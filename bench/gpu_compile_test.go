@@ -10,10 +10,10 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/manymodes/manymodes/internal/device"
-	"github.com/manymodes/manymodes/internal/device/devicetest"
+	"github.com/manymodes/manymodes/internal/engine/device"
+	"github.com/manymodes/manymodes/internal/engine/device/devicetest"
+	"github.com/manymodes/manymodes/internal/engine/plugins"
 	"github.com/manymodes/manymodes/internal/env"
-	"github.com/manymodes/manymodes/internal/plugins"
 )
 
 var (

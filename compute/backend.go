@@ -3,7 +3,7 @@ package compute
 import (
 	"github.com/gomlx/gomlx/backends"
 
-	"github.com/manymodes/manymodes/internal/device"
+	"github.com/manymodes/manymodes/internal/engine/device"
 )
 
 // Backend opens the backend on first use, and returns it.

@@ -3,7 +3,7 @@ package compute
 import (
 	"github.com/gomlx/gomlx/pkg/core/graph"
 
-	"github.com/manymodes/manymodes/internal/ops"
+	"github.com/manymodes/manymodes/internal/engine/ops"
 )
 
 // LogSumExp returns log Σ eˣ over one axis, without overflow: a mixture's log density, from its

@@ -7,9 +7,9 @@ import (
 
 	"github.com/gomlx/gomlx/pkg/core/graph"
 
-	"github.com/manymodes/manymodes/internal/array"
-	"github.com/manymodes/manymodes/internal/ops"
-	"github.com/manymodes/manymodes/internal/train"
+	"github.com/manymodes/manymodes/internal/engine/array"
+	"github.com/manymodes/manymodes/internal/engine/ops"
+	"github.com/manymodes/manymodes/internal/engine/train"
 )
 
 // A problem is a checked Training with its data, ready to become a job.

@@ -3,7 +3,7 @@ package compute
 import (
 	"context"
 
-	"github.com/manymodes/manymodes/internal/device"
+	"github.com/manymodes/manymodes/internal/engine/device"
 )
 
 // SharePrograms returns a context under which equal graphs are compiled only once, whether they are

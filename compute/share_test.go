@@ -6,7 +6,7 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/manymodes/manymodes/compute"
-	"github.com/manymodes/manymodes/internal/device/devicetest"
+	"github.com/manymodes/manymodes/internal/engine/device/devicetest"
 )
 
 func TestSeedsShareTheirPrograms(t *testing.T) {

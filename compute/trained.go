@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/manymodes/manymodes/internal/array"
+	"github.com/manymodes/manymodes/internal/engine/array"
 	"github.com/manymodes/manymodes/internal/modelfile"
 	"github.com/manymodes/manymodes/learn"
 )

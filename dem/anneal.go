@@ -4,7 +4,7 @@ import (
 	g "github.com/gomlx/gomlx/pkg/core/graph"
 
 	"github.com/manymodes/manymodes/dem/mcmc"
-	"github.com/manymodes/manymodes/internal/ops"
+	"github.com/manymodes/manymodes/internal/engine/ops"
 )
 
 // An annealing is AIS (eq. 5) inside one graph, for many targets at once. Early stopping and

@@ -5,8 +5,8 @@ import (
 
 	g "github.com/gomlx/gomlx/pkg/core/graph"
 
-	"github.com/manymodes/manymodes/internal/array"
-	"github.com/manymodes/manymodes/internal/ops"
+	"github.com/manymodes/manymodes/internal/engine/array"
+	"github.com/manymodes/manymodes/internal/engine/ops"
 )
 
 // freeEnergy is eq. 4, F(v) = vᵀv/σ² + H(v) − bᵀv, for cases v of shape [n, D]. With classes it is

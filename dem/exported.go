@@ -7,7 +7,7 @@ import (
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
 
-	"github.com/manymodes/manymodes/internal/array"
+	"github.com/manymodes/manymodes/internal/engine/array"
 )
 
 // Parameters is a copy of what a model has learned.

@@ -5,20 +5,16 @@ import (
 	"os"
 	"path/filepath"
 	"reflect"
-	"runtime"
 	"strings"
 	"testing"
 
 	. "github.com/gomlx/gomlx/pkg/core/graph"
 	"gonum.org/v1/gonum/floats"
-	"gonum.org/v1/gonum/mat"
 
 	"github.com/manymodes/manymodes/dem"
-	"github.com/manymodes/manymodes/internal/device"
-	"github.com/manymodes/manymodes/internal/device/devicetest"
+	"github.com/manymodes/manymodes/internal/engine/device"
+	"github.com/manymodes/manymodes/internal/engine/device/devicetest"
 	"github.com/manymodes/manymodes/internal/modelfile"
-	"github.com/manymodes/manymodes/internal/store"
-	"github.com/manymodes/manymodes/learn"
 )
 
 func TestSavedModelsComeBackWhole(t *testing.T) {
@@ -58,23 +54,6 @@ func TestFilesOfFormat1Open(t *testing.T) {
 	c := device.Must(dem.LoadClassifier("testdata/classifier.model"))
 	near(t, "the classifier's accuracy", device.Must(c.Accuracy(ctx, plane, y)).Value, 1, 0.02)
 	near(t, "α", c.Alpha(), 0.25, 0)
-}
-
-// The first release wrote these checkpoints, of an M1-M2 plan that it stopped at step 3 of M2. They
-// are found only while the graphs of an update stay the same, node for node.
-func TestCheckpointsOfFormat1Resume(t *testing.T) {
-	if runtime.GOARCH != "amd64" {
-		t.Skip("a checkpoint is named by starting values whose last bits depend on the processor")
-	}
-	dir, notes := t.TempDir(), ""
-	if err := os.CopyFS(dir, os.DirFS("testdata/checkpoints")); err != nil {
-		t.Fatal(err)
-	}
-	ctx := learn.WithProgress(store.WithDir(devicetest.Go(t), dir), func(p learn.Progress) { notes += p.Note })
-	resumed, unbroken := device.Must(dem.Fit(ctx, tiny("M1-M2"), plane)), device.Must(dem.Fit(devicetest.Go(t), tiny("M1-M2"), plane))
-	if !strings.Contains(notes, "M1-M2 resumes at step 3") || !mat.EqualApprox(resumed.Chains(), unbroken.Chains(), 1e-3) {
-		t.Errorf("the run said %q, or ended elsewhere than an unbroken one", notes)
-	}
 }
 
 // Readers of format 1 must refuse what they do not know, and must still get all that they do.

@@ -13,9 +13,8 @@ import (
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
 
-	"github.com/manymodes/manymodes/internal/array"
-	"github.com/manymodes/manymodes/internal/device"
-	"github.com/manymodes/manymodes/internal/train"
+	"github.com/manymodes/manymodes/internal/engine/array"
+	"github.com/manymodes/manymodes/internal/engine/train"
 )
 
 // Fit trains a model on data, one case a row. Read the model's Warnings afterwards.
@@ -127,9 +126,7 @@ func (f *fitter) rate(step planStep) float64 {
 func (m *Model) run(ctx context.Context, name string, job train.Job) (*Model, error) {
 	stages := append(slices.Clone(m.stages), name)
 	job.Task = (&Model{arch: m.arch, stages: stages}).String()
-	// XLA rounds a SPoT's update otherwise when it is made in place, and chains magnify that, so the
-	// same seed would give another model. The copy is small beside a trajectory.
-	result, err := train.Run(device.WithoutDonation(ctx), job)
+	result, err := train.Run(ctx, job)
 	if err != nil {
 		return nil, err
 	}

@@ -7,8 +7,8 @@ import (
 
 	g "github.com/gomlx/gomlx/pkg/core/graph"
 
-	"github.com/manymodes/manymodes/internal/array"
-	"github.com/manymodes/manymodes/internal/ops"
+	"github.com/manymodes/manymodes/internal/engine/array"
+	"github.com/manymodes/manymodes/internal/engine/ops"
 )
 
 // normalized parts a whitened patch into its contrast and its pattern, which the paper does not do:

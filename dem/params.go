@@ -5,8 +5,8 @@ import (
 
 	g "github.com/gomlx/gomlx/pkg/core/graph"
 
-	"github.com/manymodes/manymodes/internal/array"
-	"github.com/manymodes/manymodes/internal/flat"
+	"github.com/manymodes/manymodes/internal/engine/array"
+	"github.com/manymodes/manymodes/internal/engine/flat"
 )
 
 // params is all that a model learns. T is an array on the host, a node in a graph, or a spec.

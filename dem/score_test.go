@@ -12,8 +12,8 @@ import (
 	"github.com/manymodes/manymodes/compute"
 	"github.com/manymodes/manymodes/dem"
 	"github.com/manymodes/manymodes/dem/mcmc"
-	"github.com/manymodes/manymodes/internal/device"
-	"github.com/manymodes/manymodes/internal/device/devicetest"
+	"github.com/manymodes/manymodes/internal/engine/device"
+	"github.com/manymodes/manymodes/internal/engine/device/devicetest"
 )
 
 func TestScoresMatchQuadrature(t *testing.T) {

@@ -6,8 +6,8 @@ import (
 	g "github.com/gomlx/gomlx/pkg/core/graph"
 	"gonum.org/v1/gonum/floats"
 
-	"github.com/manymodes/manymodes/internal/array"
-	"github.com/manymodes/manymodes/internal/ops"
+	"github.com/manymodes/manymodes/internal/engine/array"
+	"github.com/manymodes/manymodes/internal/engine/ops"
 )
 
 // sigmoid is the sigmoid DEM of eqs. 1 and 2, whose top layer is binary units, summed out:

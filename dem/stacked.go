@@ -6,7 +6,7 @@ import (
 
 	g "github.com/gomlx/gomlx/pkg/core/graph"
 
-	"github.com/manymodes/manymodes/internal/array"
+	"github.com/manymodes/manymodes/internal/engine/array"
 )
 
 // stacked is any energy on the features of a custom layer, whose own H it replaces:

@@ -10,11 +10,11 @@ import (
 	g "github.com/gomlx/gomlx/pkg/core/graph"
 	"gonum.org/v1/gonum/floats"
 
-	"github.com/manymodes/manymodes/internal/array"
-	"github.com/manymodes/manymodes/internal/device"
-	"github.com/manymodes/manymodes/internal/device/devicetest"
-	"github.com/manymodes/manymodes/internal/ops"
-	"github.com/manymodes/manymodes/internal/train"
+	"github.com/manymodes/manymodes/internal/engine/array"
+	"github.com/manymodes/manymodes/internal/engine/device"
+	"github.com/manymodes/manymodes/internal/engine/device/devicetest"
+	"github.com/manymodes/manymodes/internal/engine/ops"
+	"github.com/manymodes/manymodes/internal/engine/train"
 )
 
 // The job only counts its steps, and its score is a line with a zigzag on it.

@@ -12,9 +12,9 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/manymodes/manymodes/dem/mcmc"
-	"github.com/manymodes/manymodes/internal/array"
-	"github.com/manymodes/manymodes/internal/ops"
-	"github.com/manymodes/manymodes/internal/shell"
+	"github.com/manymodes/manymodes/internal/engine/array"
+	"github.com/manymodes/manymodes/internal/engine/ops"
+	"github.com/manymodes/manymodes/internal/engine/shell"
 	"github.com/manymodes/manymodes/learn"
 )
 

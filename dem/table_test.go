@@ -14,9 +14,9 @@ import (
 
 	"github.com/manymodes/manymodes/dem"
 	"github.com/manymodes/manymodes/dem/mcmc"
-	"github.com/manymodes/manymodes/internal/array"
-	"github.com/manymodes/manymodes/internal/device"
-	"github.com/manymodes/manymodes/internal/device/devicetest"
+	"github.com/manymodes/manymodes/internal/engine/array"
+	"github.com/manymodes/manymodes/internal/engine/device"
+	"github.com/manymodes/manymodes/internal/engine/device/devicetest"
 	"github.com/manymodes/manymodes/internal/store"
 	"github.com/manymodes/manymodes/learn"
 )

@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"github.com/manymodes/manymodes/internal/env"
+	"github.com/manymodes/manymodes/internal/results"
 )
 
 var scratch string
@@ -126,17 +127,17 @@ func outputsOf(t *testing.T, parts ...string) string {
 	return all.String()
 }
 
-type results struct {
+type runReport struct {
 	Backend, Scale string
 	Notebooks      []struct {
 		Name, Error string
 		OK          bool
 		Seconds     float64
 	}
-	Results []env.Result
+	Results []results.Entry
 }
 
-func readResults(t *testing.T, dir string) (r results) {
+func readResults(t *testing.T, dir string) (r runReport) {
 	t.Helper()
 	must(t, json.Unmarshal([]byte(readFile(t, dir, "results.json")), &r))
 	return r

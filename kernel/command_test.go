@@ -21,10 +21,10 @@ func notebookWith(code string) []byte {
 
 // testSource stands for the module in an installed binary.
 var testSource = fstest.MapFS{
-	"go.mod":                     {Data: []byte("module github.com/manymodes/manymodes\ngo 1.21\n")},
-	"kernel/internal/probe/x.go": {},
-	"notebooks/first.ipynb":      {Data: notebookWith("nb.Param(\"units\", 8)\nnb.Param[float64](\n\"rate\", 1)")},
-	"notebooks/second.ipynb":     {Data: notebookWith("%%")},
+	"go.mod":                 {Data: []byte("module github.com/manymodes/manymodes\ngo 1.21\n")},
+	"kernel/cmd/probe/x.go":  {},
+	"notebooks/first.ipynb":  {Data: notebookWith("nb.Param(\"units\", 8)\nnb.Param[float64](\n\"rate\", 1)")},
+	"notebooks/second.ipynb": {Data: notebookWith("%%")},
 }
 
 // emptyFolder moves the test out of the checkout, to a folder with these files and no set-up.

@@ -8,8 +8,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/manymodes/manymodes/internal/catalog"
 	"github.com/manymodes/manymodes/internal/env"
+	"github.com/manymodes/manymodes/kernel/internal/catalog"
 )
 
 func (a app) dataCommand() *cobra.Command {

@@ -11,7 +11,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/manymodes/manymodes/internal/catalog"
+	"github.com/manymodes/manymodes/kernel/internal/catalog"
 )
 
 func TestDataGetThenList(t *testing.T) {

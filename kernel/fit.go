@@ -12,9 +12,9 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/manymodes/manymodes/kernel/internal/request"
 	"github.com/manymodes/manymodes/kernel/internal/setup"
 	"github.com/manymodes/manymodes/kernel/internal/step"
-	"github.com/manymodes/manymodes/kernel/internal/tabletool/request"
 )
 
 func (a app) fitCommand() *cobra.Command {

@@ -9,7 +9,7 @@ import (
 	"os"
 	"slices"
 
-	"github.com/manymodes/manymodes/internal/env"
+	"github.com/manymodes/manymodes/internal/results"
 	"github.com/manymodes/manymodes/kernel/internal/step"
 )
 
@@ -20,7 +20,7 @@ type report struct {
 	Backend   string           `json:"backend"`
 	Scale     string           `json:"scale"`
 	Notebooks []notebookReport `json:"notebooks"`
-	Results   []env.Result     `json:"results"`
+	Results   []results.Entry  `json:"results"`
 }
 
 type notebookReport struct {
@@ -52,7 +52,7 @@ func (r *report) addRecords(notebook, file string, paths scrubber) error {
 		return nil
 	}
 	for line := range bytes.Lines(content) {
-		var result env.Result
+		var result results.Entry
 		if json.Unmarshal(line, &result) != nil || result.ID == "" {
 			err = fmt.Errorf("a recorded result cannot be read: %.80q", line)
 			continue
@@ -63,7 +63,7 @@ func (r *report) addRecords(notebook, file string, paths scrubber) error {
 			warnings = append(warnings, paths.scrub(warning))
 		}
 		result.Warnings, result.Notebook = warnings, notebook
-		r.Results = upsert(r.Results, result, func(r env.Result) string { return r.ID })
+		r.Results = upsert(r.Results, result, func(r results.Entry) string { return r.ID })
 	}
 	return err
 }

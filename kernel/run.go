@@ -13,6 +13,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/manymodes/manymodes/internal/env"
+	"github.com/manymodes/manymodes/internal/results"
 	"github.com/manymodes/manymodes/kernel/internal/setup"
 	"github.com/manymodes/manymodes/kernel/internal/step"
 )
@@ -104,7 +105,7 @@ func (a app) runNotebooks(ctx context.Context, install *setup.Install, notebooks
 	if err := install.Ensure(ctx, setup.Options{}); err != nil {
 		return err
 	}
-	all := report{Backend: install.Backend.Name, Scale: o.scale, Notebooks: []notebookReport{}, Results: []env.Result{}}
+	all := report{Backend: install.Backend.Name, Scale: o.scale, Notebooks: []notebookReport{}, Results: []results.Entry{}}
 	if o.merge {
 		if err := all.load(filepath.Join(o.out, resultsFile)); err != nil {
 			return err

@@ -117,7 +117,7 @@ func (a app) buildPool(ctx context.Context, plan sweep.Plan) (program string, er
 	goRoot, _ := install.GoFolders()
 	program = filepath.Join(env.Home(), "tools", "pool-"+step.Key(install.Module))
 	return program, step.Run(step.Command(ctx, []string{"GOWORK=off"}, filepath.Join(goRoot, "bin", "go"),
-		"build", "-C", install.Module, "-buildvcs=false", "-o", program, "./kernel/internal/pool"))
+		"build", "-C", install.Module, "-buildvcs=false", "-o", program, "./kernel/cmd/pool"))
 }
 
 func poolWith(ctx context.Context, program string, files []string) (pooled learn.Estimate, err error) {

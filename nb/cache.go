@@ -9,11 +9,11 @@ import (
 	"path/filepath"
 	"reflect"
 
-	"github.com/manymodes/manymodes/internal/codehash"
+	"github.com/manymodes/manymodes/internal/cell/codehash"
+	"github.com/manymodes/manymodes/internal/cell/watch"
 	"github.com/manymodes/manymodes/internal/env"
 	"github.com/manymodes/manymodes/internal/modelfile"
 	"github.com/manymodes/manymodes/internal/store"
-	"github.com/manymodes/manymodes/internal/watch"
 )
 
 // Fit returns fit(Context(), settings, data), from disk if it has been computed before. It is

@@ -6,8 +6,7 @@ import (
 
 	"github.com/janpfeifer/gonb/gonbui/protocol"
 
-	"github.com/manymodes/manymodes/internal/env"
-	"github.com/manymodes/manymodes/internal/verdict"
+	"github.com/manymodes/manymodes/internal/results"
 	"github.com/manymodes/manymodes/learn"
 )
 
@@ -15,26 +14,26 @@ import (
 // is above zero. The claim holds or fails if the margin is over two standard errors from zero, and is
 // otherwise undecided. A sweep judges it again over its seeds.
 func Judge(id, data, claim string, margin learn.Estimate) {
-	judged(env.Result{ID: id, Data: data, Claim: claim, Margin: true, Verdict: verdict.OfMargin(margin.Value, margin.StdErr)}, margin)
+	judged(results.Entry{ID: id, Data: data, Claim: claim, Margin: true, Verdict: results.OfMargin(margin.Value, margin.StdErr)}, margin)
 }
 
 // Claim shows and records whether a claim holds on the named data. The evidence is the number that
 // the verdict rests on. For a comparison use [Judge], which can tell a tie from a loss.
 func Claim(id, data, claim string, holds bool, evidence learn.Estimate) {
-	judged(env.Result{ID: id, Data: data, Claim: claim, Verdict: verdict.Of(holds)}, evidence)
+	judged(results.Entry{ID: id, Data: data, Claim: claim, Verdict: results.Of(holds)}, evidence)
 }
 
 var verdictWords = map[string]string{
-	verdict.Holds:     "✓ Holds",
-	verdict.Fails:     "✗ Does not hold",
-	verdict.Undecided: "? Undecided",
-	verdict.CutShort:  "Training was cut short at the smoke scale, so there is no verdict",
+	results.Holds:     "✓ Holds",
+	results.Fails:     "✗ Does not hold",
+	results.Undecided: "? Undecided",
+	results.CutShort:  "Training was cut short at the smoke scale, so there is no verdict",
 }
 
-func judged(r env.Result, evidence learn.Estimate) {
-	r.Value, r.StdErr, r.Warnings, r.Holds = evidence.Value, evidence.StdErr, evidence.Warnings, new(r.Verdict == verdict.Holds)
+func judged(r results.Entry, evidence learn.Estimate) {
+	r.Value, r.StdErr, r.Warnings, r.Holds = evidence.Value, evidence.StdErr, evidence.Warnings, new(r.Verdict == results.Holds)
 	if Scale() == "smoke" {
-		r.Verdict = verdict.CutShort
+		r.Verdict = results.CutShort
 	}
 	Check(record(r))
 	rest := fmt.Sprintf(" on %s: %s (%s).", r.Data, strings.TrimSuffix(r.Claim, "."), evidence)

@@ -11,9 +11,9 @@ import (
 	"os"
 	"reflect"
 
+	"github.com/manymodes/manymodes/internal/cell/watch"
 	"github.com/manymodes/manymodes/internal/modelfile"
 	"github.com/manymodes/manymodes/internal/store"
-	"github.com/manymodes/manymodes/internal/watch"
 )
 
 // A cache entry is a gob of this, then its CRC-32.

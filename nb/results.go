@@ -15,6 +15,7 @@ import (
 
 	"github.com/manymodes/manymodes/internal/env"
 	"github.com/manymodes/manymodes/internal/modelfile"
+	"github.com/manymodes/manymodes/internal/results"
 	"github.com/manymodes/manymodes/learn"
 )
 
@@ -34,9 +35,9 @@ type Result struct {
 }
 
 // Record adds results to the results.json of a headless run. It does nothing elsewhere.
-func Record(results ...Result) {
-	for _, r := range results {
-		entry := env.Result{ID: r.ID, Value: r.Estimate.Value, StdErr: r.Estimate.StdErr, Data: r.Data, Warnings: r.Estimate.Warnings}
+func Record(measured ...Result) {
+	for _, r := range measured {
+		entry := results.Entry{ID: r.ID, Value: r.Estimate.Value, StdErr: r.Estimate.StdErr, Data: r.Data, Warnings: r.Estimate.Warnings}
 		if r.Paper != 0 {
 			entry.Paper = &r.Paper
 		}
@@ -50,7 +51,7 @@ func leaveShard(r Result) error {
 	if dir == "" {
 		return nil
 	}
-	file := filepath.Join(dir, env.ShardName(r.ID))
+	file := filepath.Join(dir, results.ShardName(r.ID))
 	if r.LogZ == nil {
 		return os.RemoveAll(file) // Of several results with one ID, the last counts.
 	}
@@ -60,7 +61,7 @@ func leaveShard(r Result) error {
 	return modelfile.Save(file, r.LogZ)
 }
 
-func record(entry env.Result) error {
+func record(entry results.Entry) error {
 	if entry.ID == "" {
 		return errors.New("a result has no ID")
 	}

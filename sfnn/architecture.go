@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/manymodes/manymodes/internal/regress"
+	"github.com/manymodes/manymodes/internal/tabular/regress"
 	"github.com/manymodes/manymodes/learn"
 )
 

@@ -10,7 +10,7 @@ import (
 	"gonum.org/v1/gonum/stat"
 	"gonum.org/v1/gonum/stat/distuv"
 
-	"github.com/manymodes/manymodes/internal/device"
+	"github.com/manymodes/manymodes/internal/engine/device"
 	"github.com/manymodes/manymodes/learn"
 )
 

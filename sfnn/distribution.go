@@ -7,7 +7,7 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/manymodes/manymodes/compute"
-	"github.com/manymodes/manymodes/internal/regress"
+	"github.com/manymodes/manymodes/internal/tabular/regress"
 )
 
 // A Distribution is the family of p(y|h, x), under which the outputs are independent given h and x.

@@ -7,7 +7,7 @@ import (
 
 	. "github.com/gomlx/gomlx/pkg/core/graph"
 
-	"github.com/manymodes/manymodes/internal/ops"
+	"github.com/manymodes/manymodes/internal/engine/ops"
 )
 
 // An Estimator is a built-in way to get a gradient through the binary units. All train the same

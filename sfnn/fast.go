@@ -3,7 +3,7 @@ package sfnn
 import (
 	. "github.com/gomlx/gomlx/pkg/core/graph"
 
-	"github.com/manymodes/manymodes/internal/ops"
+	"github.com/manymodes/manymodes/internal/engine/ops"
 )
 
 // This file gives the same numbers as the textbook algebra of forward.go and output.go, for less.

@@ -3,7 +3,7 @@ package sfnn
 import (
 	. "github.com/gomlx/gomlx/pkg/core/graph"
 
-	"github.com/manymodes/manymodes/internal/ops"
+	"github.com/manymodes/manymodes/internal/engine/ops"
 )
 
 // network is an architecture with its parameters in a graph. Activations are [cases, samples,

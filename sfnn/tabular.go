@@ -6,10 +6,10 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/manymodes/manymodes/compute"
-	"github.com/manymodes/manymodes/internal/array"
-	"github.com/manymodes/manymodes/internal/moments"
-	"github.com/manymodes/manymodes/internal/ops"
-	"github.com/manymodes/manymodes/internal/regress"
+	"github.com/manymodes/manymodes/internal/engine/array"
+	"github.com/manymodes/manymodes/internal/engine/ops"
+	"github.com/manymodes/manymodes/internal/tabular/moments"
+	"github.com/manymodes/manymodes/internal/tabular/regress"
 )
 
 // tabular is the output for a table: any mixture of real, binary, category and count columns, as

@@ -3,7 +3,7 @@ package sfnn
 import (
 	. "github.com/gomlx/gomlx/pkg/core/graph"
 
-	"github.com/manymodes/manymodes/internal/ops"
+	"github.com/manymodes/manymodes/internal/engine/ops"
 )
 
 // wakeSleep is reweighted wake-sleep. Its three terms share no parameter's gradient.

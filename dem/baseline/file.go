@@ -3,10 +3,10 @@ package baseline
 import (
 	"errors"
 
-	"github.com/manymodes/manymodes/internal/array"
-	"github.com/manymodes/manymodes/internal/check"
-	"github.com/manymodes/manymodes/internal/flat"
+	"github.com/manymodes/manymodes/internal/engine/array"
+	"github.com/manymodes/manymodes/internal/engine/flat"
 	"github.com/manymodes/manymodes/internal/modelfile"
+	"github.com/manymodes/manymodes/internal/tabular/check"
 )
 
 // Save writes the model to a file, atomically.

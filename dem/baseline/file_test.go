@@ -13,7 +13,7 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/manymodes/manymodes/dem/baseline"
-	"github.com/manymodes/manymodes/internal/device"
+	"github.com/manymodes/manymodes/internal/engine/device"
 )
 
 // Each .gob file was written by the first release, and each .model file by the first with Save.

@@ -8,8 +8,8 @@ import (
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
 
-	"github.com/manymodes/manymodes/internal/flat"
-	"github.com/manymodes/manymodes/internal/importance"
+	"github.com/manymodes/manymodes/internal/engine/flat"
+	"github.com/manymodes/manymodes/internal/engine/importance"
 )
 
 // Fitting a mixture to weighted samples of the target.

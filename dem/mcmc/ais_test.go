@@ -16,9 +16,9 @@ import (
 	"gonum.org/v1/gonum/stat/distuv"
 
 	"github.com/manymodes/manymodes/dem/mcmc"
-	"github.com/manymodes/manymodes/internal/array"
-	"github.com/manymodes/manymodes/internal/device"
-	"github.com/manymodes/manymodes/internal/device/devicetest"
+	"github.com/manymodes/manymodes/internal/engine/array"
+	"github.com/manymodes/manymodes/internal/engine/device"
+	"github.com/manymodes/manymodes/internal/engine/device/devicetest"
 )
 
 func standard(dim int) *mcmc.Gaussian { return &mcmc.Gaussian{Mean: make([]float64, dim)} }

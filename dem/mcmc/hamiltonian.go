@@ -9,9 +9,9 @@ import (
 	. "github.com/gomlx/gomlx/pkg/core/graph"
 
 	"github.com/manymodes/manymodes/compute"
-	"github.com/manymodes/manymodes/internal/check"
-	"github.com/manymodes/manymodes/internal/ops"
-	"github.com/manymodes/manymodes/internal/shell"
+	"github.com/manymodes/manymodes/internal/engine/ops"
+	"github.com/manymodes/manymodes/internal/engine/shell"
+	"github.com/manymodes/manymodes/internal/tabular/check"
 )
 
 // defaultLeapfrogs is the paper's (footnote 3).

@@ -15,8 +15,8 @@ import (
 
 	"github.com/manymodes/manymodes/compute"
 	"github.com/manymodes/manymodes/dem/mcmc"
-	"github.com/manymodes/manymodes/internal/device"
-	"github.com/manymodes/manymodes/internal/device/devicetest"
+	"github.com/manymodes/manymodes/internal/engine/device"
+	"github.com/manymodes/manymodes/internal/engine/device/devicetest"
 )
 
 func deviation(samples *mat.Dense, d int) float64 { return stat.StdDev(mat.Col(nil, d, samples), nil) }

@@ -4,7 +4,7 @@ import (
 	. "github.com/gomlx/gomlx/pkg/core/graph"
 
 	"github.com/manymodes/manymodes/compute"
-	"github.com/manymodes/manymodes/internal/ops"
+	"github.com/manymodes/manymodes/internal/engine/ops"
 )
 
 // MALA is the Metropolis-adjusted Langevin algorithm. It proposes v − ½ε²∇F(v) + εξ, which is one

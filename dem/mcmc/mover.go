@@ -8,11 +8,11 @@ import (
 
 	. "github.com/gomlx/gomlx/pkg/core/graph"
 
-	"github.com/manymodes/manymodes/internal/array"
-	"github.com/manymodes/manymodes/internal/check"
-	"github.com/manymodes/manymodes/internal/device"
-	"github.com/manymodes/manymodes/internal/ops"
-	"github.com/manymodes/manymodes/internal/train"
+	"github.com/manymodes/manymodes/internal/engine/array"
+	"github.com/manymodes/manymodes/internal/engine/device"
+	"github.com/manymodes/manymodes/internal/engine/ops"
+	"github.com/manymodes/manymodes/internal/engine/train"
+	"github.com/manymodes/manymodes/internal/tabular/check"
 )
 
 // A mover is a kernel that has been checked against a target. Every sampler moves its chains by one.

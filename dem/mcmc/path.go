@@ -11,9 +11,9 @@ import (
 	. "github.com/gomlx/gomlx/pkg/core/graph"
 	"gonum.org/v1/gonum/mat"
 
-	"github.com/manymodes/manymodes/internal/array"
-	"github.com/manymodes/manymodes/internal/check"
-	"github.com/manymodes/manymodes/internal/moments"
+	"github.com/manymodes/manymodes/internal/engine/array"
+	"github.com/manymodes/manymodes/internal/tabular/check"
+	"github.com/manymodes/manymodes/internal/tabular/moments"
 )
 
 // A base is a density exp(−F₀) that can be drawn from, and whose partition function is known.

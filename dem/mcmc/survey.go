@@ -11,8 +11,8 @@ import (
 	"gonum.org/v1/gonum/interp"
 	"gonum.org/v1/gonum/mat"
 
-	"github.com/manymodes/manymodes/internal/check"
-	"github.com/manymodes/manymodes/internal/importance"
+	"github.com/manymodes/manymodes/internal/engine/importance"
+	"github.com/manymodes/manymodes/internal/tabular/check"
 )
 
 // A survey is how EstimateLogZ works with a Radial kernel. A density of patches has modes at several

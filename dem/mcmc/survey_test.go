@@ -11,8 +11,8 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/manymodes/manymodes/dem/mcmc"
-	"github.com/manymodes/manymodes/internal/device"
-	"github.com/manymodes/manymodes/internal/device/devicetest"
+	"github.com/manymodes/manymodes/internal/engine/device"
+	"github.com/manymodes/manymodes/internal/engine/device/devicetest"
 )
 
 // flatAndSharp has Z = 4. A quarter of it is N(0, 0.02² I), and the rest is a Gaussian whose deviations

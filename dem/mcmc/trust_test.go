@@ -16,9 +16,9 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/manymodes/manymodes/dem/mcmc"
-	"github.com/manymodes/manymodes/internal/device"
-	"github.com/manymodes/manymodes/internal/device/devicetest"
-	"github.com/manymodes/manymodes/internal/ops"
+	"github.com/manymodes/manymodes/internal/engine/device"
+	"github.com/manymodes/manymodes/internal/engine/device/devicetest"
+	"github.com/manymodes/manymodes/internal/engine/ops"
 )
 
 var (

@@ -9,10 +9,10 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/manymodes/manymodes/dem/mcmc"
-	"github.com/manymodes/manymodes/internal/array"
-	"github.com/manymodes/manymodes/internal/check"
-	"github.com/manymodes/manymodes/internal/flat"
-	"github.com/manymodes/manymodes/internal/ops"
+	"github.com/manymodes/manymodes/internal/engine/array"
+	"github.com/manymodes/manymodes/internal/engine/flat"
+	"github.com/manymodes/manymodes/internal/engine/ops"
+	"github.com/manymodes/manymodes/internal/tabular/check"
 )
 
 // Denoise removes Gaussian noise of the given deviation from a picture.

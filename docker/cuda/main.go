@@ -10,7 +10,7 @@ import (
 
 	"github.com/gomlx/go-xla/pkg/installer"
 
-	"github.com/manymodes/manymodes/internal/plugins"
+	"github.com/manymodes/manymodes/internal/engine/plugins"
 )
 
 func main() {

@@ -11,7 +11,7 @@ import (
 	"sync"
 	"syscall"
 
-	"github.com/manymodes/manymodes/internal/keep"
+	"github.com/manymodes/manymodes/internal/cell/keep"
 )
 
 // LineVar names the variable that holds the file descriptor of the line to the kernel.

@@ -6,8 +6,8 @@ import (
 	"reflect"
 	"slices"
 
-	"github.com/manymodes/manymodes/internal/keep"
-	"github.com/manymodes/manymodes/internal/watch"
+	"github.com/manymodes/manymodes/internal/cell/keep"
+	"github.com/manymodes/manymodes/internal/cell/watch"
 )
 
 // A Plan is what the kernel writes into a cell's program about its variables.

@@ -1,10 +1,9 @@
 // Package env is the agreement between the command and the cells it starts: the environment
-// variables, the product's folders, and the record of a result.
+// variables and the product's folders.
 package env
 
 import (
 	"cmp"
-	"crypto/sha256"
 	"fmt"
 	"math"
 	"os"
@@ -26,7 +25,7 @@ const (
 	ScaleVar   = "MANYMODES_SCALE"   // smoke, quick or paper; empty means quick
 	DataVar    = "MANYMODES_DATA"    // an absolute path, or empty
 	ParamsVar  = "MANYMODES_PARAMS"  // a JSON object of strings, from --set
-	ResultsVar = "MANYMODES_RESULTS" // a file to which cells append one JSON Result a line
+	ResultsVar = "MANYMODES_RESULTS" // a file to which cells append one JSON results.Entry a line
 	ShardsVar  = "MANYMODES_SHARDS"  // in a sweep, the folder in which cells leave their AIS runs
 	WorkDirVar = "MANYMODES_WORKDIR" // where the command was typed: relative paths in --set start there
 )
@@ -92,27 +91,4 @@ func resolved(path string) string {
 		return filepath.Join(resolved(parent), filepath.Base(path))
 	}
 	return path
-}
-
-// ShardName returns the name of the file that holds the AIS runs behind a result.
-func ShardName(id string) string { return fmt.Sprintf("%.8x.logz", sha256.Sum256([]byte(id))) }
-
-// Result is one entry of results.json. Of several with one ID, the last counts.
-type Result struct {
-	ID       string   `json:"id"`
-	Value    float64  `json:"value"`
-	StdErr   float64  `json:"stderr"`
-	Paper    *float64 `json:"paper,omitempty"`
-	Data     string   `json:"data"`
-	Warnings []string `json:"warnings"`
-
-	// A result that judges one of a paper's claims states it, and says whether it holds.
-	Claim string `json:"claim,omitempty"`
-	Holds *bool  `json:"holds,omitempty"`
-
-	Verdict string `json:"verdict,omitempty"` // as in package verdict
-	Margin  bool   `json:"margin,omitempty"`  // The claim is that the value is above zero.
-
-	Seeds    int    `json:"seeds,omitempty"` // how many runs were combined
-	Notebook string `json:"notebook,omitempty"`
 }

@@ -8,7 +8,7 @@ import (
 
 	"github.com/google/renameio/v2"
 
-	"github.com/manymodes/manymodes/internal/watch"
+	"github.com/manymodes/manymodes/internal/cell/watch"
 )
 
 // Save writes a model to path atomically.

@@ -15,7 +15,7 @@ import (
 	"hash/crc32"
 	"math"
 
-	"github.com/manymodes/manymodes/internal/array"
+	"github.com/manymodes/manymodes/internal/engine/array"
 )
 
 // Version is the newest format. All have one layout. A later version marks a file whose description

@@ -8,9 +8,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/manymodes/manymodes/nb/data/internal/sheet"
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
+
+	"github.com/manymodes/manymodes/internal/formats/sheet"
 )
 
 // A choice is the columns that a selection takes, with notes on whatever the user did not state.

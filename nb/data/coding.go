@@ -10,10 +10,11 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/manymodes/manymodes/learn"
-	"github.com/manymodes/manymodes/nb/data/internal/sheet"
 	"golang.org/x/text/unicode/norm"
 	"gonum.org/v1/gonum/mat"
+
+	"github.com/manymodes/manymodes/internal/formats/sheet"
+	"github.com/manymodes/manymodes/learn"
 )
 
 // maxLevels is the most values that a column of text may have, unless it is listed in Categories.

@@ -5,9 +5,10 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/manymodes/manymodes/learn"
-	"github.com/manymodes/manymodes/nb/data/internal/sparse"
 	"gonum.org/v1/gonum/mat"
+
+	"github.com/manymodes/manymodes/internal/formats/sparse"
+	"github.com/manymodes/manymodes/learn"
 )
 
 // Each set has its own variable, so that a program links only those that it uses. The program in

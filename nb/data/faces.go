@@ -3,7 +3,7 @@ package data
 import (
 	"slices"
 
-	"github.com/manymodes/manymodes/nb/data/internal/picture"
+	"github.com/manymodes/manymodes/internal/formats/picture"
 )
 
 // CMUOptions choose among the CMU faces. The zero value takes all 624.

@@ -11,10 +11,11 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/manymodes/manymodes/learn"
-	"github.com/manymodes/manymodes/nb/data/internal/picture"
 	"golang.org/x/sync/errgroup"
 	"gonum.org/v1/gonum/mat"
+
+	"github.com/manymodes/manymodes/internal/formats/picture"
+	"github.com/manymodes/manymodes/learn"
 )
 
 const (

@@ -11,7 +11,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/manymodes/manymodes/nb/data/internal/sheet"
+	"github.com/manymodes/manymodes/internal/formats/sheet"
 )
 
 // unreadFormats name, by their first bytes, the files that are often given as tables and are not read.

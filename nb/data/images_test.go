@@ -7,9 +7,10 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/manymodes/manymodes/learn"
-	"github.com/manymodes/manymodes/nb/data/internal/sparse"
 	"gonum.org/v1/gonum/mat"
+
+	"github.com/manymodes/manymodes/internal/formats/sparse"
+	"github.com/manymodes/manymodes/learn"
 )
 
 func values(m *mat.Dense) []float64 { return m.RawMatrix().Data }

@@ -5,8 +5,8 @@ import (
 	"fmt"
 	"strconv"
 
-	"github.com/manymodes/manymodes/nb/data/internal/matfile"
-	"github.com/manymodes/manymodes/nb/data/internal/picture"
+	"github.com/manymodes/manymodes/internal/formats/matfile"
+	"github.com/manymodes/manymodes/internal/formats/picture"
 )
 
 // TFD reads the Toronto Face Database from a file such as dir/tfd/TFD_48x48.mat. It keeps the

@@ -4,8 +4,8 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/manymodes/manymodes/internal/formats/picture"
 	"github.com/manymodes/manymodes/learn"
-	"github.com/manymodes/manymodes/nb/data/internal/picture"
 )
 
 // MNIST reads the handwritten digits from the four IDX files, gzipped or not, in dir/mnist. Size

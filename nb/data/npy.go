@@ -14,8 +14,9 @@ import (
 
 	"codeberg.org/sbinet/npyio/npy"
 	"github.com/google/renameio/v2"
-	"github.com/manymodes/manymodes/nb/data/internal/sheet"
 	"gonum.org/v1/gonum/mat"
+
+	"github.com/manymodes/manymodes/internal/formats/sheet"
 )
 
 const npyMagic = "\x93NUMPY"

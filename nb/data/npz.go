@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/manymodes/manymodes/nb/data/internal/sheet"
+	"github.com/manymodes/manymodes/internal/formats/sheet"
 )
 
 type namedArray struct {

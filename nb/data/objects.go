@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"errors"
 
-	"github.com/manymodes/manymodes/nb/data/internal/picture"
+	"github.com/manymodes/manymodes/internal/formats/picture"
 )
 
 // ETH80 reads Leibe and Schiele's ETH-80 from dir/eth80: 41 Views, with Masks, of ten objects in

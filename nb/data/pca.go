@@ -5,11 +5,12 @@ import (
 	"math"
 	"slices"
 
-	"github.com/manymodes/manymodes/internal/moments"
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/lapack/lapack64"
 	"gonum.org/v1/gonum/mat"
 	"gonum.org/v1/gonum/stat"
+
+	"github.com/manymodes/manymodes/internal/tabular/moments"
 )
 
 const (

@@ -9,7 +9,7 @@ import (
 	"codeberg.org/sbinet/npyio/npy"
 	"gonum.org/v1/gonum/mat"
 
-	"github.com/manymodes/manymodes/nb/data/internal/matfile"
+	"github.com/manymodes/manymodes/internal/formats/matfile"
 )
 
 // A TrainedRBM is a published binary RBM, with the binary cases that it is scored on.

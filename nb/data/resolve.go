@@ -6,8 +6,9 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/manymodes/manymodes/nb/data/internal/sheet"
 	"golang.org/x/text/unicode/norm"
+
+	"github.com/manymodes/manymodes/internal/formats/sheet"
 )
 
 // resolve finds the columns in a list. It tries the longest run of items first, since a name

@@ -8,10 +8,11 @@ import (
 	"slices"
 	"strconv"
 
-	"github.com/manymodes/manymodes/learn"
-	"github.com/manymodes/manymodes/nb/data/internal/sheet"
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
+
+	"github.com/manymodes/manymodes/internal/formats/sheet"
+	"github.com/manymodes/manymodes/learn"
 )
 
 // Selection is some of a table's columns, coded as numbers in the file's own units.

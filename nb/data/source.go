@@ -13,7 +13,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/manymodes/manymodes/internal/watch"
+	"github.com/manymodes/manymodes/internal/cell/watch"
 )
 
 const (

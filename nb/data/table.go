@@ -11,9 +11,10 @@ import (
 	"strings"
 	"unicode"
 
-	"github.com/manymodes/manymodes/internal/watch"
-	"github.com/manymodes/manymodes/nb/data/internal/sheet"
 	"gonum.org/v1/gonum/mat"
+
+	"github.com/manymodes/manymodes/internal/cell/watch"
+	"github.com/manymodes/manymodes/internal/formats/sheet"
 )
 
 // Table is a file's rows and columns. Choose inputs and outputs from it with Select.

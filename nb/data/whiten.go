@@ -6,9 +6,10 @@ import (
 	"math"
 	"slices"
 
-	"github.com/manymodes/manymodes/internal/moments"
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
+
+	"github.com/manymodes/manymodes/internal/tabular/moments"
 )
 
 // WhitenOptions say what a Whitener keeps. The zero value keeps every component.

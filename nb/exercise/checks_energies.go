@@ -9,7 +9,7 @@ import (
 	"github.com/gomlx/gomlx/pkg/core/shapes"
 
 	"github.com/manymodes/manymodes/compute"
-	"github.com/manymodes/manymodes/internal/array"
+	"github.com/manymodes/manymodes/internal/engine/array"
 )
 
 func checkAcceptOrStay(f func(current, proposed, gain, uniform *Node) *Node) {

@@ -3,8 +3,8 @@ package fig
 import (
 	"gonum.org/v1/plot/font"
 
-	"github.com/manymodes/manymodes/internal/keep"
+	"github.com/manymodes/manymodes/internal/cell/shared"
 )
 
 // Every plot refers to gonum's fonts, which a kept one must not copy.
-func init() { keep.Share("font.DefaultCache", font.DefaultCache) }
+func init() { shared.Pointers["font.DefaultCache"] = font.DefaultCache }

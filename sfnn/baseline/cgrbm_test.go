@@ -5,8 +5,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/manymodes/manymodes/internal/device"
-	"github.com/manymodes/manymodes/internal/device/devicetest"
+	"github.com/manymodes/manymodes/internal/engine/device"
+	"github.com/manymodes/manymodes/internal/engine/device/devicetest"
 	"github.com/manymodes/manymodes/learn"
 )
 

@@ -3,8 +3,8 @@ package baseline
 import (
 	"fmt"
 
-	"github.com/manymodes/manymodes/internal/array"
-	"github.com/manymodes/manymodes/internal/regress"
+	"github.com/manymodes/manymodes/internal/engine/array"
+	"github.com/manymodes/manymodes/internal/tabular/regress"
 )
 
 // export writes the arrays that name gives names to.

@@ -3,9 +3,9 @@ package baseline
 import (
 	"encoding"
 
-	"github.com/manymodes/manymodes/internal/array"
+	"github.com/manymodes/manymodes/internal/engine/array"
 	"github.com/manymodes/manymodes/internal/modelfile"
-	"github.com/manymodes/manymodes/internal/regress"
+	"github.com/manymodes/manymodes/internal/tabular/regress"
 )
 
 // The kinds that name each model in its file.

@@ -5,8 +5,8 @@ import (
 
 	. "github.com/gomlx/gomlx/pkg/core/graph"
 
-	"github.com/manymodes/manymodes/internal/ops"
-	"github.com/manymodes/manymodes/internal/regress"
+	"github.com/manymodes/manymodes/internal/engine/ops"
+	"github.com/manymodes/manymodes/internal/tabular/regress"
 )
 
 // rbm is the machine for a batch of x. Its hidden units count as h − ½, which changes only the

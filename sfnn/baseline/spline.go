@@ -5,8 +5,8 @@ import (
 
 	. "github.com/gomlx/gomlx/pkg/core/graph"
 
-	"github.com/manymodes/manymodes/internal/array"
-	"github.com/manymodes/manymodes/internal/ops"
+	"github.com/manymodes/manymodes/internal/engine/array"
+	"github.com/manymodes/manymodes/internal/engine/ops"
 )
 
 const (

@@ -9,9 +9,9 @@ import (
 
 	"gonum.org/v1/gonum/mat"
 
-	"github.com/manymodes/manymodes/internal/device"
-	"github.com/manymodes/manymodes/internal/device/devicetest"
-	"github.com/manymodes/manymodes/internal/regress"
+	"github.com/manymodes/manymodes/internal/engine/device"
+	"github.com/manymodes/manymodes/internal/engine/device/devicetest"
+	"github.com/manymodes/manymodes/internal/tabular/regress"
 	"github.com/manymodes/manymodes/learn"
 	"github.com/manymodes/manymodes/sfnn"
 )

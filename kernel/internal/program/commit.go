@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"github.com/manymodes/manymodes/internal/cell"
-	"github.com/manymodes/manymodes/internal/keep"
+	"github.com/manymodes/manymodes/internal/cell/keep"
 	"github.com/manymodes/manymodes/kernel/internal/cells"
 )
 

@@ -15,7 +15,7 @@ import (
 	"golang.org/x/tools/go/ast/astutil"
 
 	"github.com/manymodes/manymodes/internal/cell"
-	"github.com/manymodes/manymodes/internal/keep"
+	"github.com/manymodes/manymodes/internal/cell/keep"
 	"github.com/manymodes/manymodes/kernel/internal/cells"
 	"github.com/manymodes/manymodes/kernel/internal/toolchain"
 )

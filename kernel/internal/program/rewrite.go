@@ -18,7 +18,7 @@ import (
 
 const (
 	cellPackage = prelude.Runtime
-	keepPackage = prelude.Module + "/internal/keep"
+	keepPackage = prelude.Module + "/internal/cell/keep"
 	nbPackage   = prelude.Module + "/nb"
 )
 

@@ -10,8 +10,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/manymodes/manymodes/internal/engine/plugins"
 	"github.com/manymodes/manymodes/internal/env"
-	"github.com/manymodes/manymodes/internal/plugins"
 	"github.com/manymodes/manymodes/kernel/internal/step"
 	"github.com/manymodes/manymodes/kernel/internal/xlacpu"
 )

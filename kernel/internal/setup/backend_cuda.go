@@ -10,7 +10,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/manymodes/manymodes/internal/plugins"
+	"github.com/manymodes/manymodes/internal/engine/plugins"
 	"github.com/manymodes/manymodes/kernel/internal/step"
 )
 

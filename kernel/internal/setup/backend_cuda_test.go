@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/manymodes/manymodes/internal/plugins"
+	"github.com/manymodes/manymodes/internal/engine/plugins"
 )
 
 const (

@@ -32,7 +32,7 @@ func (in *Install) locateModule() (err error) {
 	if in.kernelKey, err = step.KeyOfFiles(files, kernelFiles(files)...); err != nil {
 		return err
 	}
-	if in.probeKey, err = step.KeyOfFiles(files, "kernel/internal/probe"); err != nil {
+	if in.probeKey, err = step.KeyOfFiles(files, "kernel/cmd/probe"); err != nil {
 		return err
 	}
 	content, err := fs.ReadFile(files, "go.mod")
@@ -52,8 +52,9 @@ func (in *Install) locateModule() (err error) {
 
 // kernelPackages are those of this module that the kernel's executable is made from.
 var kernelPackages = []string{
-	"kernel/internal/front", "kernel/internal/cells", "kernel/internal/program", "kernel/internal/toolchain", "kernel/internal/wire",
-	"kernel/internal/prelude", "kernel/internal/step", "internal/cell", "internal/keep", "internal/env", "internal/watch",
+	"kernel/cmd/front", "kernel/internal/cells", "kernel/internal/program", "kernel/internal/toolchain", "kernel/internal/wire",
+	"kernel/internal/prelude", "kernel/internal/step", "internal/cell", "internal/cell/keep", "internal/env", "internal/cell/watch",
+	"internal/cell/shared",
 }
 
 func kernelFiles(files fs.FS) (names []string) {

@@ -51,7 +51,7 @@ func (in *Install) tools() []tool {
 			return in.buildPinned(ctx, dir+"/goimports", "golang.org/x/tools/cmd/goimports")
 		}},
 		{"kernel", "kernel", "Building the kernel", in.kernelKey, func(ctx context.Context, dir string) error {
-			return step.Run(in.goCommand(ctx, in.Module, "build", "-o", dir+"/kernel", "./kernel/internal/front"))
+			return step.Run(in.goCommand(ctx, in.Module, "build", "-o", dir+"/kernel", "./kernel/cmd/front"))
 		}},
 		{"probe", "probe", "Compiling GoMLX", step.Key(in.probeKey, in.versions[gomlxModule], in.versions[goXLAModule]), in.buildProbe},
 	}
@@ -96,7 +96,7 @@ func (in *Install) buildProbe(ctx context.Context, dir string) (err error) {
 		linkers = []string{quickLink, plainLink}
 	}
 	for _, linker := range linkers {
-		err = step.Run(in.goCommand(ctx, in.Module, "build", "-ldflags="+linker, "-o", dir+"/probe", "./kernel/internal/probe"))
+		err = step.Run(in.goCommand(ctx, in.Module, "build", "-ldflags="+linker, "-o", dir+"/probe", "./kernel/cmd/probe"))
 		if err == nil {
 			err = step.Run(step.Command(ctx, []string{backendVar + "=go"}, dir+"/probe"))
 		}

@@ -8,8 +8,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/manymodes/manymodes/internal/env"
-	"github.com/manymodes/manymodes/internal/verdict"
+	"github.com/manymodes/manymodes/internal/results"
 	"github.com/manymodes/manymodes/learn"
 )
 
@@ -20,7 +19,7 @@ type outcome struct {
 		OK    bool
 		Error string
 	}
-	Results []env.Result
+	Results []results.Entry
 
 	job     Job
 	failure string // "" if it ran to its end
@@ -57,7 +56,7 @@ type Failure struct {
 
 // A Result is one id at one setting, over all seeds.
 type Result struct {
-	env.Result
+	results.Entry
 	Params map[string]string `json:"params"`
 	Method string            `json:"method"` // "single", "mean" or "pooled"
 	Values []float64         `json:"values"` // each job's
@@ -102,11 +101,11 @@ func addNew(list []string, items ...string) []string {
 
 func (p Plan) mergeGroup(group []outcome, pool Pool) (merged []Result) {
 	var ids []string
-	parts, shards := map[string][]env.Result{}, map[string][]string{}
+	parts, shards := map[string][]results.Entry{}, map[string][]string{}
 	for _, o := range group {
 		for _, r := range o.Results {
 			ids, parts[r.ID] = addNew(ids, r.ID), append(parts[r.ID], r)
-			shard := p.file(o.job, env.ShardName(r.ID))
+			shard := p.file(o.job, results.ShardName(r.ID))
 			if _, err := os.Stat(shard); err == nil {
 				shards[r.ID] = append(shards[r.ID], shard)
 			}
@@ -141,8 +140,8 @@ func (r *Result) warn(format string, args ...any) {
 // combine takes the mean over jobs. Its error is that of the mean, from the spread between the jobs.
 // A job's own error may be common to all, as a test set's is, so a warning says when that is larger.
 // A claim's error includes both.
-func combine(parts []env.Result) Result {
-	r := Result{Result: parts[0], Method: "single"}
+func combine(parts []results.Entry) Result {
+	r := Result{Entry: parts[0], Method: "single"}
 	r.Warnings = []string{}
 	var sets []string
 	held, ownError := 0, 0.0
@@ -157,7 +156,7 @@ func combine(parts []env.Result) Result {
 		return r
 	}
 	if r.Method = "mean"; r.Holds != nil {
-		if r.Result = verdict.OverSeeds(parts); held > 0 && held < len(parts) {
+		if r.Entry = results.OverSeeds(parts); held > 0 && held < len(parts) {
 			r.warn("the claim holds for %d of the %d seeds", held, len(parts))
 		}
 	} else if slices.Min(r.Values) < slices.Max(r.Values) {

@@ -19,7 +19,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/manymodes/manymodes/internal/watch"
+	"github.com/manymodes/manymodes/internal/cell/watch"
 	"github.com/manymodes/manymodes/kernel/internal/step"
 )
 

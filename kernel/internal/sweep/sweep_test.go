@@ -11,7 +11,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/manymodes/manymodes/internal/env"
+	"github.com/manymodes/manymodes/internal/results"
 	"github.com/manymodes/manymodes/learn"
 )
 
@@ -44,9 +44,9 @@ func planFor(t *testing.T, dir string, n Notebook, seeds int, rates ...string) P
 }
 
 // finish leaves in a job's folder what `run` would.
-func finish(t *testing.T, p Plan, job Job, failure string, results ...env.Result) {
+func finish(t *testing.T, p Plan, job Job, failure string, entries ...results.Entry) {
 	t.Helper()
-	must(t, writeJSON(p.file(job, resultsFile), map[string]any{"backend": "xla:cpu", "results": results,
+	must(t, writeJSON(p.file(job, resultsFile), map[string]any{"backend": "xla:cpu", "results": entries,
 		"notebooks": []any{map[string]any{"ok": failure == "", "error": failure}}}))
 	must(t, os.WriteFile(p.file(job, logFile), []byte("the log's end\n"), 0o644))
 }
@@ -89,13 +89,13 @@ func TestMerging(t *testing.T) {
 	plan := planFor(t, t.TempDir(), both, 3, "0.1", "=2+3", "10")
 	for i, job := range plan.Jobs {
 		seed := float64(i%3 + 1)
-		results := []env.Result{{ID: "score", Value: seed * seed, StdErr: 1}, {ID: "fixed", Value: 5, StdErr: 0.5},
+		entries := []results.Entry{{ID: "score", Value: seed * seed, StdErr: 1}, {ID: "fixed", Value: 5, StdErr: 0.5},
 			{ID: "claim", Value: seed, Holds: new(seed > 1)}, {ID: "z", Value: seed}, {ID: "zs", Value: seed}, {ID: "rare", Value: 1}}
-		finish(t, plan, job, map[int]string{7: "cell 2: diverged"}[i], results[:5+i%3/2]...)
-		must(t, errors.Join(os.WriteFile(plan.file(job, env.ShardName("z")), nil, 0o644), os.WriteFile(plan.file(job, env.ShardName("zs")), nil, 0o644)))
+		finish(t, plan, job, map[int]string{7: "cell 2: diverged"}[i], entries[:5+i%3/2]...)
+		must(t, errors.Join(os.WriteFile(plan.file(job, results.ShardName("z")), nil, 0o644), os.WriteFile(plan.file(job, results.ShardName("zs")), nil, 0o644)))
 	}
 	report := plan.Merge(func(files []string) (learn.Estimate, error) {
-		if filepath.Base(files[0]) == env.ShardName("zs") {
+		if filepath.Base(files[0]) == results.ShardName("zs") {
 			return learn.Estimate{}, errors.New("other parameters")
 		}
 		return learn.Estimate{Value: float64(10 * len(files)), StdErr: 0.25}, nil
@@ -125,8 +125,8 @@ func TestMerging(t *testing.T) {
 			t.Errorf("%q is not in\n%s%s", want, &printed, report.csv())
 		}
 	}
-	for _, results := range [][]Result{report.Results, report.Results[:6]} { // By job, and against the rate.
-		report.Results = results
+	for _, entries := range [][]Result{report.Results, report.Results[:6]} { // By job, and against the rate.
+		report.Results = entries
 		picture, err := report.plot()
 		must(t, err)
 		if size, err := png.DecodeConfig(bytes.NewReader(picture)); err != nil || size.Width != 3*380 {

@@ -9,9 +9,10 @@ import (
 	"slices"
 	"strconv"
 
-	"github.com/manymodes/manymodes/nb/data/internal/sheet"
 	"github.com/parquet-go/parquet-go"
 	"github.com/parquet-go/parquet-go/format"
+
+	"github.com/manymodes/manymodes/internal/formats/sheet"
 )
 
 func readParquet(content []byte, options sheet.Options) (*sheet.Sheet, error) {

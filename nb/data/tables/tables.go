@@ -6,8 +6,8 @@ package tables
 import (
 	"fmt"
 
+	"github.com/manymodes/manymodes/internal/formats/sheet"
 	"github.com/manymodes/manymodes/nb/data"
-	"github.com/manymodes/manymodes/nb/data/internal/sheet"
 )
 
 func init() {

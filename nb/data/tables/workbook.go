@@ -10,8 +10,9 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/manymodes/manymodes/nb/data/internal/sheet"
 	"github.com/xuri/excelize/v2"
+
+	"github.com/manymodes/manymodes/internal/formats/sheet"
 )
 
 // readWorkbook reads the sheet that is asked for, or else the first visible one that holds a table

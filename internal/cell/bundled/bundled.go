@@ -1,0 +1,177 @@
+// Package bundled is the main of a program that kernel/cmd/bundle has built from notebooks. The program
+// starts itself again to run the cells, and stands in for their kernel.
+package bundled
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"math"
+	"os"
+	"os/exec"
+	"os/signal"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/spf13/pflag"
+
+	"github.com/manymodes/manymodes/internal/cell"
+	"github.com/manymodes/manymodes/internal/env"
+	"github.com/manymodes/manymodes/internal/results"
+)
+
+// A Notebook is an .ipynb file without outputs, and its cells as functions.
+type Notebook struct {
+	Source string
+	Cells  []func()
+}
+
+// nextCell is the id of the display that says that a cell begins.
+const nextCell = "next cell"
+
+// Main runs the notebook that the arguments name, and writes it and its results.json to a folder.
+func Main(notebooks map[string]Notebook) {
+	if cell.InKernel() {
+		for _, run := range notebooks[os.Args[1]].Cells {
+			cell.Show(nextCell, nil)
+			cell.Reset()
+			run()
+		}
+		return
+	}
+	if err := run(notebooks); err != nil {
+		fmt.Fprintln(os.Stderr, err)
+		os.Exit(1)
+	}
+}
+
+func run(notebooks map[string]Notebook) error {
+	out := pflag.String("out", "", "the folder for the executed notebook and results.json")
+	scale := pflag.String("scale", "quick", "smoke, quick or paper")
+	data := pflag.String("data", "", "the folder of full data sets, as an absolute path")
+	params := pflag.StringToString("set", nil, "a parameter, as name=value")
+	pflag.Parse()
+	name := pflag.Arg(0)
+	d, err := parse([]byte(notebooks[name].Source))
+	if err != nil || *out == "" || pflag.NArg() != 1 {
+		return fmt.Errorf("give --out and one of %s", strings.Join(slices.Sorted(maps.Keys(notebooks)), ", "))
+	}
+	scratch, err := os.MkdirTemp("", "manymodes-")
+	if err = errors.Join(err, os.MkdirAll(*out, 0o755)); err != nil {
+		return err
+	}
+	defer func() { _ = os.RemoveAll(scratch) }()
+	given, _ := json.Marshal(params) // Strings always encode.
+	records, start := filepath.Join(scratch, "records"), time.Now()
+	failure := execute(name, *out, scratch, &transcript{document: d},
+		env.ScaleVar+"="+*scale, env.DataVar+"="+*data, env.ParamsVar+"="+string(given), env.ResultsVar+"="+records)
+	entries, err := readRecords(name, records)
+	status := object{"name": name, "ok": failure == nil, "seconds": math.Round(time.Since(start).Seconds()*10) / 10}
+	if len(*params) > 0 {
+		status["params"] = params
+	}
+	if failure != nil {
+		status["error"] = failure.Error()
+	}
+	report := object{"backend": backend(), "scale": *scale, "notebooks": []object{status}, "results": entries}
+	return errors.Join(failure, err, save(filepath.Join(*out, name+".ipynb"), d.whole), save(filepath.Join(*out, "results.json"), report))
+}
+
+// execute runs the cells in dir, and prints the text of what they show.
+func execute(name, dir, scratch string, t *transcript, vars ...string) error {
+	self, err := os.Executable()
+	if err != nil {
+		return err
+	}
+	ends, err := syscall.Socketpair(syscall.AF_UNIX, syscall.SOCK_STREAM, 0)
+	if err != nil {
+		return err
+	}
+	ours, theirs := os.NewFile(uintptr(ends[0]), "cells"), os.NewFile(uintptr(ends[1]), "kernel")
+	// A cell waits after each display, so all that it has printed before is in this file by then.
+	printed, err := os.Create(filepath.Join(scratch, "printed"))
+	if err != nil {
+		return err
+	}
+	unread := io.NewSectionReader(printed, 0, math.MaxInt64)
+	flush := func() {
+		text, _ := io.ReadAll(io.TeeReader(unread, os.Stdout))
+		t.print(text)
+	}
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	defer stop()
+	cells := exec.CommandContext(ctx, self, name)
+	cells.Dir, cells.Env = dir, slices.Concat(os.Environ(), vars, []string{cell.LineVar + "=3"})
+	cells.Stdout, cells.Stderr, cells.ExtraFiles = printed, os.Stderr, []*os.File{theirs}
+	cells.Cancel, cells.WaitDelay = func() error { return cells.Process.Signal(os.Interrupt) }, 2*time.Second
+	if err := errors.Join(cells.Start(), theirs.Close()); err != nil {
+		return err
+	}
+	ended := make(chan error)
+	go func() { ended <- cells.Wait() }()
+	var failure error
+	for messages, start := json.NewDecoder(ours), time.Now(); ; {
+		var m cell.Message
+		err := messages.Decode(&m)
+		if flush(); err != nil {
+			break
+		}
+		switch {
+		case m.Failure != nil && m.Failure.Text != "":
+			failure = errors.New(m.Failure.Text)
+		case m.Display == nil:
+		case m.Display.ID == nextCell:
+			t.nextCell()
+			fmt.Printf("cell [%d], at %.1f s\n", t.begun, time.Since(start).Seconds())
+		default:
+			t.show(m.Display.ID, m.Display.Data)
+			if text, ok := m.Display.Data.(object)["text/plain"]; ok {
+				fmt.Println(text)
+			}
+		}
+		_, _ = ours.WriteString("{}\n") // It fails only if the cells have ended.
+	}
+	if err := cmp.Or(failure, <-ended); err != nil {
+		return fmt.Errorf("cell [%d]: %w", t.begun, err)
+	}
+	return nil
+}
+
+// backend names the one that GOMLX_BACKEND asks for, without its plugin's path.
+func backend() string {
+	if config := os.Getenv("GOMLX_BACKEND"); strings.Contains(config, "cuda") {
+		return "xla:cuda"
+	} else if strings.HasPrefix(config, "xla:") {
+		return "xla:cpu"
+	}
+	return cmp.Or(os.Getenv("GOMLX_BACKEND"), "default")
+}
+
+func readRecords(notebook, file string) (entries []results.Entry, err error) {
+	content, _ := os.ReadFile(file) // There is none if nothing was recorded.
+	entries = []results.Entry{}
+	for line := range bytes.Lines(content) {
+		r := results.Entry{Notebook: notebook}
+		if err := json.Unmarshal(line, &r); err != nil {
+			return entries, err
+		}
+		entries = append(slices.DeleteFunc(entries, func(old results.Entry) bool { return old.ID == r.ID }), r)
+	}
+	return entries, nil
+}
+
+func save(file string, value any) error {
+	content, err := encode(value)
+	if err != nil {
+		return err
+	}
+	return os.WriteFile(file, content, 0o644)
+}
