@@ -47,7 +47,7 @@ func TestAGPUMultipliesInFullUnlessTrainingOptsOut(t *testing.T) {
 		}
 	}
 	name := func(job Job) string {
-		key, _, err := job.identify()
+		key, err := job.identify()
 		return device.Must(key, err)
 	}
 	if name(contrast(learn.Optimizer{})) == name(contrast(learn.Optimizer{TF32: true})) {
