@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"os/exec"
+	"strconv"
 	"strings"
 	"syscall"
 
@@ -17,7 +18,9 @@ import (
 	"github.com/manymodes/manymodes/kernel/internal/step"
 )
 
-func (a app) fitCommand() *cobra.Command {
+func (a app) fitCommand() *cobra.Command { return fitCommand(a.runTableTool) }
+
+func fitCommand(run func(context.Context, request.Request) error) *cobra.Command {
 	var r request.Fit
 	cmd := &cobra.Command{
 		Use:   "fit FILE --out DIR",
@@ -26,29 +29,37 @@ func (a app) fitCommand() *cobra.Command {
 DIR receives the best as ` + request.ModelFile + `, and ` + request.ReportFile + `.
 
 FILE is CSV or other text, .xlsx, Parquet, .npy or .npz, and may be gzipped.
-COLUMNS are names, positions from 1 or ranges such as 2-5, with commas between.`,
+COLUMNS are names, positions from 1 or ranges such as 2-5, with commas between.
+A flag that takes a list may be repeated.`,
 		Example: "  manymodes fit wind.csv --x speed,direction --y power --out wind",
 		Args:    needs("FILE"),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			r.File = args[0]
-			return a.runTableTool(cmd.Context(), request.Request{Fit: &r})
+			if r.File = args[0]; !cmd.Flags().Changed("models") {
+				r.Models = request.Models
+			}
+			return run(cmd.Context(), request.Request{Fit: &r})
 		},
 	}
 	flags := cmd.Flags()
-	flags.StringVar(&r.X, "x", "", "the input `COLUMNS`; by default the other numbers, booleans and categories")
-	flags.StringVar(&r.Y, "y", "", "the `COLUMNS` to predict; by default the last of numbers or booleans")
+	flags.Func("x", "the input `COLUMNS`; by default the other numbers, booleans and categories", addNames(&r.X))
+	flags.Func("y", "the `COLUMNS` to predict; by default the last of numbers or booleans", addNames(&r.Y))
 	flags.StringVar(&r.Out, "out", "", "`DIR` for the model and the report")
-	flags.StringVar(&r.Categories, "categories", "", "`COLUMNS` that are categories, though they hold numbers or many values")
-	flags.StringVar(&r.Counts, "counts", "", "`COLUMNS` that are counts or grades; by default each y whose whole numbers repeat")
-	flags.StringSliceVar(&r.Models, "models", request.Models, "the `MODELS` to compare")
+	flags.Func("categories", "`COLUMNS` that are categories, though they hold numbers or many values", addNames(&r.Categories))
+	flags.Func("counts", "`COLUMNS` that are counts or grades; by default each y whose whole numbers repeat", addNames(&r.Counts))
+	flags.Func("models", "the `MODELS` to compare; by default all of "+strings.Join(request.Models, ", "), func(list string) error {
+		r.Models = append(r.Models, words(list)...)
+		return nil
+	})
 	flags.IntVar(&r.Members, "members", 1, "average `N` nets of each kind, which helps on a small table")
-	flags.Float64Var(&r.Precision, "precision", 0, "the least `DEVIATION` of a mode, in y's units; by default a thousandth of y's own")
+	flags.Float64Var(&r.Precision, "precision", 0, "the least standard `DEVIATION` of a mode, in y's units; by default a thousandth of y's own")
 	flags.Uint64Var(&r.Seed, "seed", 1, "the `SEED` that splits the rows and starts the nets")
 	addLayoutFlags(cmd, &r.Table)
 	return cmd
 }
 
-func (a app) predictCommand() *cobra.Command {
+func (a app) predictCommand() *cobra.Command { return predictCommand(a.runTableTool) }
+
+func predictCommand(run func(context.Context, request.Request) error) *cobra.Command {
 	var r request.Predict
 	cmd := &cobra.Command{
 		Use:   "predict MODEL FILE",
@@ -60,17 +71,40 @@ FILE needs the model's input columns, by name and in any order.`,
 		Example: "  manymodes predict wind tomorrow.csv --out forecast.csv",
 		Args:    needs("MODEL", "FILE"),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			r.Model, r.File = args[0], args[1]
-			return a.runTableTool(cmd.Context(), request.Request{Predict: &r})
+			if r.Model, r.File = args[0], args[1]; !cmd.Flags().Changed("quantiles") {
+				r.Quantiles = []float64{0.05, 0.25, 0.5, 0.75, 0.95}
+			}
+			return run(cmd.Context(), request.Request{Predict: &r})
 		},
 	}
 	flags := cmd.Flags()
 	flags.StringVar(&r.Out, "out", "", "the `FILE` to write; by default standard output")
-	flags.Float64SliceVar(&r.Quantiles, "quantiles", []float64{0.05, 0.25, 0.5, 0.75, 0.95}, "the `LEVELS` of the quantiles")
-	flags.Lookup("quantiles").DefValue = "0.05,0.25,0.5,0.75,0.95"
+	flags.Func("quantiles", "the `LEVELS` of the quantiles; by default 0.05,0.25,0.5,0.75,0.95", func(list string) error {
+		for _, word := range words(list) {
+			level, err := strconv.ParseFloat(word, 64)
+			if err != nil {
+				return errors.New("give probabilities between 0 and 1, such as 0.05,0.5,0.95")
+			}
+			r.Quantiles = append(r.Quantiles, level)
+		}
+		return nil
+	})
 	flags.IntVar(&r.Modes, "modes", 3, "list up to `N` modes, the heaviest first")
 	addLayoutFlags(cmd, &r.Table)
 	return cmd
+}
+
+// addNames makes a repeated flag add to a list. The table's reader splits that, as a name may hold a comma.
+func addNames(list *string) func(string) error {
+	return func(names string) error {
+		*list = strings.TrimPrefix(*list+","+names, ",")
+		return nil
+	}
+}
+
+// words splits a list at its commas and blanks, in lower case.
+func words(list string) []string {
+	return strings.Fields(strings.ToLower(strings.ReplaceAll(list, ",", " ")))
 }
 
 func needs(names ...string) cobra.PositionalArgs {
@@ -89,7 +123,8 @@ func addLayoutFlags(cmd *cobra.Command, t *request.Table) {
 	flags.StringVar(&t.Separator, "separator", "", "the `CHARACTER` between fields, or tab or space; by default inferred")
 	flags.StringVar(&t.Decimal, "decimal", "", "the decimal mark, `point|comma`; by default inferred")
 	flags.IntVar(&t.Skip, "skip", 0, "pass over `N` lines at the top")
-	flags.StringVar(&t.Sheet, "sheet", "", "the `NAME` of a workbook's sheet, or of an .npz file's arrays")
+	flags.StringVar(&t.Encoding, "encoding", "", "the `NAME` of a text file's encoding, such as shift_jis; by default UTF-8, UTF-16 or Windows-1252")
+	flags.Func("sheet", "the `NAME` of a workbook's sheet, or of an .npz file's arrays", addNames(&t.Sheet))
 	flags.BoolVar(&t.Summaries, "summaries", false, "keep last rows that are called Total, Mean and the like")
 }
 

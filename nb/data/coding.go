@@ -76,8 +76,8 @@ func numberIn(level string) float64 {
 	return math.NaN()
 }
 
-// describe decides how a chosen column is coded. With findBinary, the numbers 0 and 1 alone make it binary.
-func (c *choice) describe(j int, findBinary bool) learn.Column {
+// describe decides how a chosen column is coded.
+func (c *choice) describe(j int) learn.Column {
 	column := learn.Column{Name: c.label(j), Position: j + 1}
 	name := sheet.Quote(column.Name)
 	notBinary := func(v float64) bool { return v != 0 && v != 1 && !math.IsNaN(v) }
@@ -103,7 +103,7 @@ func (c *choice) describe(j int, findBinary bool) learn.Column {
 	case item(c.Text, j) != nil:
 		column.Kind = learn.BinaryColumn
 		c.note("%s is coded 1 for true or yes, and 0 for false or no", name)
-	case findBinary && item(c.Units, j) == "" && !slices.ContainsFunc(mat.Col(nil, j, c.Values), notBinary):
+	case slices.Contains(c.y, j) && item(c.Units, j) == "" && !slices.ContainsFunc(mat.Col(nil, j, c.Values), notBinary):
 		column.Kind = learn.BinaryColumn
 		c.note("%s holds only 0 and 1, so it is a binary output", name)
 	default:
@@ -135,10 +135,10 @@ func (t Table) Code(columns []learn.Column) (coded *mat.Dense, notes []string, e
 		coded, notes, err = t.code(columns, places)
 	}
 	if err != nil {
-		return nil, nil, fmt.Errorf("data: %s: %w", t.Name, err)
+		return nil, nil, t.fail(err)
 	}
-	if gaps := countGaps(coded, columns); len(gaps) > 0 {
-		notes = append(notes, "values are missing: "+sheet.List(gaps))
+	if missing := countMissing(coded, columns); len(missing) > 0 {
+		notes = append(notes, "values are missing: "+sheet.List(missing))
 	}
 	return coded, notes, nil
 }

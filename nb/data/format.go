@@ -75,8 +75,8 @@ func decodeTable(name string, content []byte, options sheet.Options) (s *sheet.S
 
 // noteUnused tells of options that mean nothing to the file's format.
 func noteUnused(s *sheet.Sheet, options sheet.Options) {
-	if options.SkipRows > 0 || options.HasHeader || options.NoHeader || options.Separator != 0 {
-		s.Note("SkipRows, Header and Separator do not apply to this format, and were not used")
+	if options.SkipRows > 0 || options.HasHeader || options.NoHeader || options.Separator != 0 || options.Encoding != "" {
+		s.Note("SkipRows, Header, Separator and Encoding do not apply to this format, and were not used")
 	}
 	if options.Sheet != "" {
 		s.Note("the file holds one table, so Sheet was not used")

@@ -72,6 +72,9 @@ func openArrays(archive *zip.Reader, list string) (arrays []namedArray, leftOut 
 		name = strings.TrimSpace(name)
 		at := slices.Index(names, name)
 		if at < 0 {
+			at = slices.IndexFunc(names, func(own string) bool { return strings.EqualFold(own, name) })
+		}
+		if at < 0 {
 			return nil, nil, fmt.Errorf("it has no array called %q; set Sheet to some of %s", name, sheet.Names(names))
 		}
 		entry := archive.File[at]
@@ -81,7 +84,7 @@ func openArrays(archive *zip.Reader, list string) (arrays []namedArray, leftOut 
 		}
 		switch a, err := openNPY(content); {
 		case err == nil:
-			arrays = append(arrays, namedArray{name, a})
+			arrays = append(arrays, namedArray{names[at], a})
 		case list == "" && errors.As(err, new(notColumns)):
 			leftOut = append(leftOut, fmt.Sprintf("%s (%v)", sheet.Quote(name), err))
 		default:

@@ -48,10 +48,14 @@ func (t Table) resolve(list string) (columns []int, err error) {
 	return columns, nil
 }
 
-// array returns the columns X[0], X[1] and so on, given X.
+// array returns the columns X[0], X[1] and so on, given X or, if it has none of its own, x.
 func (t Table) array(name string) (columns []int) {
+	same := strings.EqualFold
+	if slices.Contains(t.Columns, name+"[0]") {
+		same = func(a, b string) bool { return a == b }
+	}
 	for j, column := range t.Columns {
-		if column == fmt.Sprintf("%s[%d]", name, len(columns)) {
+		if same(column, fmt.Sprintf("%s[%d]", name, len(columns))) {
 			columns = append(columns, j)
 		}
 	}
@@ -64,8 +68,8 @@ func (t Table) positions(item string) (columns []int) {
 	if !isRange {
 		high = low
 	}
-	from, errFrom := strconv.Atoi(low)
-	to, errTo := strconv.Atoi(high)
+	from, errFrom := strconv.Atoi(strings.TrimSpace(low))
+	to, errTo := strconv.Atoi(strings.TrimSpace(high))
 	if errFrom != nil || errTo != nil || from < 1 || to > len(t.Columns) {
 		return nil
 	}

@@ -7,6 +7,7 @@ import (
 	"math"
 	"slices"
 	"strconv"
+	"strings"
 
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
@@ -34,35 +35,36 @@ type SelectOptions struct {
 	KeepMissing bool   // keep rows that lack a value, with NaN in its place
 }
 
-// Select takes inputs x and outputs y from the complete rows. Either may be "", for the default:
-// see [SelectOptions]. A column of numbers is always real.
-func (t Table) Select(x, y string) (Selection, error) {
-	return t.named(t.selection(SelectOptions{X: x, Y: y}, false))
-}
+// Select is SelectWith for the inputs x and the outputs y alone. Either may be "", for the default.
+func (t Table) Select(x, y string) (Selection, error) { return t.SelectWith(SelectOptions{X: x, Y: y}) }
 
-// SelectWith is Select with more choices. It also takes an output of only 0 and 1 as binary.
+// SelectWith codes some of the table's columns as inputs and outputs. An output of only 0 and 1 is binary.
 func (t Table) SelectWith(options SelectOptions) (Selection, error) {
-	return t.named(t.selection(options, true))
-}
-
-// named adds the table's name to an error.
-func (t Table) named(s Selection, err error) (Selection, error) {
+	s, err := t.selection(options)
 	if err != nil {
-		return Selection{}, fmt.Errorf("data: %s: %w", t.Name, err)
+		return Selection{}, t.fail(err)
 	}
 	return s, nil
 }
 
-func (t Table) selection(options SelectOptions, findBinary bool) (s Selection, err error) {
+// fail names the table in an error, and repeats any note on its encoding, which may be the cause.
+func (t Table) fail(err error) error {
+	if note := item(t.Notes, 0); strings.Contains(note, "set Encoding") {
+		return fmt.Errorf("data: %s: %w; %s", t.Name, err, note)
+	}
+	return fmt.Errorf("data: %s: %w", t.Name, err)
+}
+
+func (t Table) selection(options SelectOptions) (s Selection, err error) {
 	c, err := t.choose(options)
 	if err != nil {
 		return s, err
 	}
 	for _, j := range c.x {
-		s.Columns.X = append(s.Columns.X, c.describe(j, false))
+		s.Columns.X = append(s.Columns.X, c.describe(j))
 	}
 	for _, j := range c.y {
-		s.Columns.Y = append(s.Columns.Y, c.describe(j, findBinary))
+		s.Columns.Y = append(s.Columns.Y, c.describe(j))
 	}
 	x, _, errX := t.code(s.Columns.X, c.x)
 	y, _, errY := t.code(s.Columns.Y, c.y)
@@ -78,29 +80,29 @@ func (t Table) selection(options SelectOptions, findBinary bool) (s Selection, e
 			complete = append(complete, i)
 		}
 	}
-	lacking, gaps := t.rows()-len(complete), sheet.List(append(countGaps(x, s.Columns.X), countGaps(y, s.Columns.Y)...))
+	lacking, missing := t.rows()-len(complete), sheet.List(append(countMissing(x, s.Columns.X), countMissing(y, s.Columns.Y)...))
 	switch {
 	case lacking == 0:
 	case options.KeepMissing:
-		s.Notes = append(s.Notes, fmt.Sprintf("%d of %d rows lack a value, and were kept: %s", lacking, t.rows(), gaps))
+		s.Notes = append(s.Notes, fmt.Sprintf("%d of %d rows lack a value, and were kept: %s", lacking, t.rows(), missing))
 	case len(complete) == 0:
-		return s, fmt.Errorf("each of its %d rows lacks a value: %s; choose fewer columns, or set KeepMissing", lacking, gaps)
+		return s, fmt.Errorf("each of its %d rows lacks a value: %s; choose fewer columns, or set KeepMissing", lacking, missing)
 	default:
 		s.Pairs, s.Dropped = s.Pairs.Rows(complete...), lacking
-		s.Notes = append(s.Notes, fmt.Sprintf("%d of %d rows lack a value, and were dropped: %s", lacking, t.rows(), gaps))
+		s.Notes = append(s.Notes, fmt.Sprintf("%d of %d rows lack a value, and were dropped: %s", lacking, t.rows(), missing))
 	}
 	return s, nil
 }
 
-func countGaps(coded *mat.Dense, columns []learn.Column) (gaps []string) {
+func countMissing(coded *mat.Dense, columns []learn.Column) (missing []string) {
 	at := 0
 	for _, c := range columns {
 		if n := floats.Count(math.IsNaN, mat.Col(nil, at, coded)); n > 0 {
-			gaps = append(gaps, fmt.Sprintf("%d in %s", n, sheet.Quote(c.Name)))
+			missing = append(missing, fmt.Sprintf("%d in %s", n, sheet.Quote(c.Name)))
 		}
 		at += c.Width()
 	}
-	return gaps
+	return missing
 }
 
 // String gives the selection's size, columns and notes.

@@ -59,7 +59,7 @@ func TestKindsOfOutputAndMissingValues(t *testing.T) {
 	noted(t, s.Notes, "3 of 4 rows lack a value, and were kept")
 }
 
-func TestDoubtfulColumnsAreRefusedOrNoted(t *testing.T) {
+func TestAmbiguousColumnsAreRefusedOrNoted(t *testing.T) {
 	for cause, content := range map[string]string{
 		"Categories": "a,b\n2024-01-05,1\n2024-01-05,2\n", `"<0.1"`: "a,b\n0.5,1\n<0.1,2\n<0.1,3\n",
 	} {
@@ -106,13 +106,23 @@ func TestCodeRecoversEachRowFromAnySubset(t *testing.T) {
 	}
 }
 
-// The first release took every column of numbers as real, and so must its Select.
-func TestSelectLeavesNumbersReal(t *testing.T) {
-	table := tableFrom("dose,sick\n1.5,0\n2.5,1\n", TableOptions{})
-	equal(t, "Select", must(table.Select("", "")).Columns.Y[0].Kind, learn.RealColumn)
-	with := must(table.SelectWith(SelectOptions{}))
-	equal(t, "SelectWith", with.Columns.Y[0].Kind, learn.BinaryColumn)
-	noted(t, with.Notes, "so it is a binary output")
+// Select and SelectWith are one thing.
+func TestAnOutputOfZeroAndOneIsBinary(t *testing.T) {
+	table := tableFrom("smokes,dose,sick\n1,1.5,0\n0,2.5,1\n", TableOptions{})
+	s := must(table.Select("", ""))
+	equal(t, "kinds", []learn.ColumnKind{s.Columns.X[0].Kind, s.Columns.Y[0].Kind}, []learn.ColumnKind{learn.RealColumn, learn.BinaryColumn})
+	noted(t, s.Notes, "so it is a binary output")
+	for _, c := range [][2]string{{"", ""}, {"dose", "smokes,sick"}, {"sick", "dose"}} {
+		equal(t, fmt.Sprint(c), must(table.Select(c[0], c[1])), must(table.SelectWith(SelectOptions{X: c[0], Y: c[1]})))
+	}
+}
+
+func TestListsTakeSpacesAndAnyCase(t *testing.T) {
+	table := tableFrom("X[0],X[1],x[0],Z[0],Z[1],Wind speed,y\n1,2,3,4,5,6,7\n", TableOptions{})
+	for list, want := range map[string]string{"2 - 3": "[2 3]", "X": "[1 2]", "x": "[3]", " z , WIND  SPEED,": "[4 5 6]"} {
+		equal(t, list, printed(must(table.Select(list, "Y")).Pairs.X), want)
+	}
+	equal(t, "arrays", must(ReadTable("testdata/arrays.npz", TableOptions{Sheet: " x, Y"})).Columns, []string{"X[0]", "X[1]", "y"})
 }
 
 func TestCodesAndAmountsAreKeptAsWritten(t *testing.T) {

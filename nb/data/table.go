@@ -37,6 +37,7 @@ type TableOptions struct {
 	SkipRows      int    // lines to pass over at the top, blank ones too
 	KeepSummaries bool   // keep last rows that are called Total, Mean and the like
 	Sheet         string // a workbook's sheet, or arrays of an .npz file with commas between
+	Encoding      string // of text without a byte-order mark, such as "shift_jis" or "windows-1251"
 }
 
 // Header says whether a table has a header.
@@ -67,8 +68,8 @@ func (o TableOptions) check() error {
 // and Parquet, call Read in package nb/data/tables. A table has at most 128 MiB once unpacked, a
 // million rows, 10,000 columns and ten million cells.
 //
-// It finds a text file's encoding, separator, header and decimal mark. A bad or ambiguous number is
-// an error only when Select takes its column.
+// Text is UTF-8, UTF-16 or Windows-1252 unless Encoding names another. It finds the separator, header
+// and decimal mark. A bad or ambiguous number is an error only when Select takes its column.
 func ReadTable(path string, options TableOptions) (Table, error) {
 	if err := options.check(); err != nil {
 		return Table{}, err
@@ -96,7 +97,7 @@ func readTable(f file, o TableOptions) (Table, error) {
 	}
 	s, err := decodeTable(f.name, content, sheet.Options{
 		Decimal: o.Decimal, Separator: o.Separator, HasHeader: o.Header == HasHeader, NoHeader: o.Header == NoHeader,
-		SkipRows: o.SkipRows, KeepSummaries: o.KeepSummaries, Sheet: o.Sheet,
+		SkipRows: o.SkipRows, KeepSummaries: o.KeepSummaries, Sheet: o.Sheet, Encoding: o.Encoding,
 	})
 	if err != nil {
 		return Table{}, f.fail(err)

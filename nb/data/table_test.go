@@ -10,6 +10,8 @@ import (
 
 	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/charmap"
+	"golang.org/x/text/encoding/japanese"
+	"golang.org/x/text/encoding/simplifiedchinese"
 	"golang.org/x/text/encoding/unicode"
 	"gonum.org/v1/gonum/mat"
 )
@@ -29,7 +31,7 @@ func messyTables() map[string]string {
 		"BOM and CRLF":      "\ufeff" + strings.ReplaceAll(cleanTable, "\n", "\r\n"),
 		"CR":                strings.ReplaceAll(cleanTable, "\n", "\r"),
 		"UTF-16":            must(unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(cleanTable)),
-		"bare UTF-16":       must(unicode.UTF16(unicode.BigEndian, unicode.IgnoreBOM).NewEncoder().String(cleanTable)),
+		"DOS":               strings.ReplaceAll(cleanTable, "\n", "\r\n") + "\x1a",
 		"Windows-1252":      must(charmap.Windows1252.NewEncoder().String(cleanTable)),
 		"decimal commas":    "Größe;dose\n1,5;1.200,25\n-2;3\n",
 		"quoted commas":     "\"Größe\",\"dose\"\n\"1,5\",\"1\u00a0200,25\"\n\"−2\",3",
@@ -57,14 +59,38 @@ func TestMessyTablesReadAsTheCleanOne(t *testing.T) {
 }
 
 func TestEncodingsAgreeWhenTheFirstAccentComesLate(t *testing.T) {
-	content := "a;b\n" + strings.Repeat("1;2\n", 5000) + "1\u00a0200,5;–3\n"
+	content := "\"a\";b;c\n" + strings.Repeat("1;2;x\n", 5000) + "1\u00a0200,5;–3;Café\n"
 	for _, code := range []encoding.Encoding{
 		unicode.UTF8, unicode.UTF8BOM, charmap.Windows1252,
 		unicode.UTF16(unicode.LittleEndian, unicode.UseBOM), unicode.UTF16(unicode.BigEndian, unicode.UseBOM),
 	} {
-		pairs := must(selectFrom(must(code.NewEncoder().String(content)), "a", "b", 0)).Pairs
-		equal(t, fmt.Sprint(code), []float64{pairs.X.At(5000, 0), pairs.Y.At(5000, 0)}, []float64{1200.5, -3})
+		table := tableFrom(must(code.NewEncoder().String(content)), TableOptions{})
+		equal(t, fmt.Sprint(code), []any{table.Columns[0], table.Values.RawRowView(5000)[:2], table.Text[2][5000]}, []any{"a", []float64{1200.5, -3}, "Café"})
+		equal(t, fmt.Sprint(code, " has a note"), strings.Contains(table.String(), "set Encoding"), code == charmap.Windows1252)
 	}
+}
+
+func TestOtherEncodingsAreReadOnceNamed(t *testing.T) {
+	for _, c := range []struct {
+		name   string
+		code   encoding.Encoding
+		column string
+	}{
+		{"Shift-JIS", japanese.ShiftJIS, "ポンプ"}, {" windows-1251", charmap.Windows1251, "ярус"}, {"GBK", simplifiedchinese.GBK, "温度"},
+		{"utf-16be", unicode.UTF16(unicode.BigEndian, unicode.IgnoreBOM), "Größe"}, {"utf-16le", unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM), "ярус"},
+	} {
+		content := must(c.code.NewEncoder().String(c.column + ",y\n1.5,2\n3,4\n"))
+		table := tableFrom(content, TableOptions{Encoding: c.name})
+		equal(t, c.name, []any{table.Columns, values(table.Values), len(table.Notes)}, []any{[]string{c.column, "y"}, []float64{1.5, 2, 3, 4}, 0})
+		_, err := selectFrom(content, c.column, "y", 0)
+		refused(t, err, "t.csv", "set Encoding")
+		_, err = selectFrom(content+must(c.code.NewEncoder().String("5,6,7\n")), "", "", 0)
+		refused(t, err, "t.csv", "set Encoding")
+	}
+	noted(t, tableFrom("Gr\xf6\xdfe,y\n1,2\n", TableOptions{Encoding: "utf-8"}).Notes, "could not be read; set Encoding")
+	equal(t, "a byte-order mark wins", tableFrom("\ufeff"+cleanTable, TableOptions{Encoding: "gbk"}).Columns[0], "Größe")
+	_, err := readTable(inMemory("t.csv", []byte(cleanTable)), TableOptions{Encoding: "klingon"})
+	refused(t, err, `"klingon"`, "set Encoding")
 }
 
 func TestMissingValuesAreDroppedAndCounted(t *testing.T) {

@@ -60,7 +60,7 @@ func (r *reader) chooseHeader(l layout, rows []row) int {
 	case r.NoHeader:
 		return -1
 	}
-	at, doubtful := l.findHeader(rows)
+	at, ambiguous := l.findHeader(rows)
 	if at < 0 {
 		r.out.Note("there is no header, so the columns are numbered from 1; if line %d names them, set Header to HasHeader", rows[0].line)
 		return at
@@ -68,7 +68,7 @@ func (r *reader) chooseHeader(l layout, rows []row) int {
 	if at > 0 {
 		r.out.Note("line %d is the header; the lines above it were skipped", rows[at].line)
 	}
-	if doubtful {
+	if ambiguous {
 		r.out.Note("line %d was taken for the header, though it could be a case; if it is one, set Header to NoHeader", rows[at].line)
 	}
 	return at

@@ -70,7 +70,7 @@ func (l layout) count(r row) (numbers, others int) {
 //
 // It is the row with the most different names above the first full row of numbers. Titles and group
 // names fill fewer cells; units fill as many, but come on the next line.
-func (l layout) findHeader(rows []row) (header int, doubtful bool) {
+func (l layout) findHeader(rows []row) (header int, ambiguous bool) {
 	if !slices.Contains(l.numeric, true) {
 		return slices.IndexFunc(rows, func(r row) bool { return r.width() >= l.width }), true
 	}

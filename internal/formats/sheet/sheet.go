@@ -39,7 +39,7 @@ type Options struct {
 	HasHeader, NoHeader bool
 	SkipRows            int
 	KeepSummaries       bool
-	Sheet               string
+	Sheet, Encoding     string
 }
 
 // A Decoder reads one format of file.
@@ -52,14 +52,12 @@ var Workbook, Parquet Decoder
 // CheckSize refuses a table that passes the limits.
 func CheckSize(rows, columns int) error {
 	if rows > MaxRows || columns > MaxColumns || rows*columns > MaxCells {
-		return errTooLarge()
+		return errTooLarge
 	}
 	return nil
 }
 
-func errTooLarge() error {
-	return fmt.Errorf("it passes the limit of %d rows, %d columns or %d cells; keep a sample of it", MaxRows, MaxColumns, MaxCells)
-}
+var errTooLarge = fmt.Errorf("it passes the limit of %d rows, %d columns or %d cells; keep a sample of it", MaxRows, MaxColumns, MaxCells)
 
 // ErrUnpacked refuses a compressed file that holds too much.
 var ErrUnpacked = errors.New("unpacked, it passes the limit of 128 MiB; keep a sample of it")
@@ -69,9 +67,22 @@ var ErrNoRows = errors.New("it has no rows")
 
 // Parse reads a table from text.
 func Parse(content []byte, options Options) (*Sheet, error) {
-	text, err := decodeText(content)
+	text, note, err := decodeText(content, options.Encoding)
 	if err != nil {
 		return nil, err
+	}
+	s, err := parseText(lineEnds.Replace(text), options)
+	if note != "" && err != nil {
+		return nil, fmt.Errorf("%w; %s", err, note)
+	} else if note != "" {
+		s.Notes = slices.Insert(s.Notes, 0, note)
+	}
+	return s, err
+}
+
+func parseText(text string, options Options) (*Sheet, error) {
+	if strings.Count(text, "\n") > 2*MaxRows+sampleRows { // every other line may be blank
+		return nil, errTooLarge
 	}
 	if format := markup(text); format != "" && options.Separator == 0 {
 		return nil, fmt.Errorf("it is %s, which is not read as a table; save it as CSV", format)
@@ -106,7 +117,7 @@ func (g *Grid) Sheet(options Options) (*Sheet, error) {
 	for i, r := range rows {
 		rows[i].cells = append(r.cells, make([]string, max(g.width-len(r.cells), 0))...)
 	}
-	r := reader{Options: options, separator: ';', stored: true} // text is as doubtful as between semicolons
+	r := reader{Options: options, separator: ';', stored: true} // text is as ambiguous as between semicolons
 	return r.read(rows)
 }
 

@@ -78,7 +78,7 @@ func split(text string, separator rune, limit int) ([]row, error) {
 	}
 	if strings.Count(text, string(separator)) > MaxCells+MaxRows {
 		if limit < 0 {
-			return nil, errTooLarge()
+			return nil, errTooLarge
 		}
 		text = text[:min(len(text), 1<<20)] // enough for a sample
 	}
@@ -119,7 +119,7 @@ func splitOnBlanks(text string, limit int) (rows []row, err error) {
 		var cells []string
 		for rest := strings.TrimSpace(strings.TrimPrefix(content, "# ")); rest != ""; {
 			if total++; total > MaxCells+MaxColumns || len(cells) > MaxColumns {
-				return rows, errTooLarge()
+				return rows, errTooLarge
 			}
 			var cell string
 			cell, rest = cutField(rest)
@@ -158,14 +158,17 @@ func cutField(text string) (field, rest string) {
 
 func appendRow(rows []row, line int, cells []string) ([]row, error) {
 	for j, cell := range cells {
-		cells[j] = strings.TrimFunc(cell, func(c rune) bool { return unicode.IsSpace(c) || c == '\u200b' || c == '\ufeff' })
+		cells[j] = strings.TrimFunc(cell, isBlank)
 	}
 	r := row{line, cells}
 	if r.width() == 0 || strings.HasPrefix(cells[0], "```") {
 		return rows, nil
 	}
 	if len(rows) >= MaxRows+sampleRows || r.width() > MaxColumns {
-		return rows, errTooLarge()
+		return rows, errTooLarge
 	}
 	return append(rows, r), nil
 }
+
+// isBlank is also true of the spaces without width, and of the mark with which DOS ends a file.
+func isBlank(c rune) bool { return unicode.IsSpace(c) || c == '\u200b' || c == '\ufeff' || c == '\x1a' }

@@ -1,32 +1,45 @@
 package sheet
 
 import (
-	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"strings"
-	"unicode"
+	"unicode/utf8"
 
-	"golang.org/x/net/html/charset"
+	"golang.org/x/text/encoding/htmlindex"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 )
 
-// decodeText returns UTF-8 with LF line ends, from UTF-8, UTF-16 or Windows-1252.
-func decodeText(content []byte) (string, error) {
-	// The library reads 1,024 bytes, and leading ASCII would tell it nothing.
-	encoding, _, _ := charset.DetermineEncoding(bytes.TrimLeftFunc(content, func(c rune) bool { return c <= unicode.MaxASCII }), "")
-	text, err := encoding.NewDecoder().String(string(content))
-	if err != nil || strings.Contains(text, "\x00\x00") {
-		return "", errors.New("it is neither text nor a known format of table; save it as CSV")
+// decodeText returns a file's text, and a note if its letters may be wrong. A byte-order mark settles
+// the encoding. Without one it is the stated one, or UTF-8, or for any other file Windows-1252.
+func decodeText(content []byte, stated string) (text, note string, err error) {
+	name := cmp.Or(stated, "UTF-8")
+	if stated == "" && !utf8.Valid(content) {
+		name = "Windows-1252"
 	}
-	text = strings.Trim(strings.ReplaceAll(text, "\x00", ""), "\ufeff\x1a")
-	for _, end := range []string{"\r\r\n", "\r\n", "\r"} {
-		text = strings.ReplaceAll(text, end, "\n")
+	code, err := htmlindex.Get(name)
+	if err != nil {
+		return "", "", fmt.Errorf("no encoding is called %q; %s", name, setEncoding)
 	}
-	if strings.Count(text, "\n") > 2*MaxRows+sampleRows { // every other line may be blank
-		return "", errTooLarge()
+	text, _, err = transform.String(unicode.BOMOverride(code.NewDecoder()), string(content))
+	switch {
+	case err != nil || strings.Contains(text, "\x00"):
+		return "", "", errors.New("it is neither text nor a known format of table; save it as CSV or, if it is UTF-16, set Encoding to utf-16le or utf-16be")
+	case stated == "" && name != "UTF-8" && utf8.RuneCountInString(text) == len(content): // so it had no byte-order mark
+		note = "the file is not UTF-8, so it was read as Windows-1252; if its letters look wrong, " + setEncoding
+	case strings.ContainsRune(text, utf8.RuneError):
+		note = "some of the file's letters could not be read; " + setEncoding
 	}
-	return text, nil
+	return text, note, nil
 }
+
+const setEncoding = "set Encoding to the file's own, such as shift_jis, windows-1251 or utf-8"
+
+// lineEnds turns those of any system into LF.
+var lineEnds = strings.NewReplacer("\r\r\n", "\n", "\r\n", "\n", "\r", "\n")
 
 // markup names the format of text that has a structure other than rows, or returns "".
 func markup(text string) string {

@@ -152,6 +152,8 @@ func TestMistakesAreNamed(t *testing.T) {
 		"choose among linear":        fit(func(r *request.Fit) { r.Models = []string{"forest"} }),
 		"there is no file":           fit(func(r *request.Fit) { r.File += ".gz" }),
 		`no column is called "cost"`: fit(func(r *request.Fit) { r.Y = "cost" }),
+		"set --encoding":             fit(func(r *request.Fit) { r.Table, r.Y = write(t, "t.csv", "a,b,\xf6\xe5\xed\xe0\n1,2,3\n"), "цена" }),
+		`no encoding is called "x"`:  fit(func(r *request.Fit) { r.Encoding = "x" }),
 		"it takes at least 30":       fit(func(r *request.Fit) { r.Table = houses(t, 29).Table }),
 		"no model could be fitted":   fit(func(r *request.Fit) { r.Y, r.Models = "heating", []string{"flow"} }),
 		"there is no model":          predictRequest(good.Out+"-not", good.Table),

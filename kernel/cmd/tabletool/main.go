@@ -57,6 +57,6 @@ func readTable(r request.Table) (data.Table, error) {
 	return tables.Read(r.File, data.TableOptions{
 		Header:    map[string]data.Header{"yes": data.HasHeader, "no": data.NoHeader}[r.Header],
 		Decimal:   map[string]rune{"point": '.', ".": '.', "comma": ',', ",": ','}[r.Decimal],
-		Separator: r.SeparatorRune(), SkipRows: r.Skip, Sheet: r.Sheet, KeepSummaries: r.Summaries,
+		Separator: r.SeparatorRune(), SkipRows: r.Skip, Sheet: r.Sheet, KeepSummaries: r.Summaries, Encoding: r.Encoding,
 	})
 }

@@ -28,10 +28,10 @@ type Request struct {
 
 // A Table is a file, with what settles its layout. What is left empty is inferred.
 type Table struct {
-	File                              string
-	Header, Separator, Decimal, Sheet string
-	Skip                              int
-	Summaries                         bool
+	File                                        string
+	Header, Separator, Decimal, Sheet, Encoding string
+	Skip                                        int
+	Summaries                                   bool
 }
 
 // Fit holds the flags of fit.
