@@ -57,7 +57,7 @@ Environment:
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return fmt.Errorf("%w; see `%s --help`", err, cmd.CommandPath())
 	})
-	root.AddCommand(a.labCommand(), a.runCommand(), a.fitCommand(), a.predictCommand(), a.setupCommand(), a.doctorCommand(), a.dataCommand(),
+	root.AddCommand(a.labCommand(), a.runCommand(), fitCommand(a.runTableTool), predictCommand(a.runTableTool), a.setupCommand(), a.doctorCommand(), a.dataCommand(),
 		a.cacheCommand(), a.restoreCommand(), a.siteCommand(), a.sweepCommand(), a.sweepJobCommand())
 	root.SetArgs(append([]string{}, args...)) // Given nil, cobra would read os.Args.
 	root.SetOut(a.stdout)

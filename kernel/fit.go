@@ -18,8 +18,6 @@ import (
 	"github.com/manymodes/manymodes/kernel/internal/step"
 )
 
-func (a app) fitCommand() *cobra.Command { return fitCommand(a.runTableTool) }
-
 func fitCommand(run func(context.Context, request.Request) error) *cobra.Command {
 	var r request.Fit
 	cmd := &cobra.Command{
@@ -56,8 +54,6 @@ A flag that takes a list may be repeated.`,
 	addLayoutFlags(cmd, &r.Table)
 	return cmd
 }
-
-func (a app) predictCommand() *cobra.Command { return predictCommand(a.runTableTool) }
 
 func predictCommand(run func(context.Context, request.Request) error) *cobra.Command {
 	var r request.Predict
