@@ -2,11 +2,13 @@ package data
 
 import (
 	"bufio"
+	"cmp"
 	"compress/gzip"
 	"encoding/binary"
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 )
 
 const (
@@ -15,45 +17,31 @@ const (
 	maxInflation  = 1032 // the most that deflate expands
 )
 
-// An array is an open IDX or NORB file, gzipped or not, positioned at its values.
+// An array is an open IDX or NORB file, positioned at its values.
 type array struct {
-	file
 	io.Reader
-	io.Closer
-	arrayHeader
+	dims       []int
+	valueBytes int
 }
 
-type arrayHeader struct {
-	dims                    []int
-	valueBytes, headerBytes int
-}
-
-// openArray reads the header, and checks it against the file's size before anything is allocated.
-func openArray(f file, readHeader func(io.Reader) (arrayHeader, error)) (*array, error) {
+// readArray passes an array, gzipped or not, to use, and names the file in any error. It first
+// checks the header against the file's size, so that use may allocate by it.
+func readArray(f file, use func(a *array) error) (err error) {
+	defer func() { err = f.fail(err) }()
 	raw, err := f.open()
 	if err != nil {
-		return nil, f.fail(err)
+		return err
 	}
-	a := &array{file: f, Closer: raw}
-	if err := a.start(bufio.NewReaderSize(raw, 1<<16), readHeader); err != nil {
-		a.close()
-		return nil, f.fail(err)
-	}
-	return a, nil
-}
-
-func (a *array) close() { _ = a.Close() } // only read
-
-func (a *array) start(r *bufio.Reader, readHeader func(io.Reader) (arrayHeader, error)) (err error) {
-	a.Reader = r
-	magic, _ := r.Peek(2)
-	packed := string(magic) == "\x1f\x8b"
-	if packed {
+	defer func() { _ = raw.Close() }() // only read
+	r := bufio.NewReaderSize(raw, 1<<16)
+	a, inflation := &array{Reader: r}, 1
+	if magic, _ := r.Peek(2); string(magic) == gzipMagic {
+		inflation = maxInflation
 		if a.Reader, err = gzip.NewReader(r); err != nil {
 			return err
 		}
 	}
-	if a.arrayHeader, err = readHeader(a.Reader); err != nil {
+	if err := a.readHeader(); err != nil {
 		return err
 	}
 	need := a.valueBytes
@@ -64,14 +52,31 @@ func (a *array) start(r *bufio.Reader, readHeader func(io.Reader) (arrayHeader, 
 		}
 		need *= d
 	}
-	need += a.headerBytes
-	switch {
-	case packed && int64(need/maxInflation) > a.size, !packed && int64(need) > a.size:
-		return fmt.Errorf("the file is cut short: its header claims sizes %v, or %d bytes, and it has %d; fetch it again", a.dims, need, a.size)
-	case !packed && int64(need) < a.size:
-		return fmt.Errorf("it has %d bytes, but its header claims sizes %v, or %d bytes", a.size, a.dims, need)
+	if int64(need/inflation) > f.size {
+		return fmt.Errorf("the file is cut short: its header claims sizes %v, or %d bytes, and it has %d; fetch it again", a.dims, need, f.size)
 	}
-	return nil
+	return use(a)
+}
+
+func (a *array) readHeader() error {
+	const idxBytes, norbBytes, norbIntegers = 0x080000, 0x1E3D4C55, 0x1E3D4C54 // read as little-endian
+	var magic, rank uint32
+	err := binary.Read(a, binary.LittleEndian, &magic)
+	order, fewest := binary.ByteOrder(binary.LittleEndian), uint32(3) // NORB pads its sizes to three
+	if a.valueBytes = map[uint32]int{norbBytes: 1, norbIntegers: 4}[magic]; a.valueBytes > 0 {
+		err = binary.Read(a, order, &rank)
+	} else if magic&0xffffff == idxBytes {
+		a.valueBytes, rank, order, fewest = 1, magic>>24, binary.BigEndian, 0
+	}
+	if err != nil || rank < 1 || rank > 4 {
+		return cmp.Or(err, errors.New("it is not an IDX file of bytes, or a NORB file"))
+	}
+	sizes := make([]uint32, max(rank, fewest))
+	err = binary.Read(a, order, sizes)
+	for _, size := range sizes[:rank] {
+		a.dims = append(a.dims, int(size))
+	}
+	return err
 }
 
 // eachRow calls use on the bytes of every row, then checks that the file ends, and its checksum.
@@ -83,78 +88,30 @@ func (a *array) eachRow(use func(i int, row []byte)) error {
 	row := make([]byte, size)
 	for i := range a.dims[0] {
 		if _, err := io.ReadFull(a, row); err != nil {
-			return a.fail(err)
+			return err
 		}
 		use(i, row)
 	}
-	if _, err := io.ReadFull(a, row[:1]); err == nil {
-		return a.fail(errors.New("it is longer than its header claims"))
-	} else if err != io.EOF {
-		return a.fail(err)
+	if _, err := io.ReadFull(a, row[:1]); err != io.EOF {
+		return cmp.Or(err, errors.New("it is longer than its header claims"))
 	}
 	return nil
 }
 
-// readLabels returns the first value in each of n rows, and checks that it is below limit.
-func readLabels(f file, readHeader func(io.Reader) (arrayHeader, error), n, limit int) ([]int, error) {
-	a, err := openArray(f, readHeader)
-	if err != nil {
-		return nil, err
-	}
-	defer a.close()
-	if a.dims[0] != n || len(a.dims) > 2 || a.dims[len(a.dims)-1] > max(n, 16) {
-		return nil, f.fail(fmt.Errorf("its sizes are %v, but there are %d pictures to label", a.dims, n))
-	}
-	var labels []int
-	err = a.eachRow(func(_ int, row []byte) {
-		if a.valueBytes == 4 {
-			labels = append(labels, int(binary.LittleEndian.Uint32(row)))
-		} else {
-			labels = append(labels, int(row[0]))
+// readLabels returns the first value in each row, and checks that it is below limit.
+func readLabels(f file, limit int) (labels []int, err error) {
+	err = readArray(f, func(a *array) error {
+		if len(a.dims) > 2 || len(a.dims) == 2 && a.dims[1] > 16 {
+			return fmt.Errorf("its sizes are %v, not those of a list of labels", a.dims)
 		}
+		return a.eachRow(func(_ int, row []byte) {
+			var value [4]byte
+			copy(value[:], row[:a.valueBytes])
+			labels = append(labels, int(binary.LittleEndian.Uint32(value[:])))
+		})
 	})
-	if err != nil {
-		return nil, err
+	if i := slices.IndexFunc(labels, func(label int) bool { return label >= limit }); err == nil && i >= 0 {
+		err = f.fail(fmt.Errorf("label %d is %d, not from 0 to %d", i, labels[i], limit-1))
 	}
-	for i, label := range labels {
-		if label < 0 || label >= limit {
-			return nil, f.fail(fmt.Errorf("label %d is %d, not from 0 to %d", i, label, limit-1))
-		}
-	}
-	return labels, nil
-}
-
-func idxHeader(r io.Reader) (arrayHeader, error) {
-	var magic [4]byte
-	if _, err := io.ReadFull(r, magic[:]); err != nil {
-		return arrayHeader{}, err
-	}
-	rank := int(magic[3])
-	if string(magic[:3]) != "\x00\x00\x08" || rank < 1 || rank > 4 {
-		return arrayHeader{}, fmt.Errorf("it starts % x, so it is not an IDX file of bytes", magic)
-	}
-	dims, err := readDims(r, binary.BigEndian, rank)
-	return arrayHeader{dims, 1, 4 + 4*rank}, err
-}
-
-func norbHeader(r io.Reader) (arrayHeader, error) {
-	start, err := readDims(r, binary.LittleEndian, 2)
-	if err != nil {
-		return arrayHeader{}, err
-	}
-	valueBytes, rank := map[int]int{0x1E3D4C55: 1, 0x1E3D4C54: 4}[start[0]], start[1]
-	if valueBytes == 0 || rank < 1 || rank > 4 {
-		return arrayHeader{}, errors.New("it does not start like a NORB file")
-	}
-	dims, err := readDims(r, binary.LittleEndian, max(3, rank)) // padded to three
-	return arrayHeader{dims[:rank], valueBytes, 8 + 4*len(dims)}, err
-}
-
-func readDims(r io.Reader, order binary.ByteOrder, n int) ([]int, error) {
-	raw, dims := make([]uint32, n), make([]int, n)
-	err := binary.Read(r, order, raw)
-	for i, d := range raw {
-		dims[i] = int(d)
-	}
-	return dims, err
+	return labels, err
 }

@@ -12,7 +12,7 @@ import (
 )
 
 // Each set has its own variable, so that a program links only those that it uses. The program in
-// internal/derive writes the files; embedded/CREDITS.md gives their terms.
+// tools/derive writes the files; embedded/CREDITS.md gives their terms.
 var (
 	//go:embed embedded/photos
 	photoFiles embed.FS
@@ -80,10 +80,6 @@ func embeddedPGM(content string, level func(byte) float64) *mat.Dense {
 	if _, err := fmt.Sscanf(content, "P5\n%d %d\n", &width, &height); err != nil {
 		panic(err)
 	}
-	values := make([]float64, width*height)
-	content = content[len(content)-len(values):]
-	for i := range values {
-		values[i] = level(content[i])
-	}
-	return mat.NewDense(height, width, values)
+	content = content[len(content)-width*height:]
+	return filled(height, width, func(i int) float64 { return level(content[i]) })
 }

@@ -1,8 +1,6 @@
 package data
 
 import (
-	"slices"
-
 	"github.com/manymodes/manymodes/internal/formats/picture"
 )
 
@@ -17,28 +15,21 @@ type CMUOptions struct {
 // Subjects, with Labels for angry, happy, neutral and sad. Views 0 to 3 are left, straight, right
 // and up.
 func CMUFaces(dir string, options CMUOptions) (Images, error) {
-	s, err := openSet(dir, "cmu_faces")
-	if err != nil {
-		return Images{}, err
-	}
+	s := openSet(dir, "cmu_faces")
 	defer s.close()
-	poses, expressions := []string{"left", "straight", "right", "up"}, []string{"angry", "happy", "neutral", "sad"}
-	set := pictureSet{Images: Images{Name: "CMU faces", Classes: expressions}, crop: head}
-	var people []string
-	files, groups := s.match(`([^/_]+)_(left|straight|right|up)_(angry|happy|neutral|sad)_(open|sunglasses)\.pgm`)
-	for i, g := range groups {
-		if (options.StraightOnly && g[1] != "straight") || (options.NoSunglasses && g[3] != "open") {
-			continue
-		}
-		set.files, people = append(set.files, files[i]), append(people, g[0])
-		set.Views = append(set.Views, slices.Index(poses, g[1]))
-		set.Labels = append(set.Labels, slices.Index(expressions, g[2]))
+	poses, eyes := "left|straight|right|up", "open|sunglasses"
+	if options.StraightOnly {
+		poses = "straight"
 	}
-	if len(set.files) == 0 {
-		return Images{}, s.lacks("full-size pictures named like an2i_straight_happy_open.pgm")
+	if options.NoSunglasses {
+		eyes = "open"
 	}
-	set.Subjects, _ = number(people)
-	return set.read(options.ImageOptions)
+	files, groups := s.match(`([^/_]+)_(` + poses + `)_(angry|happy|neutral|sad)_(` + eyes + `)\.pgm`)
+	set := pictureSet{Images: Images{Name: "CMU faces", Classes: []string{"angry", "happy", "neutral", "sad"}}, files: files, crop: head}
+	set.Subjects, _ = number(groups[0])
+	set.Views = placesIn([]string{"left", "straight", "right", "up"}, groups[1])
+	set.Labels = placesIn(set.Classes, groups[2])
+	return s.read(set, "full-size pictures named like an2i_straight_happy_open.pgm", options.ImageOptions)
 }
 
 // head finds a CMU face. It is the brightest thing above the shoulders, in a dim room, so the box
@@ -67,33 +58,16 @@ func head(p *picture.Picture) picture.Box {
 // Subjects, with Labels for neutral and smiling. Views 0 to 4 turn from the left profile, through
 // the front, to the right profile.
 func LondonFaces(dir string, options ImageOptions) (Images, error) {
-	s, err := openSet(dir, "london_faces")
-	if err != nil {
-		return Images{}, err
-	}
+	s := openSet(dir, "london_faces")
 	defer s.close()
-	views := []string{"left_profile", "left_3quarter", "front", "right_3quarter", "right_profile"}
 	files, groups := s.match(`(neutral|smiling)_(front|(?:left|right)_(?:profile|3quarter))/(\d+)_\d+\.(?:jpe?g|png)`)
-	if len(files) == 0 {
-		return Images{}, s.lacks("pictures named like neutral_front/001_03.jpg")
-	}
 	set := pictureSet{Images: Images{Name: "London faces", Classes: []string{"neutral", "smiling"}}, files: files}
-	for _, g := range groups {
-		set.Labels = append(set.Labels, slices.Index(set.Classes, g[0]))
-		set.Views = append(set.Views, slices.Index(views, g[1]))
-	}
-	set.Subjects, _ = number(column(groups, 2))
+	set.Labels = placesIn(set.Classes, groups[0])
+	set.Views = placesIn([]string{"left_profile", "left_3quarter", "front", "right_3quarter", "right_profile"}, groups[1])
+	set.Subjects, _ = number(groups[2])
 	set.crop = func(p *picture.Picture) picture.Box { // trims the empty margin
 		box := p.Square()
 		return picture.Box{Left: box.Left + 0.14*box.Width, Top: box.Top + 0.1*box.Height, Width: 0.72 * box.Width, Height: 0.72 * box.Height}
 	}
-	return set.read(options)
-}
-
-func column(groups [][]string, j int) []string {
-	out := make([]string, len(groups))
-	for i, g := range groups {
-		out[i] = g[j]
-	}
-	return out
+	return s.read(set, "pictures named like neutral_front/001_03.jpg", options)
 }

@@ -3,9 +3,8 @@ package data
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
-	"maps"
-	"math"
 	"path"
 	"runtime"
 	"slices"
@@ -22,8 +21,6 @@ const (
 	defaultSide     = 48 // the SFNN paper's
 	maxSide         = 2048
 	maxPictureBytes = 256 << 20
-	maxPhotos       = 100
-	maxPhotoSide    = 640
 )
 
 // ImageOptions say how a reader prepares its pictures.
@@ -33,24 +30,27 @@ type ImageOptions struct {
 	Limit  int  // keep at most this many pictures, a fixed random choice; all if zero
 }
 
-// plan chooses among n pictures, and returns the shape that they will have.
-func (o ImageOptions) plan(n, side int) (chosen []int, shape learn.Shape, err error) {
+// plan chooses among n cases, each of one picture from each camera, one above another. It returns
+// them with their labels, and with black pixels.
+func (o ImageOptions) plan(set Images, n, side, cameras int) (blank Images, chosen []int, err error) {
 	if o.Size < 0 || o.Size > maxSide || o.Limit < 0 {
-		return nil, shape, fmt.Errorf("data: Size is %d and Limit is %d; neither may be negative, and Size is at most %d", o.Size, o.Limit, maxSide)
+		return blank, nil, fmt.Errorf("the Size is %d and the Limit is %d; neither may be negative, and Size is at most %d", o.Size, o.Limit, maxSide)
 	}
-	side = orDefault(o.Size, side)
-	shape = learn.Shape{Height: side, Width: side, Channels: 1}
+	side = cmp.Or(o.Size, side)
+	shape := learn.Shape{Height: cameras * side, Width: side, Channels: 1}
 	if o.Colour {
 		shape.Channels = 3
 	}
-	count := min(orDefault(o.Limit, n), n)
+	count := min(cmp.Or(o.Limit, n), n)
 	if err := checkValues(count, shape.Size()); err != nil {
-		return nil, shape, fmt.Errorf("data: %w, with Limit or Size", err)
+		return blank, nil, fmt.Errorf("%w, with Limit or Size", err)
 	}
 	// Random rather than evenly spaced, since NORB's labels repeat with a period of five.
 	chosen = newRandom(0, streamShuffle).Perm(n)[:count]
 	slices.Sort(chosen)
-	return chosen, shape, nil
+	blank = set.Rows(chosen...)
+	blank.Shape, blank.Pixels = shape, mat.NewDense(count, shape.Size(), nil)
+	return blank, chosen, nil
 }
 
 // ReadImages reads every picture in a folder or a zip archive, and in the folders below it. Each is
@@ -59,66 +59,17 @@ func (o ImageOptions) plan(n, side int) (chosen []int, shape learn.Shape, err er
 // It reads PNG, JPEG, GIF, BMP, TIFF, PGM and PPM, turns a picture as its orientation tag says, and
 // lays transparent parts on white. It passes over other kinds of file; a bad picture is an error.
 func ReadImages(folder string, options ImageOptions) (Images, error) {
-	s, err := openSource(folder)
-	if err != nil {
-		return Images{}, err
-	}
+	s := openSource(folder)
 	defer s.close()
-	files := s.pick(isPicture)
-	if len(files) == 0 {
-		return Images{}, s.lacks("pictures")
-	}
-	folders := make([]string, len(files))
-	for i, f := range files {
+	set := pictureSet{Images: Images{Name: s.title()}, files: s.pick(isPicture)}
+	folders := make([]string, len(set.files))
+	for i, f := range set.files {
 		folders[i] = path.Dir(f.name)
 	}
-	set := pictureSet{Images: Images{Name: s.title()}, files: files}
 	if labels, classes := number(folders); len(classes) > 1 {
 		set.Labels, set.Classes = labels, withoutCommonFolder(classes)
 	}
-	return set.read(options)
-}
-
-// ReadPhotos reads the pictures that ReadImages would, but whole, grey and as linear intensities,
-// to cut patches from. It takes at most 100, evenly spaced in name order, and shrinks them to at
-// most 640 pixels a side. Every fourth is held out; of a single picture, the bottom quarter is.
-func ReadPhotos(folder string) (train, test Photos, err error) {
-	s, err := openSource(folder)
-	if err != nil {
-		return train, test, err
-	}
-	defer s.close()
-	files := spread(s.pick(isPicture), maxPhotos)
-	if len(files) == 0 {
-		return train, test, s.lacks("pictures")
-	}
-	all := Photos{Name: s.title(), Titles: make([]string, len(files)), Pictures: make([]*mat.Dense, len(files))}
-	err = inParallel(len(files), func(i int) error {
-		p, err := decode(files[i], 1)
-		if err != nil {
-			return err
-		}
-		scale := min(1, maxPhotoSide/float64(max(p.Width, p.Height)))
-		width, height := max(1, int(math.Round(scale*float64(p.Width)))), max(1, int(math.Round(scale*float64(p.Height))))
-		all.Titles[i] = files[i].name
-		all.Pictures[i] = mapped(mat.NewDense(height, width, p.Resize(p.Whole(), width, height)), toLinear)
-		return nil
-	})
-	if err != nil {
-		return train, test, err
-	}
-	if len(files) == 1 {
-		whole := all.Pictures[0]
-		height, width := whole.Dims()
-		if height < 4 {
-			return train, test, files[0].fail(fmt.Errorf("%d lines are too few to hold any out; add pictures", height))
-		}
-		cut := height - height/4
-		all.Pictures[0] = mat.DenseCopyOf(whole.Slice(cut, height, 0, width))
-		all.add(all.Titles[0], mat.DenseCopyOf(whole.Slice(0, cut, 0, width)))
-	}
-	train, test = all.holdOut()
-	return train, test, nil
+	return s.read(set, "pictures", options)
 }
 
 // isPicture also accepts formats that we cannot read, so that they are named and not silently lost.
@@ -138,41 +89,36 @@ type pictureSet struct {
 	crop         func(*picture.Picture) picture.Box // the middle square if nil
 }
 
-func (set pictureSet) read(options ImageOptions) (Images, error) {
-	chosen, shape, err := options.plan(len(set.files), defaultSide)
+// read reads the pictures that the options choose; what describes them, in case there are none.
+func (s *source) read(set pictureSet, what string, options ImageOptions) (Images, error) {
+	if len(set.files) == 0 {
+		return Images{}, s.lacks(what)
+	}
+	if i := slices.IndexFunc(set.masks, func(mask file) bool { return mask.open == nil }); i >= 0 {
+		return Images{}, set.files[i].fail(errors.New("it has no mask; put the set's masks beside its pictures"))
+	}
+	im, chosen, err := options.plan(set.Images, len(set.files), defaultSide, 1)
 	if err != nil {
-		return Images{}, err
+		return Images{}, fmt.Errorf("data: %w", err)
 	}
 	if set.crop == nil {
 		set.crop = (*picture.Picture).Square
 	}
-	im := set.blank(chosen, shape)
 	if set.masks != nil {
 		im.Masks = mat.NewDense(len(chosen), im.MaskShape().Size(), nil)
 	}
-	err = inParallel(len(chosen), func(i int) error {
-		p, err := decode(set.files[chosen[i]], shape.Channels)
+	return im, inParallel(len(chosen), func(i int) error {
+		p, err := decode(set.files[chosen[i]], im.Shape.Channels)
 		if err != nil {
 			return err
 		}
 		box := set.crop(p)
-		im.Pixels.SetRow(i, p.Resize(box, shape.Width, shape.Height))
+		im.Pixels.SetRow(i, p.Resize(box, im.Shape.Width, im.Shape.Height))
 		if set.masks == nil {
 			return nil
 		}
-		return readMask(set.masks[chosen[i]], p, box, shape, im.Masks.RawRowView(i))
+		return readMask(set.masks[chosen[i]], p, box, im.Shape, im.Masks.RawRowView(i))
 	})
-	if err != nil {
-		return Images{}, err
-	}
-	return im, nil
-}
-
-// blank returns the chosen pictures' labels, with black pixels of the given shape.
-func (im Images) blank(chosen []int, shape learn.Shape) Images {
-	im = im.Rows(chosen...)
-	im.Shape, im.Pixels = shape, mat.NewDense(len(chosen), shape.Size(), nil)
-	return im
 }
 
 // readMask cuts at half of the mask's own largest value, so masks of 0 and 1 read like 0 and 255.
@@ -195,15 +141,7 @@ func readMask(f file, of *picture.Picture, box picture.Box, shape learn.Shape, i
 }
 
 func decode(f file, channels int) (*picture.Picture, error) {
-	content, err := f.bytes(maxPictureBytes)
-	if err != nil {
-		return nil, f.fail(err)
-	}
-	p, err := picture.Decode(content, channels)
-	if err != nil {
-		return nil, f.fail(err)
-	}
-	return p, nil
+	return load(f, maxPictureBytes, func(content []byte) (*picture.Picture, error) { return picture.Decode(content, channels) })
 }
 
 // inParallel calls do(0) to do(n−1) until one fails, on few enough cores to bound the memory.
@@ -218,21 +156,23 @@ func inParallel(n int, do func(i int) error) error {
 
 // number gives each name its place among the different names, with "s2" before "s10".
 func number(names []string) (places []int, sorted []string) {
-	place := map[string]int{}
-	for _, name := range names {
-		place[name] = 0
-	}
-	sorted = slices.SortedFunc(maps.Keys(place), func(a, b string) int {
+	sorted = slices.Compact(slices.SortedFunc(slices.Values(names), func(a, b string) int {
 		stemA, stemB := strings.TrimRight(a, "0123456789"), strings.TrimRight(b, "0123456789")
 		return cmp.Or(strings.Compare(stemA, stemB), len(a)-len(b), strings.Compare(a, b))
-	})
-	for i, name := range sorted {
-		place[name] = i
+	}))
+	return placesIn(sorted, names), sorted
+}
+
+// placesIn returns the place of each item in a list that has them all.
+func placesIn[T comparable](list, items []T) (places []int) {
+	place := map[T]int{}
+	for i, item := range list {
+		place[item] = i
 	}
-	for _, name := range names {
-		places = append(places, place[name])
+	for _, item := range items {
+		places = append(places, place[item])
 	}
-	return places, sorted
+	return places
 }
 
 func withoutCommonFolder(folders []string) []string {

@@ -85,12 +85,6 @@ func (im Images) Fold(k, folds int) (train, test Images) {
 	return im.Where(func(i int) bool { return !held(i) }), im.Where(held)
 }
 
-// Threshold returns the pictures with 1 where a value is above the level and 0 elsewhere.
-func (im Images) Threshold(level float64) Images {
-	im.Pixels = mapped(im.Pixels, func(v float64) float64 { return indicator(v > level) })
-	return im
-}
-
 // Binarise returns the pictures with each value drawn once: 1 with that probability, else 0. That
 // is how the fixed binarisation of MNIST was made.
 func (im Images) Binarise(seed uint64) Images {

@@ -31,7 +31,6 @@ func TestPairs(t *testing.T) {
 	equal(t, "upper halves", values(im.HalfPairs().X), []float64{0, 0.5, 1, 0.25})
 	equal(t, "lower halves", values(im.HalfPairs().Y), []float64{1, 0, 0.5, 0.01})
 	equal(t, "views", im.ViewPairs(0), learn.Pairs{Name: "four", X: im.Rows(3, 0).Pixels, Y: im.Rows(1, 2).Pixels})
-	equal(t, "threshold", values(im.Threshold(0.5).Pixels), []float64{0, 1, 0, 0, 1, 0, 0, 0})
 	equal(t, "the receiver", im, fourPictures())
 	none := im.Head(0)
 	equal(t, "pairs of nothing", none.MeanPairs().Len()+none.MaskPairs().Len()+none.HalfPairs().Len()+none.ViewPairs(0).Len(), 0)
@@ -93,8 +92,8 @@ func TestEmbeddedSets(t *testing.T) {
 
 	photos, held := Photographs()
 	equal(t, "held out", held.Titles, []string{"astronaut", "coffee"})
-	camera := Photos{Pictures: photos.Pictures[1:2]}.SRGB().Picture(0)
-	near(t, "the mean of scikit-image's camera", 255*mat.Sum(camera.Pixels)/(512*512), 129.0607, 1e-3)
+	camera := Photos{Pictures: photos.Pictures[1:2]}.SRGB().Pictures[0]
+	near(t, "the mean of scikit-image's camera", 255*mat.Sum(camera)/(512*512), 129.0607, 1e-3)
 
 	var size int64
 	must(0, fs.WalkDir(os.DirFS("embedded"), ".", func(_ string, entry fs.DirEntry, err error) error {

@@ -1,6 +1,7 @@
 package data
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"strconv"
@@ -40,10 +41,7 @@ func (f face) picture() *picture.Picture {
 type faceFinder func(variables map[string]matfile.Array) (Images, []face, error)
 
 func readMAT(dir, folder string, options ImageOptions, find faceFinder) (Images, error) {
-	s, err := openSet(dir, folder)
-	if err != nil {
-		return Images{}, err
-	}
+	s := openSet(dir, folder)
 	defer s.close()
 	f, err := s.one(`[^/]*\.mat`, ".mat file")
 	if err != nil {
@@ -53,30 +51,19 @@ func readMAT(dir, folder string, options ImageOptions, find faceFinder) (Images,
 }
 
 func readFaces(f file, options ImageOptions, find faceFinder) (Images, error) {
-	content, err := f.bytes(matfile.MaxBytes)
-	if err != nil {
-		return Images{}, f.fail(err)
-	}
-	variables, err := matfile.Decode(content)
-	if err != nil {
-		return Images{}, f.fail(err)
-	}
-	set, faces, err := find(variables)
-	if err != nil {
-		return Images{}, f.fail(err)
-	}
-	if len(faces) == 0 {
-		return Images{}, f.fail(errors.New("it has no labelled pictures"))
-	}
-	chosen, shape, err := options.plan(len(faces), defaultSide)
+	variables, err := load(f, matfile.MaxBytes, matfile.Decode)
 	if err != nil {
 		return Images{}, err
 	}
-	im := set.blank(chosen, shape)
-	for i, row := range chosen {
-		im.Pixels.SetRow(i, fit(faces[row].picture(), shape))
+	set, faces, err := find(variables)
+	if len(faces) == 0 {
+		return Images{}, f.fail(cmp.Or(err, errors.New("it has no labelled pictures")))
 	}
-	return im, nil
+	im, chosen, err := options.plan(set, len(faces), defaultSide, 1)
+	for i, row := range chosen {
+		im.Pixels.SetRow(i, fit(faces[row].picture(), im.Shape))
+	}
+	return im, f.fail(err)
 }
 
 func tfdFaces(variables map[string]matfile.Array) (Images, []face, error) {

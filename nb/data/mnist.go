@@ -1,7 +1,9 @@
 package data
 
 import (
+	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/manymodes/manymodes/internal/formats/picture"
@@ -24,121 +26,87 @@ func FashionMNIST(dir string, options ImageOptions) (train, test Images, err err
 // toy is in the training set. Limit applies to each part.
 func NORB(dir string, options ImageOptions) (train, test Images, err error) {
 	return readParts(dir, "smallnorb", "training", "testing", func(s *source, part string) (Images, error) {
-		var files [3]file
-		for i, kind := range []string{"dat", "cat", "info"} {
-			var err error
-			name := part + "-" + kind
-			if files[i], err = s.one(`[^/]*`+name+`\.mat(?:\.gz)?`, "smallnorb-…-"+name+".mat.gz"); err != nil {
-				// The labels are often found alone; without pictures, the set is not there.
-				if pictures, _ := s.match(`[^/]*-dat\.mat(?:\.gz)?`); len(pictures) == 0 {
-					err = absent("%s has no NORB pictures; run `manymodes data get norb`", s.root)
-				}
-				return Images{}, err
-			}
+		find := func(kind string) (file, error) {
+			return s.one(`[^/]*`+part+"-"+kind+`\.mat(?:\.gz)?`, "smallnorb-…-"+part+"-"+kind+".mat.gz")
 		}
-		return readNORB(files[0], files[1], files[2], options)
+		// The labels are often found alone; without pictures, the set is not there.
+		if pictures, _ := s.match(`[^/]*-dat\.mat(?:\.gz)?`); len(pictures) == 0 && s.err == nil {
+			return Images{}, absent("%s has no NORB pictures; run `manymodes data get norb`", s.root)
+		}
+		pictures, errPictures := find("dat")
+		categories, errCategories := find("cat")
+		info, errInfo := find("info")
+		if err := cmp.Or(errPictures, errCategories, errInfo); err != nil {
+			return Images{}, err
+		}
+		return readNORB(pictures, categories, info, options)
 	})
-}
-
-func readParts(dir, folder, first, second string, read func(*source, string) (Images, error)) (train, test Images, err error) {
-	s, err := openSet(dir, folder)
-	if err != nil {
-		return Images{}, Images{}, err
-	}
-	defer s.close()
-	if train, err = read(s, first); err == nil {
-		test, err = read(s, second)
-	}
-	if err != nil {
-		return Images{}, Images{}, err
-	}
-	return train, test, nil
 }
 
 func readIDXSet(dir, folder string, set Images, options ImageOptions) (train, test Images, err error) {
 	return readParts(dir, folder, "train", "t10k", func(s *source, part string) (Images, error) {
-		pictures, err := s.one(part+`-images[-.]idx3-ubyte(?:\.gz)?`, part+"-images-idx3-ubyte.gz")
-		if err != nil {
-			return Images{}, err
-		}
-		labels, err := s.one(part+`-labels[-.]idx1-ubyte(?:\.gz)?`, part+"-labels-idx1-ubyte.gz")
-		if err != nil {
+		pictures, errPictures := s.one(part+`-images[-.]idx3-ubyte(?:\.gz)?`, part+"-images-idx3-ubyte.gz")
+		labels, errLabels := s.one(part+`-labels[-.]idx1-ubyte(?:\.gz)?`, part+"-labels-idx1-ubyte.gz")
+		if err := cmp.Or(errPictures, errLabels); err != nil {
 			return Images{}, err
 		}
 		return readIDX(pictures, labels, set, options)
 	})
 }
 
-func readIDX(pictures, labels file, set Images, options ImageOptions) (Images, error) {
-	a, err := openArray(pictures, idxHeader)
-	if err != nil {
+func readIDX(pictures, labels file, set Images, options ImageOptions) (_ Images, err error) {
+	if set.Labels, err = readLabels(labels, len(set.Classes)); err != nil {
 		return Images{}, err
 	}
-	defer a.close()
-	if len(a.dims) != 3 || max(a.dims[1], a.dims[2]) > maxSide {
-		return Images{}, a.fail(fmt.Errorf("its sizes are %v, not those of a list of pictures", a.dims))
-	}
-	if set.Labels, err = readLabels(labels, idxHeader, a.dims[0], len(set.Classes)); err != nil {
-		return Images{}, err
-	}
-	return a.pictures(set, 1, min(a.dims[1], a.dims[2]), options)
+	return readPictures(pictures, set, 1, 0, options)
 }
 
 func readNORB(pictures, categories, info file, options ImageOptions) (Images, error) {
 	const toysInClass = 10
-	a, err := openArray(pictures, norbHeader)
-	if err != nil {
-		return Images{}, err
-	}
-	defer a.close()
-	if len(a.dims) != 4 || a.dims[1] != 2 || a.valueBytes != 1 || max(a.dims[2], a.dims[3]) > maxSide {
-		return Images{}, a.fail(fmt.Errorf("its sizes are %v, not those of a list of stereo pairs", a.dims))
-	}
 	set := Images{Name: "small NORB", Classes: []string{"animal", "human", "plane", "truck", "car"}}
-	if set.Labels, err = readLabels(categories, norbHeader, a.dims[0], len(set.Classes)); err != nil {
-		return Images{}, err
+	labels, errLabels := readLabels(categories, len(set.Classes))
+	toys, errToys := readLabels(info, toysInClass)
+	if err := cmp.Or(errLabels, errToys); err != nil || len(toys) != len(labels) {
+		return Images{}, cmp.Or(err, info.fail(fmt.Errorf("it describes %d pictures, but there are %d labels", len(toys), len(labels))))
 	}
-	if set.Subjects, err = readLabels(info, norbHeader, a.dims[0], toysInClass); err != nil {
-		return Images{}, err
+	for i, label := range labels {
+		set.Labels, set.Subjects = append(set.Labels, label), append(set.Subjects, toys[i]+toysInClass*label)
 	}
-	for i, label := range set.Labels {
-		set.Subjects[i] += toysInClass * label
-	}
-	return a.pictures(set, 2, 32, options)
+	return readPictures(pictures, set, 2, 32, options)
 }
 
-// pictures reads rows that each hold one picture for each camera, and stacks those.
-func (a *array) pictures(set Images, cameras, side int, options ImageOptions) (Images, error) {
-	chosen, shape, err := options.plan(a.dims[0], side)
-	if err != nil {
-		return Images{}, err
-	}
-	stacked := learn.Shape{Height: cameras * shape.Height, Width: shape.Width, Channels: shape.Channels}
-	if err := checkValues(len(chosen), stacked.Size()); err != nil {
-		return Images{}, a.fail(err)
-	}
-	im, next := set.blank(chosen, stacked), 0
-	height, width := a.dims[len(a.dims)-2], a.dims[len(a.dims)-1]
-	err = a.eachRow(func(i int, row []byte) {
-		if next == len(chosen) || chosen[next] != i {
-			return
+// readPictures reads for each of the set's labels a picture from each camera, and stacks those. A
+// side of zero stands for the file's own.
+func readPictures(f file, set Images, cameras, side int, options ImageOptions) (im Images, err error) {
+	err = readArray(f, func(a *array) (err error) {
+		height, width := a.dims[max(len(a.dims)-2, 0)], a.dims[len(a.dims)-1]
+		want := []int{len(set.Labels), height, width}
+		if cameras > 1 {
+			want = slices.Insert(want, 1, cameras)
 		}
-		for camera := range cameras {
-			out, in := im.Pixels.RawRowView(next)[camera*shape.Size():], row[camera*width*height:]
-			if shape == (learn.Shape{Height: height, Width: width, Channels: 1}) {
-				for j, v := range in[:width*height] {
-					out[j] = float64(v) / 255
+		if !slices.Equal(a.dims, want) || a.valueBytes != 1 || max(height, width) > maxSide {
+			return fmt.Errorf("its sizes are %v, not those of a list of pictures for %d labels", a.dims, len(set.Labels))
+		}
+		var chosen []int
+		if im, chosen, err = options.plan(set, a.dims[0], cmp.Or(side, min(height, width)), cameras); err != nil {
+			return err
+		}
+		shape := learn.Shape{Height: im.Shape.Width, Width: im.Shape.Width, Channels: im.Shape.Channels}
+		return a.eachRow(func(i int, row []byte) {
+			place, found := slices.BinarySearch(chosen, i)
+			for camera := 0; found && camera < cameras; camera++ {
+				out, in := im.Pixels.RawRowView(place)[camera*shape.Size():], row[camera*width*height:]
+				if shape == (learn.Shape{Height: height, Width: width, Channels: 1}) {
+					for j, v := range in[:width*height] {
+						out[j] = float64(v) / 255
+					}
+				} else {
+					copy(out, fit(picture.FromBytes(width, height, in), shape))
 				}
-			} else {
-				copy(out, fit(picture.FromBytes(width, height, in), shape))
 			}
-		}
-		next++
+		})
 	})
-	if err != nil {
-		return Images{}, err
-	}
-	return im, nil
+	return im, err
 }
 
 func fit(p *picture.Picture, shape learn.Shape) []float64 {

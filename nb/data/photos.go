@@ -1,6 +1,7 @@
 package data
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 
@@ -28,7 +29,7 @@ type PatchOptions struct {
 // Patches cuts square patches, each from a random place in a random photograph. It passes over
 // photographs smaller than a patch.
 func (p Photos) Patches(options PatchOptions) (Images, error) {
-	count, size := orDefault(options.Count, 10_000), orDefault(options.Size, 16)
+	count, size := cmp.Or(options.Count, 10_000), cmp.Or(options.Size, 16)
 	if count < 0 || size < 0 {
 		return Images{}, fmt.Errorf("data: cannot cut %d patches of size %d; make both positive", count, size)
 	}
@@ -69,13 +70,6 @@ func (p Photos) SRGB() Photos {
 		out.Pictures = append(out.Pictures, mapped(picture, toSRGB))
 	}
 	return out
-}
-
-// Picture returns a copy of photograph i as a set of one, laid out as a row.
-func (p Photos) Picture(i int) Images {
-	raw := mat.DenseCopyOf(p.Pictures[i]).RawMatrix()
-	shape := learn.Shape{Height: raw.Rows, Width: raw.Cols, Channels: 1}
-	return Images{Name: p.Name, Shape: shape, Pixels: mat.NewDense(1, shape.Size(), raw.Data)}
 }
 
 func (p *Photos) add(title string, picture *mat.Dense) {
@@ -130,9 +124,11 @@ func mapped(m *mat.Dense, f func(float64) float64) *mat.Dense {
 	return out
 }
 
-func orDefault(value, fallback int) int {
-	if value == 0 {
-		return fallback
+// filled returns the matrix whose values, row by row, are value(0), value(1) and so on.
+func filled(rows, columns int, value func(i int) float64) *mat.Dense {
+	values := make([]float64, rows*columns)
+	for i := range values {
+		values[i] = value(i)
 	}
-	return value
+	return mat.NewDense(rows, columns, values)
 }

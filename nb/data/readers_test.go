@@ -10,8 +10,6 @@ import (
 	"path/filepath"
 	"slices"
 	"testing"
-
-	"github.com/manymodes/manymodes/learn"
 )
 
 func TestAbsentSetsMatchErrNotExist(t *testing.T) {
@@ -82,8 +80,8 @@ func TestBadPicturesAreNamed(t *testing.T) {
 func TestReadPhotos(t *testing.T) {
 	train, test, err := ReadPhotos(tree{"wide.pgm": greyPGM(1280, bytes.Repeat([]byte{128}, 1280*16)...)}.write(t))
 	must(0, err)
-	equal(t, "one picture is shrunk and cut", []learn.Shape{train.Picture(0).Shape, test.Picture(0).Shape},
-		[]learn.Shape{{Height: 6, Width: 640, Channels: 1}, {Height: 2, Width: 640, Channels: 1}})
+	kept, held := train.Pictures[0].RawMatrix(), test.Pictures[0].RawMatrix()
+	equal(t, "one picture is shrunk and cut", []int{kept.Rows, kept.Cols, held.Rows, held.Cols}, []int{6, 640, 2, 640})
 	near(t, "linear light", train.Pictures[0].At(0, 0), 0.21586, 1e-5)
 }
 
@@ -206,4 +204,13 @@ func TestNORB(t *testing.T) {
 		_, _, err = NORB(files.write(t), ImageOptions{})
 		refused(t, err, "s-testing-dat.mat.gz", cause)
 	}
+	one := words(binary.LittleEndian, 0x1E3D4C54, 1, 1, 1, 1, 0)
+	for cause, labels := range map[string][2][]byte{
+		"for 1 labels": {one, one}, "describes 1 pictures": {categories, one}, "list of labels": {pictures, info}, "label 0 is 8": {info, info},
+	} {
+		_, err = readNORB(inMemory("dat", pictures), inMemory("cat", labels[0]), inMemory("info", labels[1]), ImageOptions{})
+		refused(t, err, cause)
+	}
+	_, _, err = NORB(tree{"smallnorb/all.zip": []byte("PK")}.write(t), ImageOptions{})
+	refused(t, err, "all.zip")
 }

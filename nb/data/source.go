@@ -2,6 +2,7 @@ package data
 
 import (
 	"archive/zip"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -28,52 +29,14 @@ func checkValues(cases, each int) error {
 	return nil
 }
 
-// A file lies in a folder or in a zip archive.
-type file struct {
-	name  string // with slashes, from the folder's or the archive's root
-	where string // for messages
-	size  int64
-	open  func() (io.ReadCloser, error)
-}
-
-func (f file) base() string { return path.Base(f.name) }
-func (f file) ext() string  { return strings.ToLower(path.Ext(f.name)) }
-
-// fail names the file. It does not wrap the cause, so a broken link never reads as an absent set.
-func (f file) fail(cause error) error {
-	if errors.Is(cause, io.EOF) || errors.Is(cause, io.ErrUnexpectedEOF) {
-		return fmt.Errorf("data: %s: the file is cut short; fetch or copy it again", f.where)
-	}
-	return fmt.Errorf("data: %s: %v", f.where, cause)
-}
-
-func (f file) bytes(limit int64) ([]byte, error) {
-	if f.size < 0 || f.size > limit {
-		return nil, fmt.Errorf("its %d bytes pass the limit of %d MiB", f.size, limit>>20)
-	}
-	r, err := f.open()
-	if err != nil {
-		return nil, err
-	}
-	defer func() { _ = r.Close() }()
-	// Reading to the end makes a zip archive check its checksum.
-	content := make([]byte, f.size+1)
-	n, err := io.ReadFull(r, content)
-	switch {
-	case err == nil:
-		return nil, fmt.Errorf("it is longer than its stated %d bytes", f.size)
-	case int64(n) != f.size || (err != io.EOF && err != io.ErrUnexpectedEOF):
-		return nil, err
-	}
-	return content[:n], nil
-}
-
-// A source is every file under a folder, with zip archives opened in place, in name order.
+// A source is every file under a folder, with zip archives opened in place, in name order. One that
+// could not be opened has no files, and gives its error when any is asked for.
 type source struct {
 	root     string
 	files    []file
 	archives []io.Closer
 	visited  map[string]bool
+	err      error
 }
 
 type absentError struct{ message string }
@@ -86,25 +49,23 @@ func absent(format string, args ...any) error {
 }
 
 // openSet opens the set's own folder under the data folder.
-func openSet(dir, folder string) (*source, error) {
+func openSet(dir, folder string) *source {
 	if dir == "" {
-		return nil, absent("no data folder was given to find %s in; pass --data DIR", folder)
+		return &source{err: absent("no data folder was given to find %s in; pass --data DIR", folder)}
 	}
 	return openSource(filepath.Join(dir, folder))
 }
 
-func openSource(root string) (*source, error) {
+func openSource(root string) *source {
 	watch.File(root)
-	if _, err := os.Stat(root); errors.Is(err, fs.ErrNotExist) {
-		return nil, absent("%s does not exist", root)
-	}
 	s := &source{root: root, visited: map[string]bool{}}
-	if err := s.walk(root, ""); err != nil {
-		s.close()
-		return nil, err
+	if _, err := os.Stat(root); errors.Is(err, fs.ErrNotExist) {
+		s.err = absent("%s does not exist", root)
+	} else if s.err = s.walk(root, ""); s.err != nil {
+		s.files = nil
 	}
 	slices.SortStableFunc(s.files, func(a, b file) int { return strings.Compare(a.name, b.name) })
-	return s, nil
+	return s
 }
 
 func (s *source) close() {
@@ -114,10 +75,7 @@ func (s *source) close() {
 }
 
 func (s *source) walk(where, name string) error {
-	f := file{name: name, where: where, open: func() (io.ReadCloser, error) { return os.Open(where) }}
-	if name == "" {
-		f.name = filepath.Base(where)
-	}
+	f := onDisk(cmp.Or(name, filepath.Base(where)), where)
 	info, err := os.Stat(where)
 	switch {
 	case err != nil: // a broken link matters only if it is read
@@ -205,7 +163,7 @@ func (s *source) pick(keep func(file) bool) []file {
 // and otherwise a mistake that the user should hear of.
 func (s *source) lacks(what string) error {
 	if len(s.files) == 0 {
-		return absent("%s is empty", s.root)
+		return cmp.Or(s.err, absent("%s is empty", s.root))
 	}
 	return fmt.Errorf("data: %s has no %s; unpack any archive other than a zip", s.root, what)
 }
@@ -230,12 +188,15 @@ func (s *source) title() string {
 	return filepath.Base(s.root)
 }
 
-// match returns the files whose name matches the pattern in any letter case, with its groups.
+// match returns the files whose name matches the pattern in any letter case. For each of the
+// pattern's groups, it also returns what that matched in each file.
 func (s *source) match(pattern string) (files []file, groups [][]string) {
 	re := regexp.MustCompile(`(?:^|/)(?:` + pattern + `)$`)
-	files = s.pick(func(f file) bool { return re.MatchString(strings.ToLower(f.name)) })
+	files, groups = s.pick(func(f file) bool { return re.MatchString(strings.ToLower(f.name)) }), make([][]string, re.NumSubexp())
 	for _, f := range files {
-		groups = append(groups, re.FindStringSubmatch(strings.ToLower(f.name))[1:])
+		for g, text := range re.FindStringSubmatch(strings.ToLower(f.name))[1:] {
+			groups[g] = append(groups[g], text)
+		}
 	}
 	return files, groups
 }
@@ -247,4 +208,14 @@ func (s *source) one(pattern, what string) (file, error) {
 		return file{}, s.lacks(what)
 	}
 	return files[0], nil
+}
+
+// readParts reads the training and the test part of a set, by the names that its files give them.
+func readParts[T any](dir, folder, first, second string, read func(s *source, part string) (T, error)) (train, test T, err error) {
+	s := openSet(dir, folder)
+	defer s.close()
+	if train, err = read(s, first); err == nil {
+		test, err = read(s, second)
+	}
+	return train, test, err
 }

@@ -3,7 +3,6 @@ package data
 import (
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"math"
 	"os"
@@ -74,7 +73,7 @@ func ReadTable(path string, options TableOptions) (Table, error) {
 	if err := options.check(); err != nil {
 		return Table{}, err
 	}
-	f := file{name: filepath.Base(path), where: path, open: func() (io.ReadCloser, error) { return os.Open(path) }}
+	f := onDisk(filepath.Base(path), path)
 	watch.File(path)
 	info, err := os.Stat(path)
 	switch {
@@ -91,16 +90,14 @@ func ReadTable(path string, options TableOptions) (Table, error) {
 }
 
 func readTable(f file, o TableOptions) (Table, error) {
-	content, err := f.bytes(sheet.MaxBytes)
-	if err != nil {
-		return Table{}, f.fail(err)
-	}
-	s, err := decodeTable(f.name, content, sheet.Options{
-		Decimal: o.Decimal, Separator: o.Separator, HasHeader: o.Header == HasHeader, NoHeader: o.Header == NoHeader,
-		SkipRows: o.SkipRows, KeepSummaries: o.KeepSummaries, Sheet: o.Sheet, Encoding: o.Encoding,
+	s, err := load(f, sheet.MaxBytes, func(content []byte) (*sheet.Sheet, error) {
+		return decodeTable(f.name, content, sheet.Options{
+			Decimal: o.Decimal, Separator: o.Separator, HasHeader: o.Header == HasHeader, NoHeader: o.Header == NoHeader,
+			SkipRows: o.SkipRows, KeepSummaries: o.KeepSummaries, Sheet: o.Sheet, Encoding: o.Encoding,
+		})
 	})
 	if err != nil {
-		return Table{}, f.fail(err)
+		return Table{}, err
 	}
 	t := Table{Name: f.name, Notes: s.Notes, Values: mat.NewDense(len(s.Columns[0].Values), len(s.Columns), nil)}
 	for j, c := range s.Columns {

@@ -30,12 +30,9 @@ var uciGrids = map[string]grid{"wine-quality-red": {0, 1}, "naval-propulsion-pla
 // The targets of wine-quality-red and naval-propulsion-plant lie on a grid, so Y is a
 // [learn.CountColumn] there: the grade, and the steps of 0.001 above 0.95.
 func UCI(dir, name string) (b Benchmark, err error) {
-	s, err := openSet(dir, filepath.Join("uci", name))
-	if err != nil {
-		return b, err
-	}
+	s := openSet(dir, filepath.Join("uci", name))
 	defer s.close()
-	values, err := s.numbers("data.txt")
+	values, err := s.numbers(`data\.txt`, "data.txt")
 	if err != nil {
 		return b, err
 	}
@@ -66,9 +63,9 @@ func UCI(dir, name string) (b Benchmark, err error) {
 	return b, nil
 }
 
-// numbers reads a file of numbers with blanks between.
-func (s *source) numbers(name string) (*mat.Dense, error) {
-	f, err := s.one(name, name)
+// numbers reads the file that matches the pattern: a NumPy array, or numbers with blanks between.
+func (s *source) numbers(pattern, what string) (*mat.Dense, error) {
+	f, err := s.one(pattern, what)
 	if err != nil {
 		return nil, err
 	}
@@ -81,7 +78,7 @@ func (s *source) numbers(name string) (*mat.Dense, error) {
 
 // indices reads a list of whole numbers under the limit.
 func (s *source) indices(name string, limit int) (list []int, err error) {
-	values, err := s.numbers(name)
+	values, err := s.numbers(name, name)
 	if err != nil {
 		return nil, err
 	}

@@ -95,7 +95,7 @@ func (w *Whitener) Apply(x *mat.Dense) (*mat.Dense, error) {
 
 // Invert maps whitened rows back. Invert after Apply projects onto the kept components.
 func (w *Whitener) Invert(z *mat.Dense) (*mat.Dense, error) {
-	x, err := w.Patterns(z)
+	x, err := w.toPixels(z, 0.5)
 	if err != nil {
 		return nil, err
 	}
@@ -103,12 +103,6 @@ func (w *Whitener) Invert(z *mat.Dense) (*mat.Dense, error) {
 		floats.Add(x.RawRowView(i), w.Mean)
 	}
 	return x, nil
-}
-
-// Patterns maps directions in the whitened space, one a row, to the change in the pixels that a
-// step along each makes. It is Invert without the mean.
-func (w *Whitener) Patterns(directions *mat.Dense) (*mat.Dense, error) {
-	return w.toPixels(directions, 0.5)
 }
 
 // Filters maps weights on whitened data, one filter a row, to the weights on pixels that give the

@@ -55,7 +55,6 @@ func TestWhiteningIsWhiteAndInverts(t *testing.T) {
 		centred := floats.SubTo(make([]float64, d), x.RawRowView(0), w.Mean)
 		near(t, "filter's response", floats.Dot(must(w.Filters(weights)).RawRowView(0), centred),
 			floats.Dot(weights.RawRowView(0), z.RawRowView(0)), 1e-6)
-		equal(t, "pattern", floats.EqualApprox(must(w.Patterns(z)).RawRowView(0), centred, 1e-8), true)
 	}
 }
 
