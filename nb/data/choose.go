@@ -122,7 +122,7 @@ func (c *choice) whyNotInput(j int, only bool) string {
 	case c.hasNumbers(j):
 		return ""
 	}
-	text := c.survey(j)
+	text := c.asCategories(j)
 	switch levels := len(text.levels); {
 	case text.problem != "":
 		return text.problem
@@ -178,26 +178,22 @@ func (c *choice) isCategory(j int) bool {
 }
 
 func (c *choice) checkColumn(j int) error {
-	problem := item(c.Problems, j)
+	problem, column := item(c.Problems, j), fmt.Sprintf("column %d (%s)", j+1, c.label(j))
+	var text categories
 	if c.isCategory(j) {
-		text, forced := c.survey(j), slices.Contains(c.categories, j)
-		switch {
-		case slices.Contains(c.counts, j):
-			return fmt.Errorf("column %d (%s) is a category, so it cannot be in Counts", j+1, c.label(j))
-		case text.filled == 0:
-			return fmt.Errorf("column %d (%s) has no values; leave it out", j+1, c.label(j))
-		case !forced && text.problem != "":
-			return fmt.Errorf("%s; if the column holds categories, list it in Categories", problem)
-		case !forced && len(text.levels) > maxLevels:
-			return fmt.Errorf("column %d (%s) has %d different values; leave it out, or list it in Categories", j+1, c.label(j), len(text.levels))
-		}
-		return nil
-	}
-	switch {
-	case problem != "":
+		text = c.asCategories(j)
+	} else if problem != "" {
 		return errors.New(problem)
-	case !c.hasNumbers(j):
-		return fmt.Errorf("column %d (%s) has no values; leave it out", j+1, c.label(j))
+	}
+	switch forced := slices.Contains(c.categories, j); {
+	case c.isCategory(j) && slices.Contains(c.counts, j):
+		return fmt.Errorf("%s is a category, so it cannot be in Counts", column)
+	case text.filled == 0 && !c.hasNumbers(j):
+		return fmt.Errorf("%s has no values; leave it out", column)
+	case !forced && text.problem != "":
+		return fmt.Errorf("%s; if the column holds categories, list it in Categories", problem)
+	case !forced && len(text.levels) > maxLevels:
+		return fmt.Errorf("%s has %d different values; leave it out, or list it in Categories", column, len(text.levels))
 	}
 	return nil
 }

@@ -32,14 +32,14 @@ func (t Table) level(i, j int) string {
 	return strings.Join(strings.Fields(norm.NFKC.String(cells[i])), " ")
 }
 
-// A survey is a column seen as categories.
-type survey struct {
+// categories is a column seen as such.
+type categories struct {
 	levels  []string // in order
 	filled  int      // rows that have a value
 	problem string   // why it is probably not categories, or ""
 }
 
-func (t Table) survey(j int) (s survey) {
+func (t Table) asCategories(j int) (s categories) {
 	counts := map[string]int{}
 	for i := range t.rows() {
 		counts[t.level(i, j)]++
@@ -83,7 +83,7 @@ func (c *choice) describe(j int) learn.Column {
 	notBinary := func(v float64) bool { return v != 0 && v != 1 && !math.IsNaN(v) }
 	switch {
 	case c.isCategory(j):
-		column.Kind, column.Levels = learn.CategoryColumn, c.survey(j).levels
+		column.Kind, column.Levels = learn.CategoryColumn, c.asCategories(j).levels
 		if levels := column.Levels; len(levels) == 2 {
 			column.Kind = learn.BinaryColumn
 			c.note("%s is coded 0 for %s and 1 for %s", name, sheet.Quote(levels[0]), sheet.Quote(levels[1]))
@@ -124,15 +124,8 @@ func foldLevel(level string) string {
 // was trained on those can be given these. It finds each column by name. A missing value is NaN,
 // and so is a category that the other table lacked; the notes tell of both.
 func (t Table) Code(columns []learn.Column) (coded *mat.Dense, notes []string, err error) {
-	err = t.check()
-	places := make([]int, len(columns))
-	for k, c := range columns {
-		if err == nil {
-			places[k], err = t.find(c)
-		}
-	}
-	if err == nil {
-		coded, notes, err = t.code(columns, places)
+	if err = t.check(); err == nil {
+		coded, notes, err = t.code(columns)
 	}
 	if err != nil {
 		return nil, nil, t.fail(err)
@@ -143,6 +136,7 @@ func (t Table) Code(columns []learn.Column) (coded *mat.Dense, notes []string, e
 	return coded, notes, nil
 }
 
+// find looks for a column where it was, and then by its name.
 func (t Table) find(c learn.Column) (int, error) {
 	if j := c.Position - 1; j >= 0 && j < len(t.Columns) && t.label(j) == c.Name {
 		return j, nil
@@ -154,8 +148,7 @@ func (t Table) find(c learn.Column) (int, error) {
 	return item(found, 0), err
 }
 
-// code codes the table's columns at the given places.
-func (t Table) code(columns []learn.Column, places []int) (coded *mat.Dense, notes []string, err error) {
+func (t Table) code(columns []learn.Column) (coded *mat.Dense, notes []string, err error) {
 	width := 0
 	for _, c := range columns {
 		if c.Width() == 0 || c.Kind == learn.BinaryColumn && len(c.Levels) > 2 {
@@ -168,11 +161,15 @@ func (t Table) code(columns []learn.Column, places []int) (coded *mat.Dense, not
 	}
 	coded = mat.NewDense(t.rows(), width, nil)
 	at := 0
-	for k, c := range columns {
+	for _, c := range columns {
+		j, err := t.find(c)
+		if err != nil {
+			return nil, nil, err
+		}
 		part, note := coded.Slice(0, t.rows(), at, at+c.Width()).(*mat.Dense), ""
 		if at += c.Width(); len(c.Levels) > 0 {
-			note = t.codeLevels(part, c, places[k])
-		} else if note, err = t.codeNumbers(part, c, places[k]); err != nil {
+			note = t.codeLevels(part, c, j)
+		} else if note, err = t.codeNumbers(part, c, j); err != nil {
 			return nil, nil, err
 		}
 		if note != "" {

@@ -5,7 +5,7 @@
 //   - Readers of sets under a data folder, such as [VanHateren], [NORB] and [CMUFaces].
 //   - Readers of your own files: [ReadTable], [ReadImages] and [ReadPhotos]. Package nb/data/tables
 //     adds Excel workbooks and Parquet.
-//   - Tables as numbers: [Table.Select], [Table.SelectWith] and [Table.Code].
+//   - Tables as numbers: [Table.Select] or [Table.SelectWith], and [Table.Code].
 //   - Preparation: [Photos.Patches], [FitWhitener], and the methods of [Images].
 //
 // Data is a gonum matrix with one case a row. Pictures are rows laid out by a learn.Shape, with

@@ -2,6 +2,7 @@ package data
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/binary"
 	"errors"
 	"fmt"
@@ -40,6 +41,7 @@ func WriteNPY(path string, m *mat.Dense) error {
 
 // An npyArray is a NumPy array of one or two dimensions, whose header has been read.
 type npyArray struct {
+	name          string // within an .npz file
 	reader        *npy.Reader
 	element       reflect.Type
 	rows, columns int
@@ -49,7 +51,7 @@ type npyArray struct {
 type notColumns struct{ error }
 
 // openNPY checks the header, since the library allocates whatever that claims.
-func openNPY(content []byte) (a *npyArray, err error) {
+func openNPY(name string, content []byte) (a *npyArray, err error) {
 	defer func() {
 		if recover() != nil { // the library slices the header without checking it
 			a, err = nil, errors.New("its .npy header is damaged")
@@ -84,11 +86,14 @@ func openNPY(content []byte) (a *npyArray, err error) {
 	if rows*columns*int(element.Size()) > body.Len() {
 		return nil, io.ErrUnexpectedEOF
 	}
-	return &npyArray{r, element, rows, columns}, nil
+	return &npyArray{name, r, element, rows, columns}, nil
 }
 
-// addTo adds the array's columns to a sheet.
-func (a *npyArray) addTo(s *sheet.Sheet, name func(j int) string) error {
+// addTo adds the array's columns to a sheet. Those of an array X are called X[0], X[1] and so on.
+func (a *npyArray) addTo(s *sheet.Sheet) error {
+	if err := sheet.CheckSize(a.rows, len(s.Columns)+a.columns); err != nil {
+		return err
+	}
 	stored := reflect.New(reflect.SliceOf(a.element))
 	if err := a.reader.Read(stored.Interface()); err != nil {
 		return err
@@ -102,18 +107,22 @@ func (a *npyArray) addTo(s *sheet.Sheet, name func(j int) string) error {
 		for i := range values {
 			values[i] = asFloat(stored.Elem().Index(i*rowStep + j*columnStep))
 		}
-		s.AddNumbers(name(j), values)
+		name := cmp.Or(a.name, strconv.Itoa(j+1))
+		if a.name != "" && a.columns > 1 {
+			name = fmt.Sprintf("%s[%d]", a.name, j)
+		}
+		s.AddNumbers(name, values)
 	}
 	return nil
 }
 
 func parseNPY(content []byte) (*sheet.Sheet, error) {
-	a, err := openNPY(content)
+	a, err := openNPY("", content)
 	if err != nil {
 		return nil, err
 	}
 	s := &sheet.Sheet{}
-	return s, a.addTo(s, func(j int) string { return strconv.Itoa(j + 1) })
+	return s, a.addTo(s)
 }
 
 func asFloat(v reflect.Value) float64 {

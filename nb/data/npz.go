@@ -10,13 +10,8 @@ import (
 	"github.com/manymodes/manymodes/internal/formats/sheet"
 )
 
-type namedArray struct {
-	name string
-	*npyArray
-}
-
 // parseNPZ sets side by side the arrays that are asked for, or else those with as many rows as the
-// largest. The columns of an array X are called X[0], X[1] and so on.
+// largest.
 func parseNPZ(archive *zip.Reader, options sheet.Options) (*sheet.Sheet, error) {
 	arrays, leftOut, err := openArrays(archive, options.Sheet)
 	if err != nil {
@@ -25,7 +20,7 @@ func parseNPZ(archive *zip.Reader, options sheet.Options) (*sheet.Sheet, error) 
 	if len(arrays) == 0 {
 		return nil, fmt.Errorf("it has no array that is a table: %s", sheet.List(leftOut))
 	}
-	largest := slices.MaxFunc(arrays, func(a, b namedArray) int { return a.rows*a.columns - b.rows*b.columns })
+	largest := slices.MaxFunc(arrays, func(a, b *npyArray) int { return a.rows*a.columns - b.rows*b.columns })
 	s := &sheet.Sheet{}
 	var taken []string
 	for _, a := range arrays {
@@ -35,16 +30,7 @@ func parseNPZ(archive *zip.Reader, options sheet.Options) (*sheet.Sheet, error) 
 			leftOut = append(leftOut, fmt.Sprintf("%s (it has %d rows, not %d)", sheet.Quote(a.name), a.rows, largest.rows))
 			continue
 		}
-		if err := sheet.CheckSize(a.rows, len(s.Columns)+a.columns); err != nil {
-			return nil, err
-		}
-		name := func(j int) string {
-			if a.columns == 1 {
-				return a.name
-			}
-			return fmt.Sprintf("%s[%d]", a.name, j)
-		}
-		if err := a.addTo(s, name); err != nil {
+		if err := a.addTo(s); err != nil {
 			return nil, err
 		}
 		taken = append(taken, a.name)
@@ -59,7 +45,7 @@ func parseNPZ(archive *zip.Reader, options sheet.Options) (*sheet.Sheet, error) 
 }
 
 // openArrays opens the listed arrays, or all that can be a table's columns if the list is "".
-func openArrays(archive *zip.Reader, list string) (arrays []namedArray, leftOut []string, err error) {
+func openArrays(archive *zip.Reader, list string) (arrays []*npyArray, leftOut []string, err error) {
 	var names []string
 	for _, entry := range archive.File {
 		names = append(names, strings.TrimSuffix(entry.Name, ".npy"))
@@ -77,14 +63,14 @@ func openArrays(archive *zip.Reader, list string) (arrays []namedArray, leftOut 
 		if at < 0 {
 			return nil, nil, fmt.Errorf("it has no array called %q; set Sheet to some of %s", name, sheet.Names(names))
 		}
-		entry := archive.File[at]
-		content, err := file{size: int64(entry.UncompressedSize64), open: entry.Open}.bytes(sheet.MaxBytes)
-		if err != nil {
-			return nil, nil, fmt.Errorf("array %q: %w", name, err)
+		var a *npyArray
+		content, err := file{size: int64(archive.File[at].UncompressedSize64), open: archive.File[at].Open}.bytes(sheet.MaxBytes)
+		if err == nil {
+			a, err = openNPY(names[at], content)
 		}
-		switch a, err := openNPY(content); {
+		switch {
 		case err == nil:
-			arrays = append(arrays, namedArray{names[at], a})
+			arrays = append(arrays, a)
 		case list == "" && errors.As(err, new(notColumns)):
 			leftOut = append(leftOut, fmt.Sprintf("%s (%v)", sheet.Quote(name), err))
 		default:

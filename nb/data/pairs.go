@@ -47,12 +47,9 @@ func (im Images) CutOut() Images {
 	if im.Len() == 0 {
 		return im
 	}
-	masks, channels := im.masks().RawMatrix().Data, max(im.Shape.Channels, 1)
-	im.Pixels = mat.DenseCopyOf(im.Pixels)
-	values := im.Pixels.RawMatrix().Data
-	for i := range values {
-		values[i] *= masks[i/channels]
-	}
+	masks, channels, cut := im.masks(), max(im.Shape.Channels, 1), new(mat.Dense)
+	cut.Apply(func(i, j int, v float64) float64 { return v * masks.At(i, j/channels) }, im.Pixels)
+	im.Pixels = cut
 	return im
 }
 
@@ -60,15 +57,10 @@ func (im Images) masks() *mat.Dense {
 	if im.Masks != nil {
 		return mat.DenseCopyOf(im.Masks)
 	}
-	masks, channels := mat.NewDense(im.Len(), im.MaskShape().Size(), nil), max(im.Shape.Channels, 1)
-	for i := range im.Len() {
-		for j, v := range im.Pixels.RawRowView(i) {
-			if v > 0.05 {
-				masks.Set(i, j/channels, 1)
-			}
-		}
-	}
-	return masks
+	size, channels := im.MaskShape().Size(), max(im.Shape.Channels, 1)
+	return filled(im.Len(), size, func(i int) float64 {
+		return indicator(floats.Max(im.Pixels.RawRowView(i / size)[i%size*channels:][:channels]) > 0.05)
+	})
 }
 
 // HalfPairs pairs the upper half x of each picture with its lower half y. A row of x followed by

@@ -31,7 +31,7 @@ func numericalRank(x *mat.Dense, mean, columnVariances, variances []float64, axe
 
 // storedStep estimates the spacing of the values that column j could have held, if it was stored
 // as float32 or printed with few digits. A coarse grid, as of counts, is data and not rounding.
-func storedStep(x *mat.Dense, j int, deviation float64) float64 {
+func storedStep(x *mat.Dense, j int, stdDev float64) float64 {
 	n := x.RawMatrix().Rows
 	sample := min(n, 100)
 	var lastPlaces []float64
@@ -54,7 +54,7 @@ func storedStep(x *mat.Dense, j int, deviation float64) float64 {
 	}
 	slices.Sort(lastPlaces)
 	step := lastPlaces[len(lastPlaces)*3/4] // a tenth of the values end in 0 by chance
-	if step > deviation/50 {
+	if step > stdDev/50 {
 		step = 0
 	}
 	if single {

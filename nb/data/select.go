@@ -66,8 +66,8 @@ func (t Table) selection(options SelectOptions) (s Selection, err error) {
 	for _, j := range c.y {
 		s.Columns.Y = append(s.Columns.Y, c.describe(j))
 	}
-	x, _, errX := t.code(s.Columns.X, c.x)
-	y, _, errY := t.code(s.Columns.Y, c.y)
+	x, _, errX := t.code(s.Columns.X)
+	y, _, errY := t.code(s.Columns.Y)
 	if err := cmp.Or(errX, errY); err != nil {
 		return s, err
 	}

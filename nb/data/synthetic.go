@@ -7,6 +7,7 @@ import (
 	"sync"
 
 	"github.com/manymodes/manymodes/learn"
+	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
 )
 
@@ -112,7 +113,7 @@ func invertA(x, low, high float64) float64 {
 	return (low + high) / 2
 }
 
-// nodesB is set B's curve on an even grid. The integrand's narrowest peak spans four steps a deviation.
+// nodesB is set B's curve on an even grid. The integrand's narrowest peak spans four steps a standard deviation.
 var nodesB = sync.OnceValue(func() []float64 {
 	nodes := make([]float64, 2001)
 	for i := range nodes {
@@ -149,18 +150,12 @@ func logDensityB(x, y float64) float64 {
 }
 
 func logDensityC(x, y float64) float64 {
-	var energies [branchesC]float64
-	least := math.Inf(1)
-	for k := range energies {
+	var terms [branchesC]float64
+	for k := range terms {
 		z := (y - curveC(x, k)) / noiseC
-		energies[k] = z * z / 2
-		least = min(least, energies[k])
+		terms[k] = -z * z / 2
 	}
-	sum := 0.0
-	for _, e := range energies {
-		sum += math.Exp(least - e)
-	}
-	return math.Log(sum/(branchesC*noiseC*math.Sqrt(2*math.Pi))) - least
+	return floats.LogSumExp(terms[:]) - math.Log(branchesC*noiseC*math.Sqrt(2*math.Pi))
 }
 
 // Each use of randomness has its own stream, so that one seed can serve them all.

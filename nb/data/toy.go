@@ -13,7 +13,7 @@ type Toy int
 
 // The toy distributions.
 const (
-	Ring   Toy = iota // eight Gaussians of deviation 0.2 on a circle of radius 2
+	Ring   Toy = iota // eight Gaussians of standard deviation 0.2 on a circle of radius 2
 	Moons             // two interlocking half circles
 	Spiral            // two arms
 	Cross             // two oblique heavy-tailed arms, like a pair of filter responses

@@ -35,22 +35,13 @@ type Array struct {
 	order  binary.ByteOrder
 }
 
-func valueBytes(kind uint32) int {
-	switch kind {
-	case typeInt8, typeUint8:
-		return 1
-	case typeInt16, typeUint16:
-		return 2
-	case typeInt32, typeUint32, typeSingle:
-		return 4
-	case typeDouble, typeInt64, typeUint64:
-		return 8
-	}
-	return 0
+var valueBytes = map[uint32]int{
+	typeInt8: 1, typeUint8: 1, typeInt16: 2, typeUint16: 2, typeInt32: 4, typeUint32: 4,
+	typeSingle: 4, typeDouble: 8, typeInt64: 8, typeUint64: 8,
 }
 
 // Len returns the number of numeric values.
-func (a Array) Len() int { return len(a.values) / max(1, valueBytes(a.kind)) }
+func (a Array) Len() int { return len(a.values) / max(1, valueBytes[a.kind]) }
 
 // At returns value i, counted with the first index fastest.
 func (a Array) At(i int) float64 {
@@ -202,7 +193,7 @@ func (d *decoder) matrix(b []byte, depth int) (name string, a Array, err error) 
 	if a.kind, a.values, _, err = d.element(b); err != nil {
 		return "", a, err
 	}
-	if valueBytes(a.kind) == 0 || a.Len() != count {
+	if valueBytes[a.kind] == 0 || a.Len() != count {
 		return "", a, fmt.Errorf("variable %q has sizes %v but %d bytes of type %d", name, a.Dims, len(a.values), a.kind)
 	}
 	return name, a, nil

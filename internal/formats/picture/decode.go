@@ -8,6 +8,9 @@ import (
 	_ "image/jpeg"
 	_ "image/png"
 	"io"
+	"slices"
+	"strconv"
+	"strings"
 
 	"github.com/bep/imagemeta"
 	_ "golang.org/x/image/bmp"
@@ -31,10 +34,11 @@ func Decode(content []byte, channels int) (*Picture, error) {
 		}
 		return p.As(channels), nil
 	}
-	if err := checkTIFF(content); err != nil {
-		return nil, err
-	}
 	config, format, err := image.DecodeConfig(bytes.NewReader(content))
+	tags := readTags(content, format)
+	if unread := checkTIFF(tags); format == "tiff" && unread != nil {
+		return nil, unread
+	}
 	if err != nil {
 		return nil, explain(content, err)
 	}
@@ -51,7 +55,7 @@ func Decode(content []byte, channels int) (*Picture, error) {
 	if err := checkSize(decoded.Bounds().Dx(), decoded.Bounds().Dy()); err != nil {
 		return nil, err
 	}
-	return convert(decoded, channels).upright(orientation(content, format)), nil
+	return convert(decoded, channels).upright(tags["Orientation"]), nil
 }
 
 func checkSize(width, height int) error {
@@ -81,24 +85,26 @@ func convert(decoded image.Image, channels int) *Picture {
 	return p
 }
 
-// orientation returns the EXIF tag, or 0. Like a viewer, it overlooks damaged metadata.
-func orientation(content []byte, format string) (tag int) {
+// readTags returns the first number in each tag of a TIFF's first page, or of another picture's EXIF.
+// Like a viewer, it overlooks damaged metadata.
+func readTags(content []byte, format string) map[string]int {
 	kind, ok := map[string]imagemeta.ImageFormat{"jpeg": imagemeta.JPEG, "png": imagemeta.PNG, "tiff": imagemeta.TIFF}[format]
 	if !ok {
-		return 0
+		return nil
 	}
+	tags := map[string]int{}
 	_, _ = imagemeta.Decode(imagemeta.Options{
 		R: bytes.NewReader(content), ImageFormat: kind, Sources: imagemeta.EXIF,
-		ShouldHandleTag: func(info imagemeta.TagInfo) bool { return info.Tag == "Orientation" && info.Namespace == "IFD0" },
+		ShouldHandleTag: func(info imagemeta.TagInfo) bool {
+			return info.Namespace == "IFD0" && slices.Contains(wantedTags, info.Tag)
+		},
 		HandleTag: func(info imagemeta.TagInfo) error {
-			switch value := info.Value.(type) {
-			case uint16:
-				tag = int(value)
-			case uint32:
-				tag = int(value)
-			}
-			return imagemeta.ErrStopWalking
+			first, _, _ := strings.Cut(strings.TrimPrefix(fmt.Sprint(info.Value), "["), " ") // It may be a list.
+			tags[info.Tag], _ = strconv.Atoi(first)
+			return nil
 		},
 	})
-	return tag
+	return tags
 }
+
+var wantedTags = []string{"Orientation", "BitsPerSample", "Compression", "PhotometricInterpretation", "SamplesPerPixel", "PlanarConfiguration", "SampleFormat"}

@@ -8,6 +8,7 @@ import (
 	"image"
 	"image/jpeg"
 	"image/png"
+	"slices"
 	"strings"
 
 	"golang.org/x/image/bmp"
@@ -55,60 +56,23 @@ func bmpKind(content []byte) string {
 
 // checkTIFF refuses the kinds of TIFF that the decoder lacks, before it runs: it takes some of them
 // for damaged files, and scrambles one with separate colour planes.
-func checkTIFF(content []byte) error {
-	const bitsTag, compressionTag, colourTag, samplesTag, planesTag, formatTag = 258, 259, 262, 277, 284, 339
-	tags := tiffTags(content)
-	var traits []string
-	add := func(trait string) {
-		if trait != "" {
-			traits = append(traits, trait)
-		}
+func checkTIFF(tags map[string]int) error {
+	const separatePlanes, rgb = 2, 2
+	traits := []string{
+		map[int]string{2: "signed samples", 3: "floating-point samples"}[tags["SampleFormat"]],
+		map[int]string{5: "CMYK colour", 6: "YCbCr colour", 8: "Lab colour"}[tags["PhotometricInterpretation"]],
+		map[int]string{6: "JPEG compression", 7: "JPEG compression", 34925: "LZMA compression", 50000: "Zstandard compression"}[tags["Compression"]],
 	}
-	add(map[int]string{2: "signed samples", 3: "floating-point samples"}[tags[formatTag]])
-	if bits := tags[bitsTag]; bits > 1 && bits != 8 && bits != 16 {
-		add(fmt.Sprintf("%d bits a sample", bits))
+	if bits := tags["BitsPerSample"]; bits > 1 && bits != 8 && bits != 16 {
+		traits = append(traits, fmt.Sprintf("%d bits a sample", bits))
 	}
-	add(map[int]string{5: "CMYK colour", 6: "YCbCr colour", 8: "Lab colour"}[tags[colourTag]])
-	add(map[int]string{6: "JPEG compression", 7: "JPEG compression", 34925: "LZMA compression", 50000: "Zstandard compression"}[tags[compressionTag]])
-	if samples := tags[samplesTag]; samples > 1 && tags[planesTag] == 2 {
-		add("separate colour planes")
-	} else if samples > 4 || samples > 1 && tags[colourTag] < 2 {
-		add(fmt.Sprintf("%d channels", samples))
+	if samples := tags["SamplesPerPixel"]; samples > 1 && tags["PlanarConfiguration"] == separatePlanes {
+		traits = append(traits, "separate colour planes")
+	} else if samples > 4 || samples > 1 && tags["PhotometricInterpretation"] < rgb {
+		traits = append(traits, fmt.Sprintf("%d channels", samples))
 	}
-	if traits == nil {
+	if traits = slices.DeleteFunc(traits, func(trait string) bool { return trait == "" }); len(traits) == 0 {
 		return nil
 	}
 	return lacking("a TIFF with " + strings.Join(traits, " and "))
-}
-
-// tiffTags returns the first value of each tag of 16-bit numbers in a TIFF's first directory.
-func tiffTags(content []byte) map[int]int {
-	var order binary.ByteOrder
-	switch string(content[:min(len(content), 4)]) {
-	case "II*\x00":
-		order = binary.LittleEndian
-	case "MM\x00*":
-		order = binary.BigEndian
-	default:
-		return nil
-	}
-	from := func(at int) []byte { // four bytes, padded with zeros past the end
-		var word [4]byte
-		copy(word[:], content[min(at, len(content)):])
-		return word[:]
-	}
-	short, long := func(at int) int { return int(order.Uint16(from(at))) }, func(at int) int { return int(order.Uint32(from(at))) }
-	const shortType, entryBytes = 3, 12
-	tags, directory := map[int]int{}, long(4)
-	for i := range short(directory) {
-		entry := directory + 2 + i*entryBytes
-		value := entry + 8
-		if long(entry+4) > 2 { // more values than fit here
-			value = long(value)
-		}
-		if short(entry+2) == shortType {
-			tags[short(entry)] = short(value)
-		}
-	}
-	return tags
 }

@@ -2,9 +2,11 @@ package sheet
 
 import (
 	"math"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"unicode"
 	"unicode/utf8"
 )
@@ -160,22 +162,14 @@ func readBoolean(cell string) float64 {
 
 // IsDate reports whether a cell looks like a date or a time of day: 2024-01-31, 1/31/24, 09:30,
 // 31 Jan 2024 or Jan-24.
-func IsDate(cell string) bool {
-	var shape []byte // 9 for a run of digits, and M for a month
-	for cell = strings.ToLower(cell); cell != ""; {
-		rest, symbol := cell[1:], cell[0]
-		if isDigit(rune(symbol)) {
-			rest, symbol = strings.TrimLeftFunc(cell, isDigit), '9'
-		} else if 'a' <= symbol && symbol <= 'z' {
-			rest, symbol = strings.TrimLeftFunc(cell, func(c rune) bool { return 'a' <= c && c <= 'z' }), 'a'
-			const months = " january february march april may june july august september october november december"
-			if word := cell[:len(cell)-len(rest)]; len(word) >= 3 && strings.Contains(months, " "+word) {
-				symbol = 'M'
-			}
-		}
-		shape, cell = append(shape, symbol), rest
-	}
-	text := strings.TrimPrefix(string(shape), "a, ") // a weekday
-	return slices.ContainsFunc([]string{"9-9-9", "9/9/9", "9.9.9", "9:9", "9 M", "9-M", "9. M", "9M9", "M 9", "M-9", "9年9"},
-		func(start string) bool { return strings.HasPrefix(text, start) })
-}
+func IsDate(cell string) bool { return dateStart().MatchString(cell) }
+
+var dateStart = sync.OnceValue(func() *regexp.Regexp {
+	const (
+		weekday  = `([a-z]+, )?`
+		month    = `(jan(uary)?|feb(r|ruary)?|mar(ch)?|apr(il)?|may|june?|july?|aug(ust)?|sep(t|tember)?|oct(ober)?|nov(ember)?|dec(ember)?)`
+		inDigits = `\d+(-\d+-|/\d+/|\.\d+\.|:|年)\d`
+		dayFirst = `\d+( |-|\. )` + month + `([^a-z]|$)|\d+` + month + `\d`
+	)
+	return regexp.MustCompile(`(?i)^` + weekday + `(` + inDigits + `|` + dayFirst + `|` + month + `[ -]\d)`)
+})
