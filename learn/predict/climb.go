@@ -82,7 +82,7 @@ func (c climber) modes() (modes []Mode) {
 		here := Mode{slices.Clone(start.location), start.weight}
 		for j, o := range c.columns {
 			if !o.isReal() {
-				here.Value[j] = o.mean(start.location[j], start.scale[j])
+				here.Value[j] = c.part(start, j).mean()
 			}
 		}
 		known := -1
@@ -123,7 +123,7 @@ func (c climber) step(y []float64) (next, scales []float64) {
 		}
 		for j, o := range c.columns {
 			if o.isReal() {
-				w := r * o.pull(one.location[j], one.scale[j], y[j])
+				w := r * c.part(one, j).pull(y[j])
 				slope[j], diagonal[j] = slope[j]+w*(one.location[j]-y[j]), diagonal[j]+w
 			}
 		}
@@ -158,14 +158,14 @@ func (c component) addCorrelated(r float64, y, slope []float64, precision *mat.D
 	}
 }
 
-// apart returns the largest gap between two points' real outputs, in the given scales.
-func (c climber) apart(a, b, scales []float64) (gap float64) {
+// apart returns the largest difference between two points' real outputs, in the given scales.
+func (c climber) apart(a, b, scales []float64) (largest float64) {
 	for j, o := range c.columns {
 		if o.isReal() {
-			gap = max(gap, math.Abs(a[j]-b[j])/scales[j])
+			largest = max(largest, math.Abs(a[j]-b[j])/scales[j])
 		}
 	}
-	return gap
+	return largest
 }
 
 // distance is apart, in the scales at a.

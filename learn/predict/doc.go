@@ -6,7 +6,7 @@
 //	marginal.go    one output: mean, CDF, quantiles and CRPS
 //	shape.go       its modes and highest-density regions
 //	family.go      one output in one component
-//	spline.go      the same under a spline flow
+//	spline.go      the splines of a flow
 //	prediction.go  many cases: quantiles, PIT, coverage and CRPS against the truth
 //
 // Outputs are numbered as the columns of the matrix Y. Like a slice, a method panics on a number

@@ -18,7 +18,7 @@ type Marginal struct {
 // Mean returns E[y], or NaN for tails so heavy that there is none.
 func (m Marginal) Mean() (mean float64) {
 	for _, p := range m.parts {
-		mean += p.weight * p.mean(m.family)
+		mean += p.weight * p.mean()
 	}
 	return mean
 }
@@ -27,7 +27,7 @@ func (m Marginal) Mean() (mean float64) {
 func (m Marginal) logTerms(y float64) []float64 {
 	terms := make([]float64, len(m.parts))
 	for k, p := range m.parts {
-		terms[k] = math.Log(p.weight) + p.logProb(m.family, y)
+		terms[k] = math.Log(p.weight) + p.logProb(y)
 	}
 	return terms
 }
@@ -38,7 +38,7 @@ func (m Marginal) LogProb(y float64) float64 { return floats.LogSumExp(m.logTerm
 // CDF returns the probability of a value no greater than y.
 func (m Marginal) CDF(y float64) (total float64) {
 	for _, p := range m.parts {
-		total += p.weight * p.cdf(m.family, y)
+		total += p.weight * p.cdf(y)
 	}
 	return min(total, 1)
 }

@@ -111,8 +111,8 @@ type component struct {
 	flow            flow
 }
 
-func (c component) part(output int) part {
-	return part{c.weight, c.location[output], c.scale[output], c.flow}
+func (m *Mixture) part(c component, output int) part {
+	return part{m.columns[output], c.weight, c.location[output], c.scale[output], c.flow}
 }
 
 // components yields those that have any weight.
@@ -135,8 +135,8 @@ func (m *Mixture) Outputs() int { return len(m.columns) }
 func (m *Mixture) Mean() []float64 {
 	mean := make([]float64, m.Outputs())
 	for c := range m.components() {
-		for j, o := range m.columns {
-			mean[j] += c.weight * c.part(j).mean(o)
+		for j := range mean {
+			mean[j] += c.weight * m.part(c, j).mean()
 		}
 	}
 	return mean
@@ -149,7 +149,7 @@ func (m *Mixture) LogProb(y []float64) float64 {
 		term := math.Log(c.weight) + m.realLogDensity(c, y)
 		for j, o := range m.columns {
 			if !o.isReal() && (o.Kind != learn.CategoryColumn || y[j] != 0) { // A category counts its own level alone.
-				term += c.part(j).logProb(o, y[j])
+				term += m.part(c, j).logProb(y[j])
 			}
 		}
 		terms = append(terms, term)
@@ -162,7 +162,7 @@ func (m *Mixture) realLogDensity(c component, y []float64) (sum float64) {
 	if c.correlation == nil {
 		for j, o := range m.columns {
 			if o.isReal() {
-				sum += c.part(j).logProb(o, y[j])
+				sum += m.part(c, j).logProb(y[j])
 			}
 		}
 		return sum
@@ -180,7 +180,7 @@ func (m *Mixture) realLogDensity(c component, y []float64) (sum float64) {
 func (m *Mixture) Marginal(output int) Marginal {
 	out := Marginal{family: m.columns[output]}
 	for c := range m.components() {
-		out.parts = append(out.parts, c.part(output))
+		out.parts = append(out.parts, m.part(c, output))
 	}
 	return out
 }

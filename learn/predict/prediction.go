@@ -25,7 +25,7 @@ type Model interface {
 // A Prediction has a distribution for each case, in the data's own units.
 type Prediction struct {
 	Cases    []*Mixture
-	Warnings []string // reasons to doubt them
+	Warnings []string // diagnostics of the model and of these inputs
 }
 
 // String gives the number of cases, and any warnings.

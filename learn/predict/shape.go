@@ -30,7 +30,7 @@ func (m Marginal) rises(y float64) bool {
 	terms, slope := m.logTerms(y), 0.0
 	largest := floats.Max(terms) // Between distant modes the density itself underflows.
 	for k, p := range m.parts {
-		slope += math.Exp(terms[k]-largest) * p.logSlope(m.family, y)
+		slope += math.Exp(terms[k]-largest) * p.logSlope(y)
 	}
 	return slope > 0
 }

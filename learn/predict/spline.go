@@ -2,7 +2,6 @@ package predict
 
 import (
 	"errors"
-	"math"
 	"slices"
 
 	"gonum.org/v1/gonum/floats"
@@ -88,57 +87,10 @@ func (f flow) knots() (knots []float64) {
 	return slices.Compact(slices.Sorted(slices.Values(knots)))
 }
 
-// A part is one output in one component. Unless it has a flow, it has the output's own family.
-type part struct {
-	weight, location, scale float64
-	flow                    flow
-}
-
-// logistic returns the flow's logistic variable at y.
-func (p part) logistic(y float64) float64 {
-	z, _, _ := p.flow.at((y - p.location) / p.scale)
-	return z
-}
-
-func (p part) logProb(o Output, y float64) float64 {
-	switch {
-	case p.flow == nil:
-		return o.logProb(p.location, p.scale, y)
-	case o.isReal():
-		z, slope, _ := p.flow.at((y - p.location) / p.scale)
-		return math.Log(slope/p.scale) - softplus(z) - softplus(-z)
-	}
-	return logStep(y, p.logistic(y-0.5), p.logistic(y+0.5))
-}
-
-func (p part) cdf(o Output, y float64) float64 {
-	switch {
-	case p.flow == nil:
-		return o.cdf(p.location, p.scale, y)
-	case o.isReal():
-		return sigmoid(p.logistic(y))
-	case y < 0:
-		return 0
-	}
-	return sigmoid(p.logistic(math.Floor(y) + 0.5))
-}
-
-// logSlope returns the slope of a real output's log density.
-func (p part) logSlope(o Output, y float64) float64 {
-	if p.flow == nil {
-		return o.pull(p.location, p.scale, y) * (p.location - y)
-	}
-	z, slope, bend := p.flow.at((y - p.location) / p.scale)
-	return (bend - slope*math.Tanh(z/2)) / p.scale
-}
-
-func (p part) mean(o Output) (mean float64) {
-	if p.flow == nil {
-		return o.mean(p.location, p.scale)
-	}
-	if o.Kind == learn.CountColumn {
+func (p part) flowMean() (mean float64) {
+	if p.Kind == learn.CountColumn {
 		p.weight = 1
-		for _, b := range (Marginal{o, []part{p}}).bins() {
+		for _, b := range (Marginal{p.Output, []part{p}}).bins() {
 			mean += b.mass * (b.Low + b.High) / 2
 		}
 		return mean
