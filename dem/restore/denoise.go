@@ -15,7 +15,7 @@ import (
 	"github.com/manymodes/manymodes/internal/tabular/check"
 )
 
-// Denoise removes Gaussian noise of the given deviation from a picture.
+// Denoise removes Gaussian noise of the given standard deviation from a picture.
 func Denoise(ctx context.Context, prior Prior, picture *mat.Dense, noise float64) (clean *mat.Dense, err error) {
 	b, err := prior.fill()
 	if err != nil {
@@ -25,17 +25,17 @@ func Denoise(ctx context.Context, prior Prior, picture *mat.Dense, noise float64
 		return nil, err
 	}
 	if !(noise > 0) || math.IsInf(noise, 0) {
-		return nil, fmt.Errorf("the noise is %v: give its deviation, in the picture's units", noise)
+		return nil, fmt.Errorf("the noise is %v: give its standard deviation, in the picture's units", noise)
 	}
 	corners, err := b.corners(picture, prior.Stride)
 	if err != nil {
 		return nil, err
 	}
-	// Along each axis the noise has this precision, and the Gaussian's posterior this deviation.
-	precision, deviation := make([]float64, b.dim), make([]float64, b.dim)
+	// Along each axis the noise has this precision, and the Gaussian's posterior this standard deviation.
+	precision, stdDev := make([]float64, b.dim), make([]float64, b.dim)
 	for k := range b.dim {
 		precision[k] = b.lengths[k] * b.lengths[k] / (noise * noise)
-		deviation[k] = 1 / math.Sqrt(1+precision[k])
+		stdDev[k] = 1 / math.Sqrt(1+precision[k])
 	}
 	var sampler *posterior
 	if prior.Target.Energy != nil {
@@ -52,12 +52,12 @@ func Denoise(ctx context.Context, prior Prior, picture *mat.Dense, noise float64
 		observed := mat.DenseCopyOf(z)
 		z.Apply(func(_, k int, x float64) float64 { return x * precision[k] / (1 + precision[k]) }, z) // the Wiener filter
 		if sampler != nil {
-			u, err := sampler.mean(block, z, noisy[array.Array]{scale: array.Vector(deviation), precision: array.Vector(precision),
+			u, err := sampler.mean(block, z, noisy[array.Array]{scale: array.Vector(stdDev), precision: array.Vector(precision),
 				centre: padded(z), observed: padded(observed)}.flatten())
 			if err != nil {
 				return err
 			}
-			z.Apply(func(i, k int, x float64) float64 { return x + deviation[k]*u.At(i, k) }, z)
+			z.Apply(func(i, k int, x float64) float64 { return x + stdDev[k]*u.At(i, k) }, z)
 		}
 		patches.Mul(&all, synthesis)
 		return nil

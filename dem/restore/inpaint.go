@@ -129,7 +129,7 @@ func blank(picture, known *mat.Dense) (*mat.Dense, error) {
 }
 
 // condition sets a centred patch's missing pixels to their mean under the Gaussian with that
-// precision. It replaces the mask by each pixel's deviation given all others, and 0 if it is known.
+// precision. It replaces the mask by each pixel's standard deviation given all others, and 0 if it is known.
 func condition(precision *mat.Dense, patch, mask []float64) error {
 	var missing []int
 	for j, known := range mask {

@@ -56,8 +56,8 @@ func checkMetropolisStep(f func(landscape, []float64, float64, *rand.Rand) []flo
 		across, up = append(across, moved[0]), append(up, moved[1])
 	}
 	for _, moves := range [][]float64{across, up} {
-		deviation := stat.StdDev(moves, nil)
-		require(math.Abs(deviation-0.3) < 0.03, "On flat ground with ε = 0.3, a coordinate's moves have the deviation %.2g. It should be ε.", deviation)
+		stdDev := stat.StdDev(moves, nil)
+		require(math.Abs(stdDev-0.3) < 0.03, "On flat ground with ε = 0.3, a coordinate's moves have the standard deviation %.2g. It should be ε.", stdDev)
 	}
 	require(math.Abs(stat.Correlation(across, up, nil)) < 0.1, "Your moves all lie along one line. Each coordinate needs its own random number.")
 }
@@ -118,10 +118,10 @@ func checkAnneal(f func(base, target landscape, move func([]float64, float64) []
 
 func checkMeanGain(f func(ours, theirs []float64) (float64, float64)) {
 	mean, stdErr := f([]float64{11, 22, 33, 46}, []float64{10, 20, 30, 40})
-	deviation := math.Sqrt(14.0 / 3)
+	stdDev := math.Sqrt(14.0 / 3)
 	require(near(mean, 3), "For gains of 1, 2, 3 and 6 you return the mean %.3g.", mean)
-	require(!near(stdErr, deviation), "This is the spread of the gains. The error of their mean is smaller, by the root of their number.")
+	require(!near(stdErr, stdDev), "This is the spread of the gains. The error of their mean is smaller, by the root of their number.")
 	require(!near(stdErr, math.Sqrt(14.0/4)/2), "With few seeds it matters that the variance divides by n − 1, and not by n.")
-	require(!(stdErr > deviation), "Your error includes the variation that both methods share. Subtract seed by seed first.")
-	requireEqual([]float64{stdErr}, []float64{deviation / 2})
+	require(!(stdErr > stdDev), "Your error includes the variation that both methods share. Subtract seed by seed first.")
+	requireEqual([]float64{stdErr}, []float64{stdDev / 2})
 }

@@ -31,7 +31,7 @@ func (p *Plot) Band(label string, x, low, high []float64) *Plot {
 		}
 	}
 	slices.SortStableFunc(b.spans, func(a, b span) int { return cmp.Compare(a.x, b.x) })
-	return p.add(label, b)
+	return p.Add(label, b)
 }
 
 type span struct{ x, low, high float64 }

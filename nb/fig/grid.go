@@ -115,13 +115,13 @@ func (g *Grid) scene(to format) (scene, error) {
 	tile := image.Pt(g.shape.Width*g.zoom, g.shape.Height*g.zoom)
 	across, down := tile.X+tileGap, tile.Y+tileGap
 	left, top := margin, margin
-	rowLabels, hasGaps := make([]string, len(g.rows)), false
+	rowLabels, hasMissing := make([]string, len(g.rows)), false
 	for i, row := range g.rows {
 		if rowLabels[i] = wrap(row.label, labels, maxRowLabel, max(down/lineHeight(labels), 1)); row.label != "" {
 			left = max(left, 2*margin+int(labels.Width(rowLabels[i])))
 		}
 		for _, picture := range row.pictures {
-			hasGaps = hasGaps || slices.ContainsFunc(picture, func(v float64) bool { return !isFinite(v) })
+			hasMissing = hasMissing || slices.ContainsFunc(picture, func(v float64) bool { return !isFinite(v) })
 		}
 	}
 	width := left + columns*across
@@ -135,11 +135,11 @@ func (g *Grid) scene(to format) (scene, error) {
 	width = max(width, margin+int(titles.Width(title))) + margin
 
 	var entries []legendEntry
-	if hasGaps {
-		entries = append(entries, gapEntry())
+	if hasMissing {
+		entries = append(entries, missingEntry())
 	}
 	notice := noticeOfLetters(to, slices.Concat(rowLabels, g.headings, []string{title})...)
-	if hasGaps || notice != "" {
+	if hasMissing || notice != "" {
 		width = max(width, minFooterWidth)
 	}
 	foot := newFooter(entries, notice, width)
@@ -183,7 +183,7 @@ func (g *Grid) tile(picture []float64) image.Image {
 	tile := image.NewRGBA(image.Rect(0, 0, g.shape.Width, g.shape.Height))
 	channels := len(picture) / (g.shape.Height * g.shape.Width)
 	for i := range g.shape.Height * g.shape.Width {
-		pixel, colour := picture[i*channels:][:channels], gapColour
+		pixel, colour := picture[i*channels:][:channels], missingColour
 		if !slices.ContainsFunc(pixel, func(v float64) bool { return !isFinite(v) }) {
 			level := func(c int) uint8 { return uint8(255*min(max(offset+gain*pixel[c%channels], 0), 1) + 0.5) }
 			colour = color.RGBA{level(0), level(1), level(2), 0xff}

@@ -36,20 +36,20 @@ func (p *Plot) Heat(label string, x, y, values []float64) *Plot {
 		return p.fail(errors.New("the heat map's x and y must be finite, and each rise or fall throughout"))
 	}
 	h := heat{x: x, y: y, values: values, lo: math.Inf(1), hi: math.Inf(-1)}
-	hasGaps := false
+	hasMissing := false
 	for _, v := range values {
 		if isFinite(v) {
 			h.lo, h.hi = min(h.lo, v), max(h.hi, v)
 		} else {
-			hasGaps = true
+			hasMissing = true
 		}
 	}
 	if label != "" && h.lo <= h.hi {
 		label += ", " + h.rangeText()
 	}
 	p.overHeat = true
-	if p.add(label, h); hasGaps {
-		p.legend = append(p.legend, gapEntry())
+	if p.Add(label, h); hasMissing {
+		p.legend = append(p.legend, missingEntry())
 	}
 	return p
 }
@@ -128,7 +128,7 @@ func locate(nodes []float64, axis plot.Axis, n int) []place {
 	return places
 }
 
-// colour interpolates between those of the four nearest values that are finite. The gap around a
+// colour interpolates between those of the four nearest values that are finite. The magenta around a
 // value that is not finite reaches halfway to its neighbours.
 func (h heat) colour(x, y place) color.RGBA {
 	if x.node < 0 || y.node < 0 {
@@ -140,7 +140,7 @@ func (h heat) colour(x, y place) color.RGBA {
 			if v := h.values[(y.node+j)*len(h.x)+x.node+i]; isFinite(v) {
 				sum, total = sum+down*across*(v/2-h.lo/2), total+down*across // halved, so as not to overflow
 			} else if down >= 0.5 && across >= 0.5 {
-				return gapColour
+				return missingColour
 			}
 		}
 	}

@@ -45,11 +45,11 @@ func TestARidgeIsDrawnWhereItLies(t *testing.T) {
 func TestGapsAreMarkedAndLeaveTheRest(t *testing.T) {
 	for _, gap := range []float64{math.NaN(), math.Inf(1), math.Inf(-1)} {
 		p := ridge([]float64{1, 100, 200}, gap)
-		if got := at(drawn(t, p), 50, 280); got != gapColour {
+		if got := at(drawn(t, p), 50, 280); got != missingColour {
 			t.Errorf("%v in a heat map is drawn as %v", gap, got)
 		}
 		picture := drawn(t, NewGrid("", learn.Shape{Height: 1, Width: 3}).Zoom(1).Signed().Row("", mat.NewDense(1, 3, []float64{-2, gap, 2})))
-		for i, want := range []color.RGBA{{0, 0, 0, 255}, gapColour, {255, 255, 255, 255}} {
+		for i, want := range []color.RGBA{{0, 0, 0, 255}, missingColour, {255, 255, 255, 255}} {
 			if got := at(picture, margin+i, margin); got != want {
 				t.Errorf("beside %v, pixel %d is %v, want %v", gap, i, got, want)
 			}

@@ -51,7 +51,9 @@ func (s swatch) Thumbnail(c *draw.Canvas) {
 	}
 }
 
-func gapEntry() legendEntry { return legendEntry{gapLabel, []plot.Thumbnailer{swatch{gapColour, 1}}} }
+func missingEntry() legendEntry {
+	return legendEntry{missingLabel, []plot.Thumbnailer{swatch{missingColour, 1}}}
+}
 
 // A footer is the legend, and under it any notice about the figure itself.
 type footer struct {

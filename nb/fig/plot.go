@@ -34,8 +34,8 @@ type Plot struct {
 // New returns an empty plot.
 func New(title, xLabel, yLabel string) *Plot {
 	p := plot.New()
-	p.TextHandler, p.Legend.TextStyle.Handler = lettering{}, lettering{}
-	use := func(style *text.Style, size vg.Length) { style.Font, style.Handler = textStyle(size).Font, lettering{} }
+	p.TextHandler, p.Legend.TextStyle.Handler = letters, letters
+	use := func(style *text.Style, size vg.Length) { style.Font, style.Handler = textStyle(size).Font, letters }
 	use(&p.Title.TextStyle, titleSize)
 	p.Title.Text, p.Title.Padding, p.X.Label.Text, p.Y.Label.Text = title, 6, xLabel, yLabel
 	for _, axis := range []*plot.Axis{&p.X, &p.Y} {
@@ -80,18 +80,18 @@ func (p *Plot) Points(label string, x, y []float64) *Plot {
 			radius = 2
 		}
 	}
-	return p.add(label, &plotter.Scatter{XYs: p.finite(label, x, y), GlyphStyle: draw.GlyphStyle{Color: colour, Radius: radius, Shape: glyph}})
+	return p.Add(label, &plotter.Scatter{XYs: p.finite(label, x, y), GlyphStyle: draw.GlyphStyle{Color: colour, Radius: radius, Shape: glyph}})
 }
 
 // Line adds a line through the points, in their order.
 func (p *Plot) Line(label string, x, y []float64) *Plot {
 	colour, _ := p.nextStyle()
-	return p.add(label, &plotter.Line{XYs: p.finite(label, x, y), LineStyle: draw.LineStyle{Color: colour, Width: 1.8}})
+	return p.Add(label, &plotter.Line{XYs: p.finite(label, x, y), LineStyle: draw.LineStyle{Color: colour, Width: 1.8}})
 }
 
 // Reference adds a dashed grey line, for the truth or a baseline.
 func (p *Plot) Reference(label string, x, y []float64) *Plot {
-	return p.add(label, &plotter.Line{XYs: p.finite(label, x, y), LineStyle: draw.LineStyle{Color: reference, Width: 1.4, Dashes: []vg.Length{5, 3}}})
+	return p.Add(label, &plotter.Line{XYs: p.finite(label, x, y), LineStyle: draw.LineStyle{Color: reference, Width: 1.4, Dashes: []vg.Length{5, 3}}})
 }
 
 // Curves adds a line for each learning curve, under its name.
@@ -113,11 +113,11 @@ func (p *Plot) Estimates(label string, x []float64, y []learn.Estimate) *Plot {
 	for i, e := range y[:min(len(x), len(y))] {
 		bar := p.finite(label, []float64{x[i], x[i]}, []float64{e.Value - e.StdErr, e.Value + e.StdErr})
 		if len(bar) == 2 {
-			p.add("", errorBar{&plotter.Line{XYs: bar, LineStyle: style}})
+			p.Add("", errorBar{&plotter.Line{XYs: bar, LineStyle: style}})
 			p.barEnds = append(p.barEnds, bar[0].Y, bar[1].Y)
 		}
 	}
-	return p.add(label, &plotter.Line{XYs: points, LineStyle: style},
+	return p.Add(label, &plotter.Line{XYs: points, LineStyle: style},
 		&plotter.Scatter{XYs: points, GlyphStyle: draw.GlyphStyle{Color: colour, Radius: 3, Shape: glyph}})
 }
 
@@ -125,9 +125,7 @@ func (p *Plot) Estimates(label string, x []float64, y []learn.Estimate) *Plot {
 type errorBar struct{ plot.Plotter }
 
 // Add adds any of gonum's plotters, for what the other methods do not draw.
-func (p *Plot) Add(label string, plotters ...plot.Plotter) *Plot { return p.add(label, plotters...) }
-
-func (p *Plot) add(label string, plotters ...plot.Plotter) *Plot {
+func (p *Plot) Add(label string, plotters ...plot.Plotter) *Plot {
 	entry := legendEntry{label: label}
 	for _, one := range plotters {
 		if points, ok := one.(plotter.XYer); ok && points.Len() == 0 {

@@ -61,8 +61,8 @@ func commonest(counts map[color.RGBA]int) (palette color.Palette) {
 	colours := slices.SortedFunc(maps.Keys(counts), func(a, b color.RGBA) int {
 		return cmp.Or(counts[b]-counts[a], order(a)-order(b))
 	})
-	if counts[gapColour] > 0 { // One pixel of it matters.
-		colours = slices.Insert(slices.DeleteFunc(colours, func(c color.RGBA) bool { return c == gapColour }), 0, gapColour)
+	if counts[missingColour] > 0 { // One pixel of it matters.
+		colours = slices.Insert(slices.DeleteFunc(colours, func(c color.RGBA) bool { return c == missingColour }), 0, missingColour)
 	}
 	for _, c := range colours {
 		twin := func(other color.Color) bool { return distance(c, other.(color.RGBA)) < 40 }

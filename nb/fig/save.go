@@ -16,6 +16,7 @@ import (
 	"strings"
 
 	"github.com/google/renameio/v2"
+	"gonum.org/v1/plot/vg"
 	"gonum.org/v1/plot/vg/vgpdf"
 	"gonum.org/v1/plot/vg/vgsvg"
 )
@@ -60,19 +61,17 @@ func encode(f Figure, to format, dpi int) ([]byte, error) {
 	case asSVG:
 		return s.svg(dpi, AltText(f))
 	case asPDF:
-		return s.pdf(dpi)
+		return s.vector(vgpdf.New(vg.Length(s.size.X), vg.Length(s.size.Y)), asPDF, dpi)
 	}
 	return s.png(dpi)
 }
 
-func (s scene) pdf(dpi int) ([]byte, error) {
-	size := bounds(s.size).Max
-	canvas := vgpdf.New(size.X, size.Y)
-	if err := s.drawOn(canvas, asPDF, dpi); err != nil {
-		return nil, err
-	}
+func (s scene) vector(canvas vg.CanvasWriterTo, to format, dpi int) ([]byte, error) {
 	var out bytes.Buffer
-	_, err := canvas.WriteTo(&out)
+	err := s.drawOn(canvas, to, dpi)
+	if err == nil {
+		_, err = canvas.WriteTo(&out)
+	}
 	return out.Bytes(), err
 }
 
@@ -81,20 +80,15 @@ func (s scene) svg(dpi int, alt string) ([]byte, error) {
 	canvas := vgsvg.NewWith(vgsvg.UseWH(whole.Max.X, whole.Max.Y), vgsvg.EmbedFonts(true))
 	canvas.SetColor(color.White)
 	canvas.Fill(whole.Path())
-	if err := s.drawOn(canvas, asSVG, dpi); err != nil {
-		return nil, err
-	}
-	var out, title strings.Builder
-	if _, err := canvas.WriteTo(&out); err != nil {
-		return nil, err
-	}
+	content, err := s.vector(canvas, asSVG, dpi)
 	// Editors ignore an embedded font. Arial has the same widths as Liberation Sans.
-	file := strings.ReplaceAll(out.String(), `style="font-family:Liberation Sans;`, `style="font-family:Liberation Sans,Arial,Helvetica,sans-serif;`)
+	file := strings.ReplaceAll(string(content), `style="font-family:Liberation Sans;`, `style="font-family:Liberation Sans,Arial,Helvetica,sans-serif;`)
 	if alt != "" {
+		var title strings.Builder
 		_ = xml.EscapeText(&title, []byte(alt)) // A Builder takes every write.
 		file = strings.Replace(file, "xlink\">\n", "xlink\" role=\"img\">\n<title>"+title.String()+"</title>\n", 1)
 	}
-	return []byte(file), nil
+	return []byte(file), err
 }
 
 // png records the resolution in a pHYs chunk, so that a document shows the figure at its true size.

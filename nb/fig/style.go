@@ -17,15 +17,15 @@ const (
 	tickSize    = 11
 	margin      = 8
 
-	gapLabel = "NaN or infinite"
+	missingLabel = "NaN or infinite"
 )
 
 var (
-	ink       = color.Gray{Y: 0x22}
-	faint     = color.Gray{Y: 0xe8}
-	reference = color.Gray{Y: 0x55}
-	gapColour = color.RGBA{0xcc, 0x33, 0x99, 0xff} // for NaN and ±Inf
-	okabeIto  = []color.NRGBA{
+	ink           = color.Gray{Y: 0x22}
+	faint         = color.Gray{Y: 0xe8}
+	reference     = color.Gray{Y: 0x55}
+	missingColour = color.RGBA{0xcc, 0x33, 0x99, 0xff} // for NaN and ±Inf
+	okabeIto      = []color.NRGBA{
 		{0x00, 0x72, 0xb2, 0xff}, {0xd5, 0x5e, 0x00, 0xff}, {0x00, 0x9e, 0x73, 0xff}, {0xcc, 0x79, 0xa7, 0xff},
 		{0xe6, 0x9f, 0x00, 0xff}, {0x56, 0xb4, 0xe9, 0xff}, {0x00, 0x00, 0x00, 0xff},
 	}
@@ -33,7 +33,7 @@ var (
 )
 
 func textStyle(size vg.Length) text.Style {
-	return text.Style{Color: ink, Font: font.Font{Typeface: "Liberation", Variant: "Sans", Size: size}, Handler: lettering{}}
+	return text.Style{Color: ink, Font: font.Font{Typeface: "Liberation", Variant: "Sans", Size: size}, Handler: letters}
 }
 
 func aligned(style text.Style, x text.XAlignment, y text.YAlignment) text.Style {

@@ -41,24 +41,20 @@ func wrap(label string, style text.Style, width vg.Length, maxLines int) string 
 }
 
 // lettering is gonum's plain text, with the system's fonts for letters that the built-in one lacks.
-type lettering struct{}
+type lettering struct{ text.Plain }
 
-func plain() text.Plain { return text.Plain{Fonts: font.DefaultCache} }
+var letters = lettering{text.Plain{Fonts: font.DefaultCache}}
 
-func (lettering) Cache() *font.Cache               { return plain().Cache() }
-func (lettering) Extents(f font.Font) font.Extents { return plain().Extents(f) }
-func (lettering) Lines(label string) []string      { return plain().Lines(label) }
-
-func (lettering) Box(line string, f font.Font) (width, height, depth vg.Length) {
-	width, height, depth = plain().Box(line, f)
+func (l lettering) Box(line string, f font.Font) (width, height, depth vg.Length) {
+	width, height, depth = l.Plain.Box(line, f)
 	if face := font.DefaultCache.Lookup(f, f.Size); !covers(face.Face, line) {
 		_, width = outline(face, vg.Point{}, line)
 	}
 	return width, height, depth
 }
 
-func (lettering) Draw(c vg.Canvas, label string, style text.Style, at vg.Point) {
-	plain().Draw(penCanvas{c, style.XAlign}, label, style, at)
+func (l lettering) Draw(c vg.Canvas, label string, style text.Style, at vg.Point) {
+	l.Plain.Draw(penCanvas{c, style.XAlign}, label, style, at)
 }
 
 // A penCanvas draws as outlines the text that gonum cannot set.

@@ -1,6 +1,7 @@
 package fig
 
 import (
+	"cmp"
 	"fmt"
 	"image"
 	"slices"
@@ -47,18 +48,15 @@ func (s scene) rowsAt(corner image.Point, whole bool) (rows [][]Panel) {
 
 // description reads out the title, the axes as they were drawn, and the legend.
 func (p *Plot) description(drawn *plot.Plot) string {
-	axis := func(label, unnamed string, a plot.Axis) string {
-		if label == "" {
-			label = unnamed
-		}
+	axis := func(label string, a plot.Axis) string {
 		return fmt.Sprintf("%s, from %.3g to %.3g", label, a.Min, a.Max)
 	}
 	var series []string
 	for _, entry := range p.legend {
 		series = append(series, entry.label)
 	}
-	return sentence(p.plot.Title.Text) + "A plot of " + axis(p.plot.Y.Label.Text, "y", drawn.Y) +
-		", against " + axis(p.plot.X.Label.Text, "x", drawn.X) + "." + listed("It shows", series)
+	return sentence(p.plot.Title.Text) + "A plot of " + axis(cmp.Or(p.plot.Y.Label.Text, "y"), drawn.Y) +
+		", against " + axis(cmp.Or(p.plot.X.Label.Text, "x"), drawn.X) + "." + listed("It shows", series)
 }
 
 func (g *Grid) description(columns int) string {
