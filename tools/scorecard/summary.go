@@ -18,10 +18,10 @@ type headline struct {
 var headlines = []headline{
 	{"SFNN: 30 samples estimate the likelihood well (Figure 2)", `sfnn/figure2/`, ""},
 	{"SFNN: deterministic units help (Table 1)", `sfnn/table1/./beats-sbn`, ""},
-	{"SFNN: it beats every rival on the synthetic sets (Table 1)", `sfnn/table1/./beats-all`,
+	{"SFNN: it beats every baseline on the synthetic sets (Table 1)", `sfnn/table1/./beats-all`,
 		"Its modes share one variance, and 30 samples often miss a narrow mode, so all stay broad. A tuned MDN has neither limit."},
-	{"SFNN: it beats every rival on faces (Table 2)", `sfnn/table2/beats-(mlp|mfa|mdn|cgrbm)`,
-		"M samples of the prior teach the units only about log M nats of a picture. With a recognition network the SFNN beats every rival."},
+	{"SFNN: it beats every baseline on faces (Table 2)", `sfnn/table2/beats-(mlp|mfa|mdn|cgrbm)`,
+		"M samples of the prior teach the units only about log M nats of a picture. With a recognition network the SFNN beats every baseline."},
 	{"SFNN: its faces vary, and keep their identity (Figures 1 and 4)", `sfnn/figure[14]/`,
 		"With under twenty people to learn from, the net draws an unseen person as one whom it knows."},
 	{"SFNN: 500 samples to score, 30 to train and 32 units suffice (Figure 6)", `sfnn/figure6/`,
