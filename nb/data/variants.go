@@ -17,19 +17,15 @@ func (im Images) Variants(mirror bool, shifts ...image.Point) Images {
 	if im.Len() == 0 {
 		return im
 	}
-	moves := []move{{}}
-	for _, shift := range shifts {
-		moves = append(moves, move{shift: shift})
-	}
-	for _, m := range slices.Clone(moves) {
-		if mirror {
-			moves = append(moves, move{m.shift, true})
-		}
+	shifts = slices.Concat([]image.Point{{}}, shifts)
+	copies := len(shifts)
+	if mirror {
+		copies *= 2
 	}
 	out := im
-	out.Pixels, out.Masks = im.moved(im.Pixels, moves), im.moved(im.Masks, moves)
+	out.Pixels, out.Masks = im.moved(im.Pixels, shifts, copies), im.moved(im.Masks, shifts, copies)
 	out.Labels, out.Subjects, out.Views = nil, nil, nil
-	for k := range moves {
+	for k := range copies {
 		out.Labels = append(out.Labels, im.Labels...)
 		if im.Subjects != nil {
 			first := k * (slices.Max(im.Subjects) + 1)
@@ -41,28 +37,23 @@ func (im Images) Variants(mirror bool, shifts ...image.Point) Images {
 	return out
 }
 
-// A move shifts a picture, and may then mirror it.
-type move struct {
-	shift    image.Point
-	mirrored bool
-}
-
-// moved returns all the pictures under each move in turn. They may have any number of channels.
-func (im Images) moved(pictures *mat.Dense, moves []move) *mat.Dense {
+// moved returns all the pictures under each shift in turn, and mirrored in any copies beyond those. They
+// may have any number of channels.
+func (im Images) moved(pictures *mat.Dense, shifts []image.Point, copies int) *mat.Dense {
 	if pictures == nil {
 		return nil
 	}
 	n, size := pictures.Dims()
 	height, width := im.Shape.Height, im.Shape.Width
-	out, channels := mat.NewDense(n*len(moves), size, nil), size/(height*width)
-	for row := range n * len(moves) {
-		m, from, to := moves[row/n], pictures.RawRowView(row%n), out.RawRowView(row)
+	out, channels := mat.NewDense(n*copies, size, nil), size/(height*width)
+	for row := range n * copies {
+		shift, from, to := shifts[row/n%len(shifts)], pictures.RawRowView(row%n), out.RawRowView(row)
 		for pixel := range height * width {
 			x, y := pixel%width, pixel/width
-			if m.mirrored {
+			if row/n >= len(shifts) {
 				x = width - 1 - x
 			}
-			source := min(max(y-m.shift.Y, 0), height-1)*width + min(max(x-m.shift.X, 0), width-1)
+			source := min(max(y-shift.Y, 0), height-1)*width + min(max(x-shift.X, 0), width-1)
 			copy(to[pixel*channels:][:channels], from[source*channels:])
 		}
 	}

@@ -147,7 +147,7 @@ func TestBadServers(t *testing.T) {
 	} {
 		patience = c.patience
 		set, dir := served(t, c.handler), t.TempDir()
-		if err := set.Get(t.Context(), dir, nil); err == nil || !strings.Contains(err.Error(), c.want) || set.State(dir) != Absent {
+		if err := set.Get(t.Context(), dir, func(int64, int64) {}); err == nil || !strings.Contains(err.Error(), c.want) || set.State(dir) != Absent {
 			t.Errorf("want %q, got %v, and the set is %s", c.want, err, set.State(dir))
 		}
 	}
@@ -168,7 +168,7 @@ func TestCatalogue(t *testing.T) {
 	if _, err := Find("cifar"); err == nil || !strings.Contains(err.Error(), "norb, mnist, fashion-mnist") {
 		t.Errorf("got %v", err)
 	}
-	for want, set := range map[string]Set{"built in": {Name: "a"}, "put it in": {Name: "b", Folder: "b"}} {
+	for want, set := range map[string]Set{"get it from here": {Name: "a", Folder: "a", Page: "here"}, "its makers and put it in": {Name: "b", Folder: "b"}} {
 		if err := set.Get(t.Context(), t.TempDir(), nil); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("want %q, got %v", want, err)
 		}

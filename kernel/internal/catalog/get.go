@@ -1,6 +1,7 @@
 package catalog
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
@@ -23,13 +24,13 @@ var patience = time.Minute
 // place only when all have passed their checksums; an interrupted download resumes. A file already
 // in place is kept if it is right, and otherwise renamed to end in ".replaced".
 //
-// If progress is not nil, it is called often with the bytes of the whole set that are done.
+// progress is called often with the bytes of the whole set that are done.
 func (s Set) Get(ctx context.Context, dir string, progress func(done, total int64)) error {
-	if err := s.checkDownload(dir); err != nil {
-		return err
-	}
-	if progress == nil {
-		progress = func(int64, int64) {}
+	switch {
+	case len(s.Files) == 0:
+		return fmt.Errorf("%s has no checksummed download; get it from %s and put it in %s", s.Name, cmp.Or(s.Page, "its makers"), filepath.Join(dir, s.Folder))
+	case dir == "":
+		return errors.New("no data folder was given; pass --data DIR")
 	}
 	folder, staging := filepath.Join(dir, s.Folder), filepath.Join(dir, "."+s.Folder+".partial")
 	if err := os.MkdirAll(dir, 0o755); err != nil {
@@ -75,22 +76,6 @@ func (s Set) fetch(ctx context.Context, f File, path string, progress func(int64
 		}
 	}
 	return failures
-}
-
-func (s Set) checkDownload(dir string) error {
-	switch {
-	case s.Folder == "":
-		return fmt.Errorf("%s is built in; there is nothing to download", s.Name)
-	case len(s.Files) == 0:
-		from := "its makers"
-		if s.Page != "" {
-			from = s.Page
-		}
-		return fmt.Errorf("%s has no checksummed download; get it from %s and put it in %s", s.Name, from, filepath.Join(dir, s.Folder))
-	case dir == "":
-		return errors.New("no data folder was given; pass --data DIR")
-	}
-	return nil
 }
 
 func install(names []string, staging, folder string) error {
