@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/manymodes/manymodes/internal/env"
+	"github.com/manymodes/manymodes/internal/results"
 	"github.com/manymodes/manymodes/kernel/internal/setup"
 )
 
@@ -30,7 +31,7 @@ func (a app) doctorCommand() *cobra.Command {
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			d := a.diagnose(cmd.Context())
 			if asJSON {
-				encoded, err := encodeJSON(d)
+				encoded, err := results.Encode(d)
 				if err != nil {
 					return err
 				}

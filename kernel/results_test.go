@@ -4,6 +4,8 @@ import (
 	"os"
 	"strings"
 	"testing"
+
+	"github.com/manymodes/manymodes/internal/results"
 )
 
 func TestRecordsMerge(t *testing.T) {
@@ -15,8 +17,8 @@ func TestRecordsMerge(t *testing.T) {
 	if err := r.addRecords("mine", "records", newScrubber("/srv/sets", "$DATA")); err == nil {
 		t.Error("the cut line went unreported")
 	}
-	r.addNotebook(notebookReport{Name: "n"})
-	r.addNotebook(notebookReport{Name: "n", OK: true, Seconds: 1.5})
+	r.addNotebook(results.Run{Name: "n"})
+	r.addNotebook(results.Run{Name: "n", OK: true, Seconds: 1.5})
 	if err := r.save(resultsFile); err != nil {
 		t.Fatal(err)
 	}

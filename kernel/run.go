@@ -105,7 +105,7 @@ func (a app) runNotebooks(ctx context.Context, install *setup.Install, notebooks
 	if err := install.Ensure(ctx, setup.Options{}); err != nil {
 		return err
 	}
-	all := report{Backend: install.Backend.Name, Scale: o.scale, Notebooks: []notebookReport{}, Results: []results.Entry{}}
+	all := report{Backend: install.Backend.Name, Scale: o.scale, Notebooks: []results.Run{}, Results: []results.Entry{}}
 	if o.merge {
 		if err := all.load(filepath.Join(o.out, resultsFile)); err != nil {
 			return err
@@ -131,8 +131,8 @@ type runner struct {
 }
 
 func (r runner) runAll(ctx context.Context, notebooks []notebook) error {
-	results := filepath.Join(r.out, resultsFile)
-	if err := r.report.save(results); err != nil {
+	file := filepath.Join(r.out, resultsFile)
+	if err := r.report.save(file); err != nil {
 		return fmt.Errorf("--out: %w", err)
 	}
 	var failures []error
@@ -146,7 +146,7 @@ func (r runner) runAll(ctx context.Context, notebooks []notebook) error {
 		start := time.Now()
 		target := filepath.Join(r.out, n.name+extension)
 		saved, err := r.runOne(ctx, n, target)
-		entry := notebookReport{Name: n.name, OK: err == nil, Seconds: math.Round(time.Since(start).Seconds()*10) / 10}
+		entry := results.Run{Name: n.name, OK: err == nil, Seconds: math.Round(time.Since(start).Seconds()*10) / 10}
 		entry.Params, _ = parseAssignments(r.assignments, notebooks) // They have been checked.
 		if saved {
 			written = append(written, target)
@@ -161,7 +161,7 @@ func (r runner) runAll(ctx context.Context, notebooks []notebook) error {
 			r.say("ok    %s  %.1f s", n.name, entry.Seconds)
 		}
 		r.report.addNotebook(entry)
-		if err := r.report.save(results); err != nil {
+		if err := r.report.save(file); err != nil {
 			return err
 		}
 	}
@@ -171,7 +171,7 @@ func (r runner) runAll(ctx context.Context, notebooks []notebook) error {
 			failures = append(failures, fmt.Errorf("writing the web pages: %w", err))
 		}
 	}
-	r.say("Wrote %s and %d of %d notebooks", results, len(written), len(notebooks))
+	r.say("Wrote %s and %d of %d notebooks", file, len(written), len(notebooks))
 	return errors.Join(failures...)
 }
 

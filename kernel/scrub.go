@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/manymodes/manymodes/internal/env"
+	"github.com/manymodes/manymodes/internal/results"
 )
 
 // A scrubber replaces this machine's folders with names that mean the same anywhere, so that
@@ -71,7 +72,7 @@ func (s scrubber) scrubNotebook(content []byte) ([]byte, error) {
 			s.scrubValue(fields["outputs"])
 		}
 	}
-	return encodeJSON(parsed)
+	return results.Encode(parsed)
 }
 
 func (s scrubber) scrubValue(value any) any {

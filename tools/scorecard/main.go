@@ -3,6 +3,7 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -104,7 +105,7 @@ func scorecard(docs string) (string, error) {
 	var runs []string
 	grouped := make([][]line, len(sections))
 	for _, source := range sources {
-		report, err := read(filepath.Join(docs, source.file))
+		report, err := results.Read(filepath.Join(docs, source.file))
 		if err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return "", err
 		}
@@ -135,8 +136,8 @@ their times are only a guide.
 `
 
 // commands returns a row for each set of runs that differ only in their seed.
-func commands(runs []run, flags string) (rows []string) {
-	command := func(r run) string {
+func commands(runs []results.Run, flags string) (rows []string) {
+	command := func(r results.Run) string {
 		text := r.Name + flags
 		for _, name := range slices.Sorted(maps.Keys(r.Params)) {
 			if name != "seed" {
@@ -146,13 +147,8 @@ func commands(runs []run, flags string) (rows []string) {
 		return text
 	}
 	for _, seeds := range groups(runs, command) {
-		var backends []string
-		longest := 0.0
-		for _, r := range seeds {
-			backends, longest = append(backends, r.Backend), max(longest, r.Seconds)
-		}
-		slices.Sort(backends)
-		rows = append(rows, row("`"+command(seeds[0])+"`", fmt.Sprint(len(seeds)), strings.Join(slices.Compact(backends), ", "), fmt.Sprintf("%.0f", longest)))
+		longest := slices.MaxFunc(seeds, func(a, b results.Run) int { return cmp.Compare(a.Seconds, b.Seconds) }).Seconds
+		rows = append(rows, row("`"+command(seeds[0])+"`", fmt.Sprint(len(seeds)), backendsOf(seeds), fmt.Sprintf("%.0f", longest)))
 	}
 	return rows
 }

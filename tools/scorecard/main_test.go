@@ -25,9 +25,9 @@ func TestAddingRunsCombinesSeedsAndReplacesTheirNotebook(t *testing.T) {
 	target := filepath.Join(dir, "results.json")
 	runOf := func(notebook, id string, value float64, ok bool) string {
 		file := filepath.Join(dir, fmt.Sprint(notebook, value))
-		r := report{Scale: "quick", Notebooks: []run{{Name: notebook, OK: ok, Backend: "xla:cpu"}},
+		r := results.Report{Backend: "xla:cpu", Scale: "quick", Notebooks: []results.Run{{Name: notebook, OK: ok}},
 			Results: []results.Entry{{ID: id, Value: value, Notebook: notebook, Holds: new(true), Margin: true}}}
-		if err := r.save(file); err != nil {
+		if err := results.Save(file, r); err != nil {
 			t.Fatal(err)
 		}
 		return file
@@ -39,8 +39,8 @@ func TestAddingRunsCombinesSeedsAndReplacesTheirNotebook(t *testing.T) {
 	if add(target, []string{runOf("b", "cut", 2, false)}) == nil {
 		t.Error("a run that failed was added")
 	}
-	r, err := read(target)
-	if err != nil || len(r.Results) != 2 || r.Results[0].Value != 5 || r.Results[0].Verdict != "holds" || r.Results[1].Verdict != "undecided" {
+	r, err := results.Read(target)
+	if err != nil || r.Backend != "xla:cpu" || len(r.Results) != 2 || r.Results[0].Value != 5 || r.Results[0].Verdict != "holds" || r.Results[1].Verdict != "undecided" {
 		t.Errorf("%+v (%v)", r, err)
 	}
 }

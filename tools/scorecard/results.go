@@ -1,54 +1,26 @@
 package main
 
 import (
-	"bytes"
 	"cmp"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
-	"os"
 	"slices"
 	"strings"
 
 	"github.com/manymodes/manymodes/internal/results"
 )
 
-// A report is the results.json of a run, or one of the files in docs, which gather many runs.
-type report struct {
-	Backend   string          `json:"backend"`
-	Scale     string          `json:"scale"`
-	Notebooks []run           `json:"notebooks"`
-	Results   []results.Entry `json:"results"`
-}
-
-// A run has what is needed to make a notebook's results again.
-type run struct {
-	Name    string            `json:"name"`
-	OK      bool              `json:"ok"`
-	Seconds float64           `json:"seconds"`
-	Backend string            `json:"backend,omitempty"`
-	Params  map[string]string `json:"params,omitempty"`
-}
-
-func read(path string) (r report, err error) {
-	text, err := os.ReadFile(path)
-	if err == nil {
-		err = json.Unmarshal(text, &r)
-	}
-	return r, err
-}
-
 // add replaces what a file has from the notebooks of some runs. Results with one id and data set are
 // taken to differ in their seed alone.
 func add(path string, runs []string) error {
-	all, err := read(path)
+	all, err := results.Read(path)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
-	var fresh report
+	var fresh results.Report
 	for _, file := range runs {
-		r, err := read(file)
+		r, err := results.Read(file)
 		if err != nil {
 			return err
 		}
@@ -64,33 +36,26 @@ func add(path string, runs []string) error {
 		fresh.Results = append(fresh.Results, r.Results...)
 	}
 	isFresh := func(name string) bool {
-		return slices.ContainsFunc(fresh.Notebooks, func(n run) bool { return n.Name == name })
+		return slices.ContainsFunc(fresh.Notebooks, func(n results.Run) bool { return n.Name == name })
 	}
-	all.Notebooks = append(slices.DeleteFunc(all.Notebooks, func(n run) bool { return isFresh(n.Name) }), fresh.Notebooks...)
+	all.Notebooks = append(slices.DeleteFunc(all.Notebooks, func(n results.Run) bool { return isFresh(n.Name) }), fresh.Notebooks...)
 	all.Results = slices.DeleteFunc(all.Results, func(r results.Entry) bool { return isFresh(r.Notebook) })
 	for _, seeds := range groups(fresh.Results, identity) {
 		all.Results = append(all.Results, results.OverSeeds(seeds))
 	}
-	return all.save(path)
+	slices.SortStableFunc(all.Notebooks, func(a, b results.Run) int { return strings.Compare(a.Name, b.Name) })
+	slices.SortStableFunc(all.Results, func(a, b results.Entry) int { return strings.Compare(a.Notebook, b.Notebook) })
+	all.Backend = backendsOf(all.Notebooks)
+	return results.Save(path, all)
 }
 
-func (r report) save(path string) error {
-	slices.SortStableFunc(r.Notebooks, func(a, b run) int { return strings.Compare(a.Name, b.Name) })
-	slices.SortStableFunc(r.Results, func(a, b results.Entry) int { return strings.Compare(a.Notebook, b.Notebook) })
+func backendsOf(runs []results.Run) string {
 	var backends []string
-	for _, n := range r.Notebooks {
-		backends = append(backends, n.Backend)
+	for _, r := range runs {
+		backends = append(backends, r.Backend)
 	}
 	slices.Sort(backends)
-	r.Backend = strings.Join(slices.Compact(backends), ", ")
-	var out bytes.Buffer
-	encoder := json.NewEncoder(&out)
-	encoder.SetEscapeHTML(false)
-	encoder.SetIndent("", " ")
-	if err := encoder.Encode(r); err != nil {
-		return err
-	}
-	return os.WriteFile(path, out.Bytes(), 0o644)
+	return strings.Join(slices.Compact(backends), ", ")
 }
 
 func identity(r results.Entry) string { return r.ID + "\n" + r.Data }

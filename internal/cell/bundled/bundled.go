@@ -3,7 +3,6 @@
 package bundled
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"encoding/json"
@@ -73,16 +72,13 @@ func run(notebooks map[string]Notebook) error {
 	records, start := filepath.Join(scratch, "records"), time.Now()
 	failure := execute(name, *out, scratch, &transcript{document: d},
 		env.ScaleVar+"="+*scale, env.DataVar+"="+*data, env.ParamsVar+"="+string(given), env.ResultsVar+"="+records)
-	entries, err := readRecords(name, records)
-	status := object{"name": name, "ok": failure == nil, "seconds": math.Round(time.Since(start).Seconds()*10) / 10}
-	if len(*params) > 0 {
-		status["params"] = params
-	}
+	entries, err := results.ReadRecords(name, records)
+	status := results.Run{Name: name, OK: failure == nil, Seconds: math.Round(time.Since(start).Seconds()*10) / 10, Params: *params}
 	if failure != nil {
-		status["error"] = failure.Error()
+		status.Error = failure.Error()
 	}
-	report := object{"backend": backend(), "scale": *scale, "notebooks": []object{status}, "results": entries}
-	return errors.Join(failure, err, save(filepath.Join(*out, name+".ipynb"), d.whole), save(filepath.Join(*out, "results.json"), report))
+	report := results.Report{Backend: backend(), Scale: *scale, Notebooks: []results.Run{status}, Results: entries}
+	return errors.Join(failure, err, results.Save(filepath.Join(*out, name+".ipynb"), d.whole), results.Save(filepath.Join(*out, "results.json"), report))
 }
 
 // execute runs the cells in dir, and prints the text of what they show.
@@ -153,25 +149,4 @@ func backend() string {
 		return "xla:cpu"
 	}
 	return cmp.Or(os.Getenv("GOMLX_BACKEND"), "default")
-}
-
-func readRecords(notebook, file string) (entries []results.Entry, err error) {
-	content, _ := os.ReadFile(file) // There is none if nothing was recorded.
-	entries = []results.Entry{}
-	for line := range bytes.Lines(content) {
-		r := results.Entry{Notebook: notebook}
-		if err := json.Unmarshal(line, &r); err != nil {
-			return entries, err
-		}
-		entries = append(slices.DeleteFunc(entries, func(old results.Entry) bool { return old.ID == r.ID }), r)
-	}
-	return entries, nil
-}
-
-func save(file string, value any) error {
-	content, err := encode(value)
-	if err != nil {
-		return err
-	}
-	return os.WriteFile(file, content, 0o644)
 }

@@ -1,11 +1,12 @@
 package bundled
 
 import (
-	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
+
+	"github.com/manymodes/manymodes/internal/results"
 )
 
 type object = map[string]any
@@ -49,18 +50,8 @@ func Code(content []byte) (texts []string, bare []byte, err error) {
 		lines, _ := cell["source"].([]any)
 		texts = append(texts, text+fmt.Sprint(lines...))
 	}
-	bare, err = encode(d.whole)
+	bare, err = results.Encode(d.whole)
 	return texts, bare, err
-}
-
-// encode lays a value out as Jupyter does.
-func encode(value any) ([]byte, error) {
-	var out bytes.Buffer
-	encoder := json.NewEncoder(&out)
-	encoder.SetEscapeHTML(false)
-	encoder.SetIndent("", " ")
-	err := encoder.Encode(value)
-	return out.Bytes(), err
 }
 
 // A transcript puts what the cells show into their document.

@@ -14,13 +14,7 @@ import (
 
 // An outcome is what a job has left in its folder.
 type outcome struct {
-	Backend   string
-	Notebooks []struct {
-		OK    bool
-		Error string
-	}
-	Results []results.Entry
-
+	results.Report
 	job     Job
 	failure string // "" if it ran to its end
 }
