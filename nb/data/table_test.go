@@ -113,6 +113,7 @@ func TestAmbiguityIsNamed(t *testing.T) {
 		"a,b,a\n1,2,3\n":                      {"columns 1 and 3"},
 		"a,c\n1,2\n":                          {`"b"`, `"a", "c"`},
 		"a,b\n1,\n,2\n":                       {"lacks a value"},
+		"a,b\n1,2\x00\n":                      {"line 2 has a zero byte"},
 		"a,b\n":                               {"no rows"},
 		"":                                    {"empty"},
 		"PK\x03\x04":                          {"cut short"},

@@ -3,7 +3,6 @@ package sheet
 import (
 	"cmp"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"strings"
 	"unicode/utf8"
@@ -25,15 +24,16 @@ func decodeText(content []byte, stated string) (text, note string, err error) {
 		return "", "", fmt.Errorf("no encoding is called %q; %s", name, setEncoding)
 	}
 	text, _, err = transform.String(unicode.BOMOverride(code.NewDecoder()), string(content))
-	switch {
-	case err != nil || strings.Contains(text, "\x00"):
-		return "", "", errors.New("it is neither text nor a known format of table; save it as CSV or, if it is UTF-16, set Encoding to utf-16le or utf-16be")
+	switch before, _, hasZero := strings.Cut(text, "\x00"); {
+	case hasZero:
+		err = fmt.Errorf("line %d has a zero byte, so it is neither text nor a known format of table; "+
+			"save it as CSV or, if it is UTF-16, set Encoding to utf-16le or utf-16be", 1+strings.Count(before, "\n"))
 	case stated == "" && name != "UTF-8" && utf8.RuneCountInString(text) == len(content): // so it had no byte-order mark
 		note = "the file is not UTF-8, so it was read as Windows-1252; if its letters look wrong, " + setEncoding
 	case strings.ContainsRune(text, utf8.RuneError):
 		note = "some of the file's letters could not be read; " + setEncoding
 	}
-	return text, note, nil
+	return text, note, err
 }
 
 const setEncoding = "set Encoding to the file's own, such as shift_jis, windows-1251 or utf-8"
