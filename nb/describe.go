@@ -15,7 +15,7 @@ import (
 // Limits on what is shown of a value.
 const (
 	mostElements = 100 // of a slice or a map; a tenth of this within another value
-	edgeOfMatrix = 5   // rows and columns at each end
+	edgeOfMatrix = 5   // rows and columns at each end; fewer within another value
 	deepest      = 4
 	widest       = 100 // characters, beyond which the parts of a value take a line each
 )
@@ -27,22 +27,14 @@ func isNil(item any) bool {
 
 // describe writes a value for a reader: as fmt does, but shortened, with the names of fields and
 // with no addresses.
-func describe(item any) string {
-	switch item := item.(type) {
-	case mat.Matrix:
-		return describeMatrix(item)
-	case learn.Estimate:
-		return strings.Join(append([]string{item.String()}, item.Warnings...), "\nWarning: ")
-	}
-	return describeValue(reflect.ValueOf(item), 0)
-}
+func describe(item any) string { return describeValue(reflect.ValueOf(item), 0) }
 
-func describeMatrix(m mat.Matrix) string {
+func describeMatrix(m mat.Matrix, edge int) string {
 	rows, columns := m.Dims()
 	if rows == 0 || columns == 0 {
 		return "an empty matrix"
 	}
-	text := fmt.Sprintf("%.4g", mat.Formatted(m, mat.Excerpt(edgeOfMatrix), mat.Squeeze()))
+	text := fmt.Sprintf("%.4g", mat.Formatted(m, mat.Excerpt(edge), mat.Squeeze()))
 	if heading, rest, _ := strings.Cut(text, "\n"); strings.HasPrefix(heading, "Dims(") {
 		return fmt.Sprintf("%d×%d matrix\n%s", rows, columns, rest)
 	}
@@ -53,20 +45,27 @@ func describeValue(v reflect.Value, depth int) string {
 	if !v.IsValid() || (v.Kind() == reflect.Pointer && v.IsNil()) {
 		return "<nil>"
 	}
-	if v.CanInterface() {
-		switch item := v.Interface().(type) {
-		case mat.Matrix:
-			rows, columns := item.Dims()
-			return fmt.Sprintf("%d×%d matrix", rows, columns)
-		case learn.Estimate:
-			return describe(item)
-		case error, fmt.Stringer, fmt.Formatter:
-			return fmt.Sprint(item)
+	if v.Kind() == reflect.Interface {
+		return describeValue(v.Elem(), depth)
+	}
+	if !v.CanAddr() { // A copy has the methods of a pointer, and its private fields can be read.
+		held := reflect.New(v.Type()).Elem()
+		held.Set(v)
+		v = held
+	}
+	v = reflect.NewAt(v.Type(), v.Addr().UnsafePointer()).Elem()
+	for _, item := range []any{v.Interface(), v.Addr().Interface()} {
+		if m, ok := item.(mat.Matrix); ok {
+			return describeMatrix(m, edgeOfMatrix-2*min(depth, 1))
 		}
 	}
+	switch item := v.Interface().(type) {
+	case learn.Estimate:
+		return strings.Join(append([]string{item.String()}, item.Warnings...), "\nWarning: ")
+	case error, fmt.Stringer, fmt.Formatter:
+		return fmt.Sprint(item)
+	}
 	switch kind := v.Kind(); {
-	case kind == reflect.Interface:
-		return describeValue(v.Elem(), depth)
 	case kind == reflect.Func && !v.IsNil(), kind == reflect.Chan && !v.IsNil():
 		return v.Type().String()
 	case kind != reflect.Pointer && kind != reflect.Struct && kind != reflect.Slice && kind != reflect.Array && kind != reflect.Map:
@@ -88,7 +87,7 @@ func describeStruct(v reflect.Value, depth int) string {
 	var parts []string
 	for field, value := range v.Fields() {
 		if field.IsExported() || field.PkgPath == "main" {
-			parts = append(parts, field.Name+": "+describeValue(value, depth+1))
+			parts = append(parts, labelled(field.Name+": ", describeValue(value, depth+1)))
 		}
 	}
 	name := ""
@@ -111,7 +110,7 @@ func describeElements(v reflect.Value, depth int) string {
 		keys := v.MapKeys()
 		slices.SortFunc(keys, compareKeys)
 		opening, element = "map[", func(i int) string {
-			return describeValue(keys[i], depth+1) + ":" + describeValue(v.MapIndex(keys[i]), depth+1)
+			return labelled(describeValue(keys[i], depth+1)+":", describeValue(v.MapIndex(keys[i]), depth+1))
 		}
 	}
 	var parts []string
@@ -125,6 +124,14 @@ func describeElements(v reflect.Value, depth int) string {
 		parts = append(parts, element(i))
 	}
 	return enclose(opening, append(parts, "…", element(v.Len()-1)), " ", fmt.Sprintf("] (%d in all)", v.Len()))
+}
+
+// labelled starts a matrix on a line of its own, so that its rows stay aligned.
+func labelled(label, value string) string {
+	if strings.HasPrefix(value, "⎡") {
+		return strings.TrimSpace(label) + strings.ReplaceAll("\n"+value, "\n", "\n  ")
+	}
+	return label + value
 }
 
 func compareKeys(a, b reflect.Value) int {

@@ -19,12 +19,15 @@ func TestValuesAreDescribedBriefly(t *testing.T) {
 	for want, value := range map[string]any{
 		"[1 2.5]":       []float64{1, 2.5},
 		"map[2:b 10:a]": map[int]string{10: "a", 2: "b"},
-		"[0 0 0 0 0 0 0 0 0 0 … 0] (5000 in all)": make([]int, 5000),
-		"&nb.Node{Next: <nil>, Rows: 3×2 matrix}": &Node{Rows: mat.NewDense(3, 2, nil)},
-		"an empty matrix":                         &mat.Dense{},
-		"[bad]":                                   []error{errors.New("bad")},
-		"func(int) learn.Estimate":                func(int) learn.Estimate { return learn.Estimate{} },
-		"<nil>":                                   nil,
+		"[0 0 0 0 0 0 0 0 0 0 … 0] (5000 in all)":                make([]int, 5000),
+		"&nb.Node{\n  Next: <nil>\n  Rows:\n    ⎡1⎤\n    ⎣2⎦\n}": &Node{Rows: mat.NewDense(2, 1, []float64{1, 2})},
+		"[\n  ⎡1⎤\n  ⎣2⎦\n  [3]\n]":                              []*mat.Dense{mat.NewDense(2, 1, []float64{1, 2}), mat.NewDense(1, 1, []float64{3})},
+		"map[a:[4  5]]":                                          map[string]mat.Dense{"a": *mat.NewDense(1, 2, []float64{4, 5})},
+		"[6  7]":                                                 *mat.NewDense(1, 2, []float64{6, 7}),
+		"an empty matrix":                                        &mat.Dense{},
+		"[bad]":                                                  []error{errors.New("bad")},
+		"func(int) learn.Estimate":                               func(int) learn.Estimate { return learn.Estimate{} },
+		"<nil>":                                                  nil,
 	} {
 		if got := describe(value); got != want {
 			t.Errorf("got %q, want %q", got, want)

@@ -60,9 +60,32 @@ func Show(items ...any) {
 			showFigure(still{canvas.Image()})
 		case *Table:
 			showText(item.String(), bundle{protocol.MIMETextHTML: item.html()})
+		case []fig.Figure:
+			showEach(item)
+		case []image.Image:
+			showEach(item)
+		case []*Table:
+			showEach(item)
 		default:
 			showText(describe(item), bundle{})
 		}
+	}
+}
+
+func showEach[T any](items []T) {
+	for _, item := range items[:min(len(items), mostElements)] {
+		Show(item)
+	}
+	if len(items) == 0 || len(items) > mostElements {
+		showText(fmt.Sprintf("(%d in all)", len(items)), bundle{})
+	}
+}
+
+// Clear has the cell's next output replace all that it has shown and printed so far, so that a loop can
+// show only its latest state. Outside a notebook it does nothing.
+func Clear() {
+	if kernel.InKernel() {
+		kernel.Clear()
 	}
 }
 

@@ -9,6 +9,7 @@ import (
 	"runtime"
 	"strconv"
 	"sync"
+	"sync/atomic"
 	"syscall"
 
 	"github.com/manymodes/manymodes/internal/cell/keep"
@@ -27,8 +28,10 @@ type Message struct {
 
 // A Display is an output in each form that a front end may choose from. It replaces any with its ID.
 type Display struct {
-	ID   string
-	Data any
+	ID     string
+	Data   any
+	Result bool `json:",omitempty"` // it is the value of the cell's last expression
+	Clear  bool `json:",omitempty"` // it has no data, and the next output replaces all before it
 }
 
 // A Failure is an error that ends the cell, and the calls that led to it, innermost first.
@@ -97,11 +100,27 @@ func (l *line) send(m Message) error {
 // Show sends a display, and waits until it has its place among what the cell prints. data maps MIME
 // types to content. It does nothing once the cell has ended.
 func Show(id string, data any) {
+	display(Display{ID: id, Data: data, Result: id == "" && showingResult.Load()})
+}
+
+// Clear has the cell's next output replace all that it has shown and printed.
+func Clear() { display(Display{Data: map[string]any{}, Clear: true}) }
+
+func display(d Display) {
 	kernel.Lock()
 	defer kernel.Unlock()
-	if !serving.Load() && kernel.out.Encode(Message{Display: &Display{id, data}}) == nil {
+	if !serving.Load() && kernel.out.Encode(Message{Display: &d}) == nil {
 		_ = kernel.in.Decode(new(Request)) // It fails only if the kernel has gone.
 	}
+}
+
+var showingResult atomic.Bool
+
+// Result shows the values of the cell's last expression.
+func Result(show func(...any), values ...any) {
+	showingResult.Store(true)
+	defer showingResult.Store(false)
+	show(values...)
 }
 
 // Fail ends the cell with an error, or only the request if a handler is running.

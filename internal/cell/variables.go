@@ -2,6 +2,7 @@ package cell
 
 import (
 	"fmt"
+	"maps"
 	"path/filepath"
 	"reflect"
 	"slices"
@@ -15,7 +16,6 @@ type Plan struct {
 	Dir       string
 	Variables []Variable
 	Code      keep.Code
-	Watched   []keep.Variable // package-level variables, whose changes are lost and so reported
 }
 
 // A Variable is one that the cell uses or declares.
@@ -29,7 +29,8 @@ type Variable struct {
 var current struct {
 	Plan
 	declared []string
-	digests  []uint64
+	watched  []keep.Variable
+	digests  map[string]uint64 // of those, and of libraries' variables, when the cell began
 }
 
 // Register tells the cache of a package-level variable. The result is there to be assigned, so that
@@ -50,12 +51,15 @@ func Link(code ...any) {}
 //go:noinline
 func Zero[T any]() (zero T) { return zero }
 
-// Begin loads the variables.
-func Begin(plan Plan) {
+// Begin loads the variables. Its result is there to be assigned, as Register's is.
+func Begin(plan Plan) bool {
 	if !InKernel() { // The cell has started its own executable.
-		return
+		return false
 	}
-	current.Plan = plan
+	current.Plan, current.digests = plan, map[string]uint64{}
+	for name, global := range plan.Code.Globals {
+		current.digests[name] = keep.Digest(&global)
+	}
 	byFile := map[string][]keep.Variable{}
 	for _, v := range plan.Variables {
 		byFile[v.File] = append(byFile[v.File], v.Variable)
@@ -68,13 +72,25 @@ func Begin(plan Plan) {
 			delete(byFile, v.File)
 		}
 	}
-	for _, v := range plan.Watched {
-		current.digests = append(current.digests, keep.Digest(v.Pointer))
+	return true
+}
+
+// Watch notes package-level variables whose changes will be lost, so that End can report any.
+func Watch(variables ...keep.Variable) {
+	if !InKernel() {
+		return
+	}
+	current.watched = variables
+	for _, v := range variables {
+		current.digests[v.Name] = keep.Digest(v.Pointer)
 	}
 }
 
 // Reset forgets what lasts for one cell, in a program that runs several. Package nb sets it.
 var Reset = func() {}
+
+// SetZero lets such a program declare a variable again.
+func SetZero[T any](variable *T) { *variable = Zero[T]() }
 
 // Declared notes that the cell has reached the declaration of these variables.
 func Declared(names ...string) { current.declared = append(current.declared, names...) }
@@ -96,11 +112,13 @@ func End() {
 			outcome.Summaries[v.Name] = summary(reflect.ValueOf(v.Pointer).Elem())
 		}
 	}
-	for i, v := range current.Watched {
-		if keep.Digest(v.Pointer) != current.digests[i] {
+	for _, v := range current.watched {
+		if keep.Digest(v.Pointer) != current.digests[v.Name] {
 			outcome.Changed = append(outcome.Changed, v.Name)
 		}
 	}
+	// The next program's will not have this one's changes, so a variable that refers to it takes a copy.
+	maps.DeleteFunc(current.Code.Globals, func(name string, global any) bool { return keep.Digest(&global) != current.digests[name] })
 	var err error
 	if outcome.Stored, err = keep.Save(current.Dir, current.Code, reached); err != nil {
 		failf("the cell's variables could not be written, and are as they were before it: %v", err)

@@ -11,9 +11,8 @@ import (
 	"strings"
 	"sync"
 	"syscall"
+	"time"
 	"unsafe"
-
-	"github.com/manymodes/manymodes/internal/cell/shared"
 )
 
 // Load fills the variables, which must be zero, from a file that Save wrote. Of the file's other
@@ -245,6 +244,10 @@ func (d *decoder) value(p unsafe.Pointer, t reflect.Type) {
 		for range d.number() / 2 {
 			(*sync.Map)(p).Store(d.fresh(anyType).Interface(), d.fresh(anyType).Interface())
 		}
+	case shape.form == interned:
+		if _, inner := handleOf(p, t); d.number() != isNil {
+			at(p, t).Set(d.intern(d.fresh(inner)).Convert(t))
+		}
 	case t.Kind() == reflect.String:
 		*(*string)(p) = d.text()
 	case t.Kind() == reflect.Array:
@@ -254,6 +257,9 @@ func (d *decoder) value(p unsafe.Pointer, t reflect.Type) {
 	case d.number() == 0:
 		for _, f := range shape.fields {
 			d.value(unsafe.Add(p, f.offset), f.typ)
+		}
+		if shape.isTime { // Its monotonic reading counts from the start of the process that took it.
+			*(*time.Time)(p) = (*time.Time)(p).Round(0)
 		}
 	default:
 		self, ok := reflect.NewAt(t, p).Interface().(marshaler)
@@ -266,13 +272,23 @@ func (d *decoder) value(p unsafe.Pointer, t reflect.Type) {
 	}
 }
 
+func (d *decoder) intern(value reflect.Value) reflect.Value {
+	for _, f := range d.code.Interners {
+		if f := reflect.ValueOf(f); f.Type().In(0) == value.Type() {
+			return f.Call([]reflect.Value{value})[0]
+		}
+	}
+	fail("this program cannot make a unique.Handle of a %s", value.Type())
+	return value
+}
+
 func (d *decoder) reference(p unsafe.Pointer, t reflect.Type) {
 	switch index := d.number(); {
 	case index == isNil:
 	case index == isShared:
 		name := d.text()
-		pointer := reflect.ValueOf(shared.Pointers[name])
-		if !pointer.IsValid() {
+		pointer := d.code.named(name)
+		if !pointer.IsValid() || !pointer.CanConvert(t) {
 			fail("%s is not in this program", name)
 		}
 		if t.Kind() == reflect.Interface {

@@ -53,6 +53,8 @@ func (d digester) value(p unsafe.Pointer, t reflect.Type) (sum uint64) {
 			sum += d.values(unsafe.Pointer(&all[i]), anyType, 2)
 		}
 		return sum
+	case shape.form == interned:
+		return uint64(*(*uintptr)(p))
 	case shape.form != byKind:
 		return 0
 	}

@@ -93,6 +93,13 @@ func (e *encoder) value(p unsafe.Pointer, t reflect.Type) {
 		all := entries(p)
 		e.number(uint64(len(all)))
 		e.values(unsafe.Pointer(unsafe.SliceData(all)), anyType, len(all))
+	case shape.form == interned:
+		if value, inner := handleOf(p, t); value == nil {
+			e.number(isNil)
+		} else {
+			e.number(isShared)
+			e.value(value, inner)
+		}
 	case shape.form == marshalled:
 		content, err := reflect.NewAt(t, p).Interface().(marshaler).MarshalBinary()
 		e.err = errors.Join(e.err, err)
@@ -115,13 +122,10 @@ func (e *encoder) value(p unsafe.Pointer, t reflect.Type) {
 }
 
 func (e *encoder) reference(v reflect.Value, word unsafe.Pointer) {
-	inner := v
-	if v.Kind() == reflect.Interface {
-		inner = v.Elem()
-	}
-	if inner.Kind() == reflect.Pointer && e.shared[inner.UnsafePointer()] != "" {
+	inner := concrete(v)
+	if name := e.sharedName(inner); name != "" {
 		e.number(isShared)
-		e.text(e.shared[inner.UnsafePointer()])
+		e.text(name)
 		return
 	}
 	switch t := v.Type(); t.Kind() {

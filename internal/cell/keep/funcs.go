@@ -12,16 +12,17 @@ import (
 
 // A func value points to a record that starts with the address of its code. Variables that it has
 // captured follow, in a layout that only the compiler knows, so a closure cannot be copied. A bound
-// method can: it has captured only its receiver, whose type is in its name.
+// method can: it has captured only its receiver, whose type is in its name. So the kernel makes bound
+// methods of the notebook's own closures.
 
 func codeOf(record unsafe.Pointer) uintptr { return *(*uintptr)(record) }
 
-// isClosure reports whether a record was made at run time. The others lie in the executable, which
-// is loaded far from the heap.
+// firstData lies in the executable after its code and its constants, and before all else that can change.
+var firstData = 1
+
+// isClosure reports whether a record may have captured anything. The others are the executable's constants.
 func isClosure(record unsafe.Pointer) bool {
-	plain := codeOf
-	known := uintptr(*(*unsafe.Pointer)(unsafe.Pointer(&plain)))
-	return max(known, uintptr(record))-min(known, uintptr(record)) > 1<<30
+	return uintptr(record) < codeOf(record) || uintptr(record) > uintptr(unsafe.Pointer(&firstData))
 }
 
 // funcAt returns the function that starts at entry, rather than one inlined into its start.
@@ -103,7 +104,7 @@ func BoundMethod(name string) (receiver, method string, ok bool) {
 func (r *rules) funcName(record unsafe.Pointer) (name string, receiver reflect.Type, problem *problem) {
 	entry := codeOf(record)
 	if name, ok := r.mainFuncs[entry]; ok {
-		return "main." + name, nil, nil
+		return "main." + name, reflect.TypeOf(r.code.Captures[name]), nil
 	}
 	name = libraryName(entry)
 	switch spelling, _, isBound := BoundMethod(name); {
@@ -111,8 +112,10 @@ func (r *rules) funcName(record unsafe.Pointer) (name string, receiver reflect.T
 		return "", nil, cannotKeep("an instance of a generic function")
 	case isBound && len(allTypes()[spelling]) == 1:
 		return name, allTypes()[spelling][0], nil
-	case isBound, strings.HasPrefix(name, "main."), isClosure(record) && !loadedFuncs[record]:
-		return "", nil, cannotKeep("a closure over local variables")
+	case strings.HasPrefix(name, "main."):
+		return "", nil, cannotKeep("a closure that uses a type which a later cell could not name")
+	case isBound, isClosure(record) && !loadedFuncs[record]:
+		return "", nil, cannotKeep("a closure that a library made")
 	}
 	return name, nil, nil
 }

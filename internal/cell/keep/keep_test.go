@@ -1,11 +1,16 @@
 package keep
 
 import (
+	"encoding/binary"
 	"errors"
 	"fmt"
+	"hash/maphash"
+	"image/color"
 	"io"
+	"log/slog"
 	"math"
 	"math/rand/v2"
+	"net/netip"
 	"os"
 	"path/filepath"
 	"reflect"
@@ -14,9 +19,12 @@ import (
 	"sync/atomic"
 	"testing"
 	"time"
+	"unique"
 
 	"gonum.org/v1/gonum/mat"
 )
+
+var testCode = Code{Interners: []any{unique.Make[string]}, Globals: map[string]any{"color.GrayModel": color.GrayModel}}
 
 // carry saves the variables that the pointers lead to, and loads them into new ones.
 func carry(t *testing.T, pointers ...any) (loaded []any, stored []Stored) {
@@ -26,7 +34,7 @@ func carry(t *testing.T, pointers ...any) (loaded []any, stored []Stored) {
 	for i, pointer := range pointers {
 		variables = append(variables, Variable{fmt.Sprint("v", i), pointer})
 	}
-	stored, err := Save(dir, Code{}, variables)
+	stored, err := Save(dir, testCode, variables)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -38,7 +46,7 @@ func carry(t *testing.T, pointers ...any) (loaded []any, stored []Stored) {
 		}
 	}
 	for file, group := range byFile {
-		if err := Load(filepath.Join(dir, file), Code{}, group); err != nil {
+		if err := Load(filepath.Join(dir, file), testCode, group); err != nil {
 			t.Fatal(err)
 		}
 	}
@@ -182,6 +190,7 @@ func TestWhatCannotBeKeptIsNamed(t *testing.T) {
 	}
 	for want, value := range map[string]any{
 		"a channel": partial{jobs: make(chan int)}, "an open file": []io.Writer{os.Stdout}, "a closure": map[int]func(){1: func() { count++ }},
+		"a maphash.Seed": maphash.MakeSeed(), "a slog.Value": slog.String("k", "text"), "a unique.Handle": unique.Make(binary.BigEndian),
 		"in the field in.c": struct{ in struct{ c chan int } }{struct{ c chan int }{make(chan int)}},
 	} {
 		fine := 1
@@ -189,6 +198,25 @@ func TestWhatCannotBeKeptIsNamed(t *testing.T) {
 		if !strings.Contains(stored[0].Problem, want) || stored[0].File != "" || stored[1].File == "" {
 			t.Errorf("want %q, got %+v", want, stored)
 		}
+	}
+}
+
+func TestValuesThatDependOnTheirProcess(t *testing.T) {
+	type stamp time.Time
+	now := time.Now()
+	if got := carryOne(t, []any{now, stamp(now), map[time.Time]int{now: 1}}); got[0] != now.Round(0) || got[1] != stamp(now.Round(0)) || got[2].(map[time.Time]int)[now.Round(0)] != 1 {
+		t.Errorf("a monotonic reading has been kept: %v", got)
+	}
+	for _, address := range []any{netip.Addr{}, netip.MustParseAddr("10.0.0.1"), netip.MustParseAddrPort("[fe80::1%eth0]:80"), netip.MustParsePrefix("::ffff:1.2.3.0/120")} {
+		if got := carryOne(t, address); got != address {
+			t.Errorf("%v came back as %v", address, got)
+		}
+	}
+	cond := sync.NewCond(new(sync.Mutex))
+	cond.Broadcast()
+	carryOne(t, cond).Broadcast() // It panics if it finds that it was copied.
+	if got := carryOne(t, []any{unique.Make("x"), unique.Handle[string]{}, color.GrayModel}); got[0] != unique.Make("x") || got[1] != (unique.Handle[string]{}) || got[2] != color.GrayModel {
+		t.Errorf("%v is no longer equal", got)
 	}
 }
 

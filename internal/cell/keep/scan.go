@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 	"unsafe"
+
+	"github.com/manymodes/manymodes/internal/cell/shared"
 )
 
 // A problem is a part of a value that cannot be kept.
@@ -47,16 +49,30 @@ func writesItself(t reflect.Type) bool {
 // rules are what all the variables of one Save have in common.
 type rules struct {
 	shapes
+	code      Code
 	mainFuncs map[uintptr]string
 	shared    map[unsafe.Pointer]string
 }
 
 func newRules(code Code) *rules {
-	r := &rules{shapes{}, map[uintptr]string{}, sharedNames()}
+	r := &rules{shapes{}, code, map[uintptr]string{}, code.sharedNames()}
 	for name, f := range code.Funcs {
 		r.mainFuncs[reflect.ValueOf(f).Pointer()] = name
 	}
 	return r
+}
+
+// sharedName names a pointer that means the same in every program. One to the first field of what
+// that points to has its address, but not its name.
+func (r *rules) sharedName(pointer reflect.Value) string {
+	if pointer.Kind() != reflect.Pointer {
+		return ""
+	}
+	name := r.shared[pointer.UnsafePointer()]
+	if name == "" || r.code.named(name).Type().Elem() != pointer.Type().Elem() {
+		return ""
+	}
+	return name
 }
 
 // A span is memory that a variable reaches: count values of one type, or a map if count is -1.
@@ -78,15 +94,16 @@ func (s span) end() uintptr {
 // A scan finds the memory, types and functions that one variable reaches.
 type scan struct {
 	*rules
-	index        int
-	name         string
-	typ          reflect.Type
-	address      unsafe.Pointer
-	spans        []span
-	seen         map[span]bool
-	types, funcs map[string]bool
-	dynamic      map[reflect.Type]bool
-	problem      *problem
+	index             int
+	name              string
+	typ               reflect.Type
+	address           unsafe.Pointer
+	spans             []span
+	seen              map[span]bool
+	types, funcs      map[string]bool
+	interned, globals map[string]bool
+	dynamic           map[reflect.Type]bool
+	problem           *problem
 }
 
 // scanAll falls back on a type's own MarshalBinary only where its fields cannot be copied, because
@@ -96,7 +113,8 @@ func (r *rules) scanAll(variables []Variable) []*scan {
 	for i, v := range variables {
 		pointer := reflect.ValueOf(v.Pointer)
 		s := &scan{rules: r, index: i, name: v.Name, typ: pointer.Type().Elem(), address: pointer.UnsafePointer(),
-			seen: map[span]bool{}, types: map[string]bool{}, funcs: map[string]bool{}, dynamic: map[reflect.Type]bool{}}
+			seen: map[span]bool{}, types: map[string]bool{}, funcs: map[string]bool{}, dynamic: map[reflect.Type]bool{},
+			interned: map[string]bool{}, globals: map[string]bool{}}
 		s.problem = s.memory(s.address, s.typ, 1)
 		if s.problem != nil && s.problem.marshaler != nil {
 			r.of(s.problem.marshaler).form = marshalled
@@ -149,6 +167,17 @@ func (s *scan) value(p unsafe.Pointer, t reflect.Type) *problem {
 	case syncMap:
 		all := entries(p)
 		return s.values(unsafe.Pointer(unsafe.SliceData(all)), anyType, len(all))
+	case interned:
+		value, inner := handleOf(p, t)
+		if value == nil {
+			return nil
+		}
+		if !Writable(spell(inner)) { // No program could name its unique.Make.
+			return cannotKeep("a unique.Handle of a type that is private to its package")
+		}
+		s.need(inner)
+		s.interned[spell(inner)] = true
+		return s.value(value, inner)
 	case marshalled:
 		content, err := reflect.NewAt(t, p).Interface().(marshaler).MarshalBinary()
 		if err == nil {
@@ -190,11 +219,14 @@ func (s *scan) fields(p unsafe.Pointer, t reflect.Type) *problem {
 
 // reference follows a value that is not nil. word is its first, which for most kinds is an address.
 func (s *scan) reference(v reflect.Value, word unsafe.Pointer) *problem {
+	if name := s.sharedName(concrete(v)); name != "" {
+		if shared.Pointers[name] == nil {
+			s.globals[name] = true
+		}
+		return nil
+	}
 	switch t := v.Type(); t.Kind() {
 	case reflect.Pointer:
-		if s.shared[word] != "" {
-			return nil
-		}
 		return s.memory(word, t.Elem(), 1)
 	case reflect.Slice:
 		return s.memory(word, t.Elem(), v.Cap())
@@ -210,9 +242,6 @@ func (s *scan) reference(v reflect.Value, word unsafe.Pointer) *problem {
 		return nil
 	case reflect.Interface:
 		inner := v.Elem()
-		if inner.Kind() == reflect.Pointer && s.shared[inner.UnsafePointer()] != "" {
-			return nil
-		}
 		s.need(inner.Type())
 		return s.value(copyOf(inner), inner.Type())
 	case reflect.Func:
@@ -232,4 +261,12 @@ func (s *scan) need(t reflect.Type) {
 	if !s.dynamic[t] {
 		s.dynamic[t], s.types[spell(t)] = true, true
 	}
+}
+
+// concrete returns what an interface holds, or any other value as it is.
+func concrete(v reflect.Value) reflect.Value {
+	if v.Kind() == reflect.Interface {
+		return v.Elem()
+	}
+	return v
 }

@@ -20,22 +20,25 @@ const (
 	outside         // a handle on something that ends with the process
 	syncMap         // kept by its entries
 	marshalled      // by its own MarshalBinary
+	interned        // a unique.Handle, which is made again from its value
 )
 
 const devicePackage = "github.com/manymodes/manymodes/internal/engine/device"
 
 var specialForms = map[string]form{
 	"sync.Mutex": dropped, "sync.RWMutex": dropped, "sync.WaitGroup": dropped, "sync.Pool": dropped,
+	"sync.copyChecker": dropped, "sync.notifyList": dropped, // of a Cond
 	devicePackage + ".Programs": dropped, devicePackage + ".Resident": dropped,
 	"sync.Map": syncMap,
 }
 
-// handles says what the types are that stand for something outside the program's memory.
+// handles says what the types are that mean nothing in another process.
 var handles = map[string]string{
 	"os.file": "an open file", "os.root": "an open folder", "os.Process": "a process",
 	"internal/poll.FD": "an open file or connection", "time.Timer": "a timer", "time.Ticker": "a timer",
 	"context.cancelCtx": "a context that can be cancelled", "runtime/cgo.Handle": "a handle on C's memory",
 	"reflect.rtype": "a reflect.Type", "internal/abi.Type": "a reflect.Value",
+	"hash/maphash.Seed": "a maphash.Seed", "log/slog.Value": "a slog.Value",
 	"github.com/gomlx/gomlx/pkg/core/graph.Graph": "a computation graph",
 }
 
@@ -43,6 +46,7 @@ var handles = map[string]string{
 type shape struct {
 	form   form
 	fields []field
+	isTime bool
 }
 
 type field struct {
@@ -68,8 +72,10 @@ func (known shapes) of(t reflect.Type) *shape {
 		s.form = flat
 	case t.PkgPath() == "sync/atomic" && strings.HasPrefix(t.Name(), "Pointer["):
 		s.fields = []field{{"v", t.Field(t.NumField() - 1).Offset, t.Field(0).Type.Elem()}}
+	case kind == reflect.Struct && t.Field(0).PkgPath == "unique":
+		s.form = interned
 	case kind == reflect.Struct:
-		s.form = flat
+		s.form, s.isTime = flat, t.Field(0).PkgPath == "time" && t.Field(0).Name == "wall"
 		for f := range t.Fields() {
 			isCache := f.Tag.Get("keep") == "-"
 			if isCache || known.of(f.Type).form != flat {
@@ -81,6 +87,11 @@ func (known shapes) of(t reflect.Type) *shape {
 		}
 	}
 	return s
+}
+
+// handleOf returns the value behind the unique.Handle at p, which is nil if the handle is zero, and its type.
+func handleOf(p unsafe.Pointer, t reflect.Type) (unsafe.Pointer, reflect.Type) {
+	return *(*unsafe.Pointer)(p), t.Field(0).Type.Elem()
 }
 
 // at returns the value at an address, free of reflect's ban on unexported fields.

@@ -17,7 +17,7 @@ func TestABundleRunsCellsAsTheKernelDoes(t *testing.T) {
 	})
 	var cells []map[string]any
 	for _, source := range []string{
-		"type pair struct{ x, y int }\nfunc (p pair) sum() int { return p.x + p.y }\nvar fresh = []int{1}\nfunc scale() int { return 2 }",
+		"type pair struct{ x, y int }\nfunc (p pair) sum() int { return p.x + p.y }\nvar fresh = []int{1}\nfunc scale() int { return 2 }\n%%",
 		"func given(context.Context, int) (int, error) { return nb.Param(\"x\", 0), nil }\nx, p := nb.Cache(given, 0), pair{x: 1, y: 2}\nfresh[0] = 100\nfmt.Println(\"printed\")\nx * scale()",
 		"func scale() int { return 10 * x }\np.y += fresh[0]\np.sum() * scale()",
 		"%%\nnb.Record(nb.Result{ID: \"x\", Estimate: learn.Estimate{Value: float64(x + p.y)}})",

@@ -53,11 +53,12 @@ func (p *Problem) Error() string {
 	return strings.TrimSpace(fmt.Sprintf("%s: %s\n%s\n%s", p.Place, p.Text, p.Quote(true), p.Advice))
 }
 
-// A Piece is a stretch of a cell, and what must be put before it to make it stand alone.
+// A Piece is a stretch of a cell, and what must be put around it to make it stand alone.
 type Piece struct {
 	*Source
 	Prefix     string
 	Start, End int
+	Suffix     string `json:",omitempty"`
 }
 
 // A Name is an identifier that a piece declares. A method's is Type.Method.

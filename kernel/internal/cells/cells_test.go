@@ -38,6 +38,8 @@ var examples = map[string]string{
 	"package main\nfunc main() { go f() }":                 "main:go f()",
 	"var a int\r\n%% -n \"x y\"\r\na++\r\n":                `["%%" "-n" "x y"] var [a] main:a++`,
 	"func f() {}\n//gonb:%exec f":                          `["%exec" "f"] func [f] main:f()`,
+	"a := []bool{\n!p,\n!q}\nb := p &&\n!q\nf(\n!p)\n!ls":  `["!ls"] statement[a] statement[b] statement[]`,
+	"m := map[int]bool{1:\n!p,\n}\nif p {\n!echo ${A}\n}":  `["!echo" "${A}"] statement[m] statement[]`,
 	"!echo a \\\n  b\ns := `\n%d\n!not`":                   `["!echo" "a" "b"] statement[s]`,
 }
 
@@ -67,6 +69,20 @@ func TestSyntaxErrorsHaveTheirLine(t *testing.T) {
 	}
 }
 
+func TestAConsoleIsToldWhenToRun(t *testing.T) {
+	for want, texts := range map[string][]string{
+		"complete":   {"", "x := 1", "for {\n}", "%who", "!ls (", "%%\nf()\n", "%%bash\nls\n", "func main() {}"},
+		"incomplete": {"for {", "f(1,\n2,", "x := 1 +", "s := `a", "/* a", "%%\nf()", "%%bash\nls", "!ls \\", "model."},
+		"invalid":    {"f())", "x := \"a", "1 2", "f(]"},
+	} {
+		for _, text := range texts {
+			if got, _ := Completeness(text); got != want {
+				t.Errorf("%q is %s, not %s", text, got, want)
+			}
+		}
+	}
+}
+
 func TestDigestIgnoresOnlyCommentsAndLayout(t *testing.T) {
 	one := Digest("type T struct{ a, b int }")
 	if one != Digest("// T.\ntype T struct {\n\ta, b int // Two.\n}\n") || one == Digest("type T struct{ b, a int }") {
@@ -80,6 +96,7 @@ func FuzzParse(f *testing.F) {
 		f.Add(text)
 	}
 	f.Fuzz(func(t *testing.T, text string) {
+		Completeness(text)
 		c, err := Parse("cell", text)
 		if problem, ok := errors.AsType[*Problem](err); ok && strings.HasPrefix(problem.Error(), "cell, line ") {
 			return

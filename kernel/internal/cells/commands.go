@@ -1,6 +1,8 @@
 package cells
 
 import (
+	"errors"
+	"go/token"
 	"regexp"
 	"strconv"
 	"strings"
@@ -46,7 +48,7 @@ func Commands(text string) (commands []Command, code string) {
 		number++
 		end := start + len(strings.TrimRight(line, "\n"))
 		content := strings.TrimRight(strings.TrimPrefix(line, commentPrefix), "\r\n")
-		if !continued && len(content) > 1 && strings.Contains("%!", content[:1]) && !insideText(string(blanked[:start])) {
+		if !continued && len(content) > 1 && strings.Contains("%!", content[:1]) && !isGo(string(blanked[:start]), content) {
 			commands, continued = append(commands, Command{Line: number, start: start}), true
 		}
 		if continued {
@@ -62,10 +64,65 @@ func Commands(text string) (commands []Command, code string) {
 	return commands, string(blanked)
 }
 
-// insideText reports whether code ends within a raw string or a comment.
-func insideText(code string) (inside bool) {
-	lex(code, func(_ int, message string) {
-		inside = inside || message == "raw string literal not terminated" || message == "comment not terminated"
+// isGo reports whether a line that starts with % or ! carries on the code before it.
+func isGo(before, line string) bool {
+	all, unfinished := lexUnfinished(before)
+	if unfinished || line[0] != '!' || len(all) == 0 {
+		return unfinished
+	}
+	switch all[len(all)-1].kind {
+	case token.SEMICOLON:
+		return false
+	case token.LBRACE, token.COLON: // An element may follow, or a statement. No statement starts with !.
+		own, _ := lexUnfinished(line)
+		last := own[len(own)-1]
+		return last.kind != token.SEMICOLON || (len(own) > 1 && own[len(own)-2].kind == token.RBRACE && depth(own) < 0)
+	}
+	return true
+}
+
+// lexUnfinished also reports whether the code ends within a raw string or a comment.
+func lexUnfinished(code string) (all []lexeme, unfinished bool) {
+	all = lex(code, func(_ int, message string) {
+		unfinished = unfinished || message == "raw string literal not terminated" || message == "comment not terminated"
 	})
-	return inside
+	return all, unfinished
+}
+
+// depth counts the brackets that are left open.
+func depth(all []lexeme) (open int) {
+	for _, l := range all {
+		if l.opens() {
+			open++
+		} else if l.closes() {
+			open--
+		}
+	}
+	return open
+}
+
+// Completeness says whether a console should run a text: "complete", "invalid", or "incomplete" with the next
+// line's indent. A script, or a body after %%, goes on until an empty line.
+func Completeness(text string) (status, indent string) {
+	ended := strings.Contains(text, "\n") && strings.TrimSpace(text[strings.LastIndexByte(text, '\n'):]) == ""
+	if IsForeign(text) {
+		return map[bool]string{true: "complete", false: "incomplete"}[ended], ""
+	}
+	_, code := Commands(text)
+	all, unfinished := lexUnfinished(code)
+	c, err := Parse("", text)
+	problem, _ := errors.AsType[*Problem](err)
+	switch {
+	case unfinished, strings.HasSuffix(text, `\`):
+		return "incomplete", ""
+	case err == nil && c.Main != nil && c.Main.Prefix == "" && !c.OwnMain && !ended:
+		return "incomplete", ""
+	case err == nil:
+		return "complete", ""
+	case problem != nil && depth(all) > 0 && strings.HasSuffix(problem.Text, "is never closed"):
+		return "incomplete", strings.Repeat("    ", depth(all))
+	case problem != nil && strings.HasSuffix(problem.Text, "found the end") && all[len(all)-1].kind != token.SEMICOLON:
+		return "incomplete", "    "
+	}
+	return "invalid", ""
 }

@@ -28,9 +28,9 @@ func Parse(label, text string) (*Cell, error) {
 		switch words := command.Words(); {
 		case c.Main != nil:
 		case words[0] == "%%" || words[0] == "%main":
-			top, c.Main = command.start, &Piece{c.Source, "", command.end, len(code)}
+			top, c.Main = command.start, &Piece{Source: c.Source, Start: command.end, End: len(code)}
 		case words[0] == "%exec" && len(words) > 1:
-			c.Main = &Piece{c.Source, words[1] + "()", command.start, command.start}
+			c.Main = &Piece{Source: c.Source, Prefix: words[1] + "()", Start: command.start, End: command.start}
 		}
 	}
 	above := slices.DeleteFunc(slices.Clone(all), func(l lexeme) bool { return l.at > top })
@@ -109,7 +109,7 @@ func (c *Cell) readStatements(start, end int) error {
 		return err
 	}
 	for _, statement := range file.Decls[0].(*ast.FuncDecl).Body.List {
-		s := Statement{Piece: Piece{c.Source, "", offset(statement.Pos()), offset(statement.End())}}
+		s := Statement{Piece: Piece{Source: c.Source, Start: offset(statement.Pos()), End: offset(statement.End())}}
 		if assign, ok := statement.(*ast.AssignStmt); ok && assign.Tok == token.DEFINE {
 			for _, target := range assign.Lhs {
 				if name, ok := target.(*ast.Ident); ok && name.Name != "_" {
@@ -137,10 +137,10 @@ func (c *Cell) readDeclaration(start, end int) error {
 		c.Decls = append(c.Decls, d)
 		return d
 	}
-	whole := Piece{c.Source, "", start, end}
+	whole := Piece{Source: c.Source, Start: start, End: end}
 	if f, ok := file.Decls[0].(*ast.FuncDecl); ok {
 		if f.Recv == nil && f.Name.Name == "main" && f.Body != nil {
-			c.Main, c.OwnMain = &Piece{c.Source, "", offset(f.Body.Lbrace) + 1, offset(f.Body.Rbrace)}, true
+			c.Main, c.OwnMain = &Piece{Source: c.Source, Start: offset(f.Body.Lbrace) + 1, End: offset(f.Body.Rbrace)}, true
 		} else if d := add(token.FUNC, whole, f, f.Name); f.Recv.NumFields() > 0 && len(d.Names) > 0 {
 			d.Names[0].Text = receiverName(f.Recv.List[0].Type) + "." + f.Name.Name
 		}
@@ -151,7 +151,7 @@ func (c *Cell) readDeclaration(start, end int) error {
 	for _, spec := range group.Specs {
 		piece := whole
 		if group.Lparen.IsValid() {
-			piece = Piece{c.Source, group.Tok.String() + " ", offset(spec.Pos()), offset(spec.End())}
+			piece = Piece{Source: c.Source, Prefix: group.Tok.String() + " ", Start: offset(spec.Pos()), End: offset(spec.End())}
 		}
 		switch spec := spec.(type) {
 		case *ast.ImportSpec:

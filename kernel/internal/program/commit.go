@@ -1,6 +1,7 @@
 package program
 
 import (
+	"cmp"
 	"fmt"
 	"go/token"
 	"maps"
@@ -9,16 +10,23 @@ import (
 
 	"github.com/manymodes/manymodes/internal/cell"
 	"github.com/manymodes/manymodes/internal/cell/keep"
-	"github.com/manymodes/manymodes/kernel/internal/cells"
 )
 
 // AfterFailure returns the state after a run that failed. The cell's declarations stay, since they
 // compile, unless that would cost or change a variable.
 func (p *Program) AfterFailure() *State {
-	if len(p.plan.notices) > 0 || len(p.plan.state.Variables) < len(p.plan.before.Variables) {
-		return p.plan.before
+	plan, next := p.plan, p.plan.state.clone()
+	if len(plan.notices) > 0 || len(next.Variables) < len(plan.before.Variables) {
+		return plan.before
 	}
-	return p.plan.state
+	for _, d := range plan.lone {
+		for _, name := range keysOf(d) {
+			if next.forget(name); plan.before.Has(name) {
+				return plan.before
+			}
+		}
+	}
+	return next
 }
 
 // AfterSuccess returns the state after a run that ended well, and what the user must be told. The
@@ -27,6 +35,9 @@ func (p *Program) AfterSuccess(outcome *cell.Outcome) (*State, []string) {
 	plan, next := p.plan, p.plan.state.clone()
 	notices := plan.notices
 	if outcome == nil {
+		if len(plan.lone) > 0 {
+			next, notices = p.AfterFailure(), nil
+		}
 		all := texts(notices, nil)
 		if len(plan.slots()) > 0 && p.Runs && !plan.Test {
 			all = append(all, "The program ended before its last statement, so the variables are as they were before this cell.")
@@ -48,7 +59,11 @@ func (p *Program) AfterSuccess(outcome *cell.Outcome) (*State, []string) {
 				name, plan.cell.Label, Short(spell(v.Type()))))
 		}
 	}
+	told = append(told, p.keepLoneVars(next, outcome)...)
 	for _, stored := range outcome.Stored {
+		if slices.Contains(plan.lone, plan.state.decl(stored.Name)) {
+			continue
+		}
 		if plan.declared[stored.Name] != nil {
 			next.forget(stored.Name)
 		}
@@ -60,17 +75,42 @@ func (p *Program) AfterSuccess(outcome *cell.Outcome) (*State, []string) {
 		}
 	}
 	for _, name := range outcome.Changed {
-		told = append(told, fmt.Sprintf("The change to %s will be lost: a package-level var starts afresh in each cell. To keep its changes, declare it with %[1]s := instead.", name))
+		told = append(told, fmt.Sprintf("The change to %s will be lost: it is package-level, and starts afresh in each cell. To keep its changes, declare it with %[1]s := instead.", name))
 	}
 	after := texts(next.reconcile(), nil)
 	next.dropIdleLiterals()
 	return next, slices.Concat(texts(notices, func(name string) bool { return plan.declared[name] != nil }), told, after)
 }
 
+// keepLoneVars replaces declarations by their values. One of which any part cannot be kept stays as it is.
+func (p *Program) keepLoneVars(next *State, outcome *cell.Outcome) (told []string) {
+	for _, d := range p.plan.lone {
+		kept, problem := map[string]Variable{}, ""
+		for _, name := range keysOf(d) {
+			v, why := Variable{}, "a type that is private to its package"
+			if i := slices.IndexFunc(outcome.Stored, func(s keep.Stored) bool { return s.Name == name }); i >= 0 {
+				v, why = p.record(next, outcome.Stored[i])
+			}
+			v.Summary = outcome.Summaries[name]
+			kept[name], problem = v, cmp.Or(problem, why)
+		}
+		if problem == "" {
+			for name, v := range kept {
+				next.forget(name)
+				next.Variables[name] = v
+			}
+		} else if p.plan.acts(d) {
+			told = append(told, fmt.Sprintf("%s cannot be kept, since it holds %s. So it is computed afresh at the start of every cell.",
+				strings.Join(keysOf(d), ", "), problem))
+		}
+	}
+	return told
+}
+
 func remedy(problem string) string {
 	switch {
-	case strings.HasPrefix(problem, "a closure"), strings.HasPrefix(problem, "an instance"):
-		return "Use a declared function, a method, or a literal that uses only its parameters and the notebook's top-level variables."
+	case strings.HasPrefix(problem, "a closure that uses"):
+		return "Declare its types at the top level of a cell, and make it in a function that is not generic."
 	case strings.HasPrefix(problem, localType):
 		return "Declare the type at the top level of a cell."
 	}
@@ -83,19 +123,21 @@ const localType = "a value whose type is declared inside a function"
 func (p *Program) record(next *State, stored keep.Stored) (v Variable, problem string) {
 	plan := p.plan
 	v = plan.state.Variables[stored.Name]
-	if declared := plan.declared[stored.Name]; declared != nil {
+	if declared := plan.variable(stored.Name); declared != nil {
 		v = Variable{Type: spell(declared.Type()), Cell: plan.cell.Label}
 	}
 	if stored.Problem != "" || stored.File == v.File {
 		return v, stored.Problem
 	}
 	for _, name := range notebookNames(stored.Types...) {
-		if d := plan.state.decl(name); d == nil || d.Kind != token.TYPE {
+		if d := plan.state.decl(name); plan.literals[name] == nil && (d == nil || d.Kind != token.TYPE) {
 			return v, localType
 		}
 	}
 	v.File, v.Bytes, v.Types, v.Funcs, v.Linked = stored.File, stored.Bytes, stored.Types, nil, nil
+	v.Interned, v.Globals = stored.Interned, stored.Globals
 	var methods []string
+	shaping := append(slices.Clone(v.Types), v.Type)
 	needsOrigin := slices.ContainsFunc(stored.Types, func(spelling string) bool { return !writable(spelling) })
 	for _, f := range stored.Funcs {
 		receiver, method, isBound := keep.BoundMethod(f)
@@ -104,9 +146,11 @@ func (p *Program) record(next *State, stored keep.Stored) (v Variable, problem s
 			if ok {
 				methods = append(methods, notebookNames(receiver)[0]+"."+method)
 			}
+		} else if ok && plan.literals[name] != nil {
+			d := plan.keepLiteral(next, name)
+			v.Funcs, shaping = append(v.Funcs, keysOf(d)[0]), append(shaping, d.Prefix)
 		} else if ok {
 			v.Funcs = append(v.Funcs, name)
-			p.keepLiteral(next, name)
 		} else if slices.Contains(p.linked, f) {
 			v.Linked = append(v.Linked, f)
 		} else {
@@ -121,7 +165,7 @@ func (p *Program) record(next *State, stored keep.Stored) (v Variable, problem s
 		slices.Sort(v.Linked)
 		v.Linked = slices.Compact(v.Linked)
 	}
-	v.Shape = plan.state.digests(notebookNames(append(slices.Clone(v.Types), v.Type)...), false)
+	v.Shape = plan.state.digests(notebookNames(shaping...), false)
 	for _, name := range methods { // An edit could change its signature, which loading cannot check.
 		if d := plan.state.decl(name); d != nil {
 			v.Shape[name] = d.Digest
@@ -129,27 +173,4 @@ func (p *Program) record(next *State, stored keep.Stored) (v Variable, problem s
 	}
 	v.Behaviour = next.behaviourOf(v)
 	return v, ""
-}
-
-// keepLiteral makes a declaration of a function literal that a variable holds.
-func (p *Program) keepLiteral(next *State, name string) {
-	literal := p.plan.literals[name]
-	if literal == nil || next.decl(name) != nil {
-		return
-	}
-	start := p.plan.placeOf(literal.Pos())
-	next.Decls = append(next.Decls, &cells.Decl{
-		Piece: cells.Piece{Source: start.Source, Prefix: "func " + name, Start: start.Offset + len("func"), End: start.Offset + int(literal.End()-literal.Pos())},
-		Kind:  token.FUNC, Names: []cells.Name{{Text: name}}, Uses: cells.FreeNames(literal), Digest: name,
-	})
-}
-
-func (s *State) dropIdleLiterals() {
-	var held []string
-	for _, v := range s.Variables {
-		held = append(held, v.Funcs...)
-	}
-	s.Decls = slices.DeleteFunc(s.Decls, func(d *cells.Decl) bool {
-		return strings.HasPrefix(keysOf(d)[0], literalPrefix) && !slices.Contains(held, keysOf(d)[0])
-	})
 }

@@ -28,22 +28,26 @@ type Program struct {
 func (p *Program) Source() []byte { return p.source.content }
 
 func (p *plan) compose() (*Program, error) {
-	program := &Program{plan: p, Runs: p.plain || p.cell.Main != nil || p.Test}
+	program := &Program{plan: p, Runs: p.plain || p.cell.Main != nil || p.Test || len(p.lone) > 0}
 	imports := importSet{}
-	p.literals = map[string]*ast.FuncLit{}
+	p.literals = map[string]*closure{}
 	p.nameVariables()
 	for _, node := range p.neededNodes() {
 		if err := p.addUsed(imports, node); err != nil {
 			return nil, err
 		}
 		p.rewriteNames(node)
-		p.moveLiterals(node)
 		p.markExits(node, imports)
 		program.linked = append(program.linked, p.libraryCode(node)...)
 	}
 	p.useLocals()
 	p.rewriteDeclarations(imports)
 	p.showLast(imports)
+	if !p.inMemory {
+		for _, node := range p.neededNodes() {
+			p.moveLiterals(node, nil, imports)
+		}
+	}
 
 	var rest text
 	p.writeVariables(&rest, imports)
@@ -55,12 +59,7 @@ func (p *plan) compose() (*Program, error) {
 			program.Tests = append(program.Tests, name)
 		}
 	}
-	for _, name := range slices.Sorted(maps.Keys(p.literals)) {
-		start := offset(p.literals[name].Pos()) + len("func")
-		rest.add("func "+name, p.origin(start), true)
-		rest.copyEdited(&p.text, start, offset(p.literals[name].Body.Rbrace), p.edits)
-		rest.printf("}\n")
-	}
+	p.writeLiterals(&rest, imports)
 	rest.copyEdited(&p.text, offset(p.body.Pos()), offset(p.body.End()), p.edits)
 	p.writeMain(&rest, imports)
 
@@ -89,8 +88,8 @@ func (p *Program) writeImports(imports importSet) {
 func (p *plan) writeDecl(out *text, d *cells.Decl, imports importSet) {
 	node := p.nodes[d]
 	start := node.Pos()
-	if doc := docOf(node); doc != nil && strings.Contains(string(p.content[offset(doc.Pos()):offset(doc.End())]), "//go:") {
-		start = doc.Pos()
+	if hasDirective(node) {
+		start = docOf(node).Pos()
 		if strings.Contains(d.Code, "//go:embed") {
 			imports["_embed"] = "embed"
 		}
@@ -100,6 +99,11 @@ func (p *plan) writeDecl(out *text, d *cells.Decl, imports importSet) {
 	if name := keysOf(d)[0]; isInit(d) && name != "init" {
 		out.printf("func init() { %s() }\n", name)
 	}
+}
+
+func hasDirective(node ast.Node) bool {
+	doc := docOf(node)
+	return doc != nil && slices.ContainsFunc(doc.List, func(c *ast.Comment) bool { return strings.HasPrefix(c.Text, "//go:") })
 }
 
 func docOf(node ast.Node) *ast.CommentGroup {

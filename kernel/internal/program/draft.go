@@ -67,8 +67,11 @@ func newDraft(ctx context.Context, tools *toolchain.Toolchain, state *State, cel
 
 // addDecl blanks the names that have been declared again since.
 func (d *draft) addDecl(decl *cells.Decl) {
-	start := len(d.content)
-	d.addPiece(decl.Piece)
+	start, piece := len(d.content), decl.Piece
+	if isLiteral(decl) {
+		piece.Prefix = d.imports.code(piece.Prefix)
+	}
+	d.addPiece(piece)
 	for _, name := range decl.Names {
 		if name.Text == "_" {
 			rest := d.content[start+len(decl.Prefix)+name.Offset-decl.Start:]

@@ -9,6 +9,7 @@ import (
 	"go/parser"
 	"go/token"
 	"go/types"
+	"maps"
 	"slices"
 	"strings"
 
@@ -34,7 +35,7 @@ func Join(ctx context.Context, tools *toolchain.Toolchain, pkg string, texts []s
 				return nil, fmt.Errorf("%s has the command %s, which needs the kernel", c.Label, word)
 			}
 		}
-		p, err := Prepare(ctx, tools, state, c, Options{})
+		p, err := Prepare(ctx, tools, state, c, Options{inMemory: true})
 		if err != nil {
 			return nil, err
 		}
@@ -91,6 +92,7 @@ func (p *Program) asPart(ctx context.Context, pkg string, index int, shared map[
 	for _, s := range p.plan.slots() {
 		names[c.pkg.Scope().Lookup(s.identifier)] = s.name + "_" + cells.Digest(s.typ)[:6]
 	}
+	declared := maps.Clone(shared)
 	if err := c.blankRepeats(names); err != nil {
 		return nil, err
 	}
@@ -100,7 +102,12 @@ func (p *Program) asPart(ctx context.Context, pkg string, index int, shared map[
 		}
 	}
 	c.file.Name.Name = pkg
-	starts, variables := c.deferInitialisers(names)
+	starts, variables := c.deferInitialisers(names, declared)
+	for _, s := range p.plan.slots() {
+		if s.lone { // An earlier var of its name may have left a value.
+			starts = fmt.Sprintf("%s.SetZero(&%s)\n", aliasOf(cellPackage), names[c.pkg.Scope().Lookup(s.identifier)]) + starts
+		}
+	}
 	source := c.text(c.file) + variables + fmt.Sprintf("\nfunc Cell%d() {\n%s%s_c%[1]d()\n}\n", index, starts, bodyName)
 	return format.Source([]byte(source))
 }
@@ -133,8 +140,10 @@ func (c part) blankRepeats(names map[types.Object]string) (err error) {
 				case *ast.TypeSpec:
 					once(spec.Name, spec.Name.Name, cells.Digest(c.text(spec)))
 				case *ast.ValueSpec:
-					if key := names[c.info.Defs[spec.Names[0]]]; key != "" {
-						once(spec.Names[0], key, "")
+					for _, name := range spec.Names {
+						if key := names[c.info.Defs[name]]; key != "" {
+							once(name, key, "")
+						}
 					}
 				}
 			}
@@ -144,15 +153,17 @@ func (c part) blankRepeats(names map[types.Object]string) (err error) {
 }
 
 // deferInitialisers makes statements of what a program does before main, since the package holds every
-// cell. It returns them, and the declarations of their variables.
-func (c part) deferInitialisers(names map[types.Object]string) (statements, variables string) {
+// cell. It returns them, and the declarations of those of their variables that no earlier cell has declared.
+func (c part) deferInitialisers(names map[types.Object]string, declared map[string]string) (statements, variables string) {
 	imports := importSet{}
 	for _, start := range c.info.InitOrder {
 		var targets []string
 		for _, v := range start.Lhs {
 			if targets = append(targets, "_"); v.Name() != "_" {
 				targets[len(targets)-1] = names[v]
-				variables += fmt.Sprintf("\nvar %s %s", names[v], imports.code(spell(v.Type())))
+				if _, found := declared[names[v]]; !found {
+					variables += fmt.Sprintf("\nvar %s %s", names[v], imports.code(spell(v.Type())))
+				}
 			}
 		}
 		statements += strings.Join(targets, ", ") + " = " + c.text(start.Rhs) + "\n"

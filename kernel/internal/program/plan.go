@@ -6,6 +6,7 @@ import (
 	"go/token"
 	"go/types"
 	"slices"
+	"strings"
 
 	"github.com/manymodes/manymodes/kernel/internal/cells"
 	"github.com/manymodes/manymodes/kernel/internal/toolchain"
@@ -16,6 +17,8 @@ type Options struct {
 	Dir    string                   // that holds the variables' files
 	Test   bool                     // the program is a test
 	Advice func(name string) string // about a name that is not declared
+
+	inMemory bool // the cell will share one program with others, so nothing is loaded or saved
 }
 
 // A plan is a draft, and what has been decided about it.
@@ -28,11 +31,13 @@ type plan struct {
 	mentioned []string                // the package-level names in the statements
 	declared  map[string]*types.Var   // the last variable of each name that the cell declares
 	globals   map[types.Object]string // the package-level names that the cell's variables get
+	renamed   map[types.Object]string // what each of the cell's variables is called in the program
+	lone      []*cells.Decl           // its vars, if it has no statements: see loneVars
 	needed    *reach
 	watched   map[*cells.Decl]bool
 
 	edits    []edit
-	literals map[string]*ast.FuncLit // that move to package level, by their new names
+	literals map[string]*closure // that move to package level, by their new names
 }
 
 // Prepare checks a cell and writes its program. An error in the cell is a Problems.
@@ -41,10 +46,7 @@ func Prepare(ctx context.Context, tools *toolchain.Toolchain, state *State, cell
 	if err != nil {
 		return nil, err
 	}
-	// A package-level variable is computed before the kept ones are there, so such a var is a statement.
-	if !p.plain && cell.Main == nil && slices.ContainsFunc(cell.Decls, func(d *cells.Decl) bool {
-		return d.Kind == token.VAR && (p.usesVariables(d) || usesItsOwnName(p, d))
-	}) {
+	if !p.plain && cell.Main == nil && slices.ContainsFunc(cell.Decls, func(d *cells.Decl) bool { return d.Kind == token.VAR && usesItsOwnName(p, d) }) {
 		if p, err = newPlan(ctx, tools, state, cell, true); err != nil {
 			return nil, err
 		}
@@ -54,7 +56,49 @@ func Prepare(ctx context.Context, tools *toolchain.Toolchain, state *State, cell
 	if problems := p.problems(); len(problems) > 0 {
 		return nil, problems
 	}
+	p.lone = p.loneVars()
 	return p.compose()
+}
+
+// loneVars lists the var declarations of a cell that has neither statements nor a main. They run once, at
+// package level and so in Go's order, and then give way to their values, if those can be kept. Flags, embedded
+// files and what is computed on first use are meant for each program anew.
+func (p *plan) loneVars() (lone []*cells.Decl) {
+	for _, d := range p.cell.Decls {
+		if d.Kind != token.VAR || len(d.Names) == 0 || p.plain || p.cell.Main != nil || p.Test || hasDirective(p.nodes[d]) {
+			continue
+		}
+		afresh := p.calls(d, "sync.OnceFunc", "sync.OnceValue")
+		for reached := range p.reachOf(d).decls {
+			afresh = afresh || (p.acts(d) && p.calls(reached, "flag."))
+		}
+		if !afresh {
+			lone = append(lone, d)
+		}
+	}
+	return lone
+}
+
+// calls reports whether a declaration uses a function whose full name has one of the prefixes.
+func (d *draft) calls(decl *cells.Decl, prefixes ...string) bool {
+	for name := range identifiers(d.nodes[decl]) {
+		f, ok := d.info.Uses[name].(*types.Func)
+		if ok && slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(f.FullName(), prefix) }) {
+			return true
+		}
+	}
+	return false
+}
+
+// variable returns a variable that the cell declares, to be kept, or nil.
+func (p *plan) variable(name string) types.Object {
+	if v := p.declared[name]; v != nil {
+		return v
+	}
+	if slices.Contains(p.lone, p.state.decl(name)) {
+		return p.pkg.Scope().Lookup(name)
+	}
+	return nil
 }
 
 // usesItsOwnName is true of var x = x + 1, where x is a kept variable.

@@ -50,10 +50,10 @@ func (p *plan) problems() (all Problems) {
 		all = serious
 	}
 	for _, d := range p.neededDecls() {
-		if len(all) == 0 && (d.Kind == token.VAR || isInit(d)) && p.usesVariables(d) {
+		if len(all) == 0 && (d.Kind == token.VAR || isInit(d)) && p.reachOf(d).fresh {
 			all = append(all, &cells.Problem{Place: p.placeOf(p.nodes[d].Pos()),
-				Text:   keysOf(d)[0] + " is package-level, and so would run before the kept variable that it uses is loaded",
-				Advice: "Make it a statement, in a cell without %%."})
+				Text:   keysOf(d)[0] + " is package-level, and so would run before this cell has declared the variable that it uses",
+				Advice: "Declare that variable in a cell of its own first, or " + strings.Replace(howToRemove(d), "Declare", "declare", 1)})
 		}
 	}
 	return all
@@ -112,7 +112,7 @@ func (p *plan) explain(at cells.Place, message string) *cells.Problem {
 
 func (p *plan) declAt(at cells.Place) *cells.Decl {
 	for _, d := range p.state.Decls {
-		if d.Source == at.Source && d.Start <= at.Offset && at.Offset < d.End && !strings.HasPrefix(keysOf(d)[0], literalPrefix) {
+		if d.Source == at.Source && d.Start <= at.Offset && at.Offset < d.End && !isLiteral(d) {
 			return d
 		}
 	}
@@ -171,7 +171,7 @@ func (p *Program) InCells(text string) string {
 
 // StartUpAdvice says how to be rid of a declaration that fails whenever a program starts.
 func (p *Program) StartUpAdvice(at cells.Place) string {
-	if d := p.plan.declAt(at); d != nil && (d.Kind == token.VAR || isInit(d)) {
+	if d := p.plan.declAt(at); d != nil && (d.Kind == token.VAR || isInit(d)) && !slices.Contains(p.plan.lone, d) {
 		return "A package-level declaration runs at the start of every cell. " + howToRemove(d)
 	}
 	return ""

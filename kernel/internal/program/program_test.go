@@ -61,6 +61,11 @@ func TestAwkwardCellsBecomeValidPrograms(t *testing.T) {
 		{"m := map[string]struct{ A int `json:\"a.b\"` }{}\nc := make(chan func(...int))", "v, ok := m[\"\"]\n<-c"},
 		{"func id[T any](v T) func() T { return func() T { return slices.Clone([]T{v})[0] } }\ns := id(1)", "s()", "strconv.Atoi(\"1\")", "os.Remove(\"\");"},
 		{"defer func() { recover() }()\nif rand.N(2) == 0 { return }\nlog.Fatal(\"a\", 1)\nos.Exit(2)", "func() int { return 1 }"},
+		{"func scaled(k float64, call []int) func(float64) func() float64 { const third, r, s = 1.0 / 3, 'x', time.Second; return func(x float64) func() float64 { k++; return func() float64 { _, _, _ = call, string(r), s.Hours(); return third * k * x } } }", "f := scaled(2, nil)"},
+		{"n := 1\nf := func() int { return n }\nn := \"s\"\nfor i := range 2 { g := func() { switch v := any(i).(type) { case int: _ = func() { v++ } } }; g() }"},
+		{"func local[T any](v T, n int) (func() T, func() int, func() any) { type t int; var u t; return func() T { return v }, func() int { return n }, func() any { return u } }", "a, b, c := local(1, 2)"},
+		{"func all(n int) (sum int) { for i := range func(yield func(int) bool) { yield(n) } { sum += i }; defer func() { sum++ }(); order := binary.BigEndian; _ = func() { order.Uint16(nil) }; return }", "all(1)"},
+		{"var b, a = a + 1, 2\nvar done = make(chan bool)", "var c = a * b\nfunc init() { println(a) }\n%%\nprintln(c)", "var a = a + 1", "w := os.Stdout\n<-done"},
 		{"import . \"strings\"\nimport r \"math/rand\"", "r.Int()", "ToUpper(\"a\")", "1 << 3"},
 	} {
 		t.Run("", func(t *testing.T) { compose(t, notebook...) })

@@ -16,7 +16,7 @@ type reach struct {
 	*plan
 	decls     map[*cells.Decl]bool
 	variables map[string]bool
-	fresh     bool // whether a declaration among them uses a variable that the cell declares
+	fresh     bool // whether a declaration among them uses a variable that has no value until the statements run
 }
 
 func (p *plan) newReach() *reach {
@@ -46,7 +46,8 @@ func (r *reach) addDecl(decl *cells.Decl) {
 	for _, name := range r.globalsIn(r.nodes[decl]) {
 		// A function sees the cell's new variable, and until then the old value if that fits in it.
 		if v := r.declared[name]; v != nil && r.yields(name) {
-			if r.fresh = true; !r.sameAsKept(v) {
+			if !r.sameAsKept(v) {
+				r.fresh = true
 				continue
 			}
 		}
@@ -76,11 +77,10 @@ func (r *reach) addName(name string) {
 	}
 }
 
-// usesVariables reports whether a declaration reaches a variable that only statements can see.
-func (p *plan) usesVariables(decl *cells.Decl) bool {
+func (p *plan) reachOf(decl *cells.Decl) *reach {
 	r := p.newReach()
 	r.addDecl(decl)
-	return len(r.variables) > 0 || r.fresh
+	return r
 }
 
 func isInit(decl *cells.Decl) bool {
@@ -114,7 +114,7 @@ func (p *plan) findNeeded() (byStatements map[*cells.Decl]bool) {
 	byStatements = maps.Clone(p.needed.decls)
 	for _, decl := range p.state.Decls {
 		isNew := decl.Source == p.cell.Source
-		if isNew || (p.acts(decl) && p.declared[keysOf(decl)[0]] == nil && !p.usesVariables(decl)) {
+		if isNew || (p.acts(decl) && p.declared[keysOf(decl)[0]] == nil && !p.reachOf(decl).fresh) {
 			p.needed.addDecl(decl)
 		}
 		if isNew && decl.Kind == token.TYPE {
@@ -127,4 +127,11 @@ func (p *plan) findNeeded() (byStatements map[*cells.Decl]bool) {
 		}
 	}
 	return byStatements
+}
+
+// loadsEarly reports whether a kept variable is used before main.
+func (p *plan) loadsEarly() bool {
+	return slices.ContainsFunc(p.neededDecls(), func(d *cells.Decl) bool {
+		return (d.Kind == token.VAR || isInit(d)) && len(p.reachOf(d).variables) > 0
+	})
 }

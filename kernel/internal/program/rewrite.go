@@ -12,7 +12,6 @@ import (
 
 	"golang.org/x/tools/go/ast/astutil"
 
-	"github.com/manymodes/manymodes/kernel/internal/cells"
 	"github.com/manymodes/manymodes/kernel/internal/prelude"
 )
 
@@ -39,7 +38,7 @@ func (p *plan) isTaken(name string) bool {
 
 // nameVariables makes package-level the cell's variables that can be kept.
 func (p *plan) nameVariables() {
-	p.globals = map[types.Object]string{}
+	p.globals, p.renamed = map[types.Object]string{}, map[types.Object]string{}
 	for _, s := range p.statements {
 		for _, name := range declaredBy(s) {
 			v, last := p.info.ObjectOf(name), p.declared[name.Name]
@@ -56,7 +55,7 @@ func (p *plan) nameVariables() {
 // rewriteDeclarations turns x := e into x = e for a variable that is now package-level. Where that
 // cannot be done, the statement declares a stand-in, which is then copied.
 func (p *plan) rewriteDeclarations(imports importSet) {
-	names, handled := map[types.Object]string{}, map[*ast.Ident]bool{}
+	names, handled := p.renamed, map[*ast.Ident]bool{}
 	for i, s := range p.statements {
 		targets := declaredBy(s)
 		assign, isAssign := s.(*ast.AssignStmt)
@@ -160,43 +159,8 @@ func (p *plan) showLast(imports importSet) {
 	p.insert(last.Pos(), "var %s = ", strings.Join(names, ", "))
 	p.insert(last.End(), "%s", check)
 	if shown != nil {
-		p.insert(last.End(), "; %s(%s)", imports.code(nbPackage+".Show"), strings.Join(shown, ", "))
+		p.insert(last.End(), "; %s(%s, %s)", imports.code(cellPackage+".Result"), imports.code(nbPackage+".Show"), strings.Join(shown, ", "))
 	}
-}
-
-// moveLiterals gives a name to each function literal that uses nothing local, so that a later
-// program can hold the same function for a kept value.
-func (p *plan) moveLiterals(root ast.Node) {
-	called := map[ast.Node]bool{}
-	for node := range ast.Preorder(root) {
-		if call, ok := node.(*ast.CallExpr); ok {
-			called[call.Fun] = true
-		}
-		literal, ok := node.(*ast.FuncLit)
-		if !ok || called[node] || p.captures(literal) {
-			continue
-		}
-		name := literalPrefix + cells.Digest(string(p.content[offset(literal.Pos()):offset(literal.End())]))
-		p.edits = append(p.edits, edit{offset(literal.Pos()), offset(literal.End()), name})
-		if p.literals[name] == nil && !p.needed.decls[p.state.decl(name)] {
-			p.literals[name] = literal
-		}
-	}
-}
-
-func (p *plan) captures(literal *ast.FuncLit) bool {
-	for name := range identifiers(literal) {
-		switch object := p.info.Uses[name]; {
-		case object == nil || object.Pkg() != p.pkg || object.Parent() == nil || p.globals[object] != "":
-		case p.isGlobal(object):
-			if p.declared[name.Name] != nil && !p.yields(name.Name) {
-				return true // Later, the name will mean something else.
-			}
-		case object.Pos().IsValid() && !within(literal, object.Pos()):
-			return true
-		}
-	}
-	return false
 }
 
 var exits = regexp.MustCompile(`^(os\.Exit|log\.Fatal\w*)$`)

@@ -2,14 +2,13 @@ package program
 
 import (
 	"fmt"
-	"go/token"
 	"go/types"
 	"hash/crc32"
 	"path"
 	"regexp"
 	"strings"
 
-	"github.com/manymodes/manymodes/kernel/internal/prelude"
+	"github.com/manymodes/manymodes/internal/cell/keep"
 )
 
 // A spelling is a type or an expression in which packages go by their paths, so that it means the
@@ -17,8 +16,7 @@ import (
 
 func spell(t types.Type) string { return types.TypeString(t, (*types.Package).Path) }
 
-// qualified matches path.Name, or else a struct's tag, which may look like one.
-var qualified = regexp.MustCompile(`"(?:[^"\\]|\\.)*"|([\pL\pN_][\pL\pN_./~%-]*)\.([\pL\pN_·]+)`)
+var qualified = keep.Qualified()
 
 func requalify(spelling string, replace func(path, name string) string) string {
 	return qualified.ReplaceAllStringFunc(spelling, func(match string) string {
@@ -69,16 +67,5 @@ func notebookNames(spellings ...string) (names []string) {
 	return names
 }
 
-var private = regexp.MustCompile(`(^|/)(internal|vendor)(/|$)|%`)
-
 // writable reports whether a cell may name all that a spelling takes from libraries.
-func writable(spelling string) bool {
-	for _, parts := range qualified.FindAllStringSubmatch(spelling, -1) {
-		path, name := parts[1], parts[2]
-		ours := strings.HasPrefix(path, prelude.Module+"/internal/")
-		if path != "" && path != "main" && (!token.IsExported(name) || (private.MatchString(path) && !ours)) {
-			return false
-		}
-	}
-	return true
-}
+var writable = keep.Writable

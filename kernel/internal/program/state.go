@@ -36,6 +36,8 @@ type Variable struct {
 	Funcs  []string // of the notebook
 	Linked []string // of libraries
 
+	Interned, Globals []string // see [keep.Stored]
+
 	Shape     map[string]string // digests of the declarations that give its types their meaning
 	Behaviour map[string]string // and of those that its functions and interfaces run
 }
@@ -48,9 +50,6 @@ func NewState() *State {
 func (s *State) clone() *State {
 	return &State{maps.Clone(s.Imports), slices.Clone(s.Decls), maps.Clone(s.Variables), maps.Clone(s.Lost)}
 }
-
-// literalPrefix starts the names of function literals that have been moved to package level.
-const literalPrefix = "literal_"
 
 // keysOf returns a declaration's names. One that has only blanks is known by its digest.
 func keysOf(d *cells.Decl) (keys []string) {
@@ -231,6 +230,21 @@ func (s *State) Restore(earlier *State) (next *State, restored, notices []string
 	}
 	return next, restored, notices
 }
+
+// Over is Restore for a state that is itself from before a restart. It tells only of what is lost.
+func (s *State) Over(earlier *State) (*State, []string) {
+	next, _, _ := s.Restore(earlier)
+	var lost []string
+	for _, name := range slices.Sorted(maps.Keys(earlier.Variables)) {
+		if !next.Has(name) {
+			lost = append(lost, next.Lost[name])
+		}
+	}
+	return next, lost
+}
+
+// IsEmpty reports whether there is neither a variable nor a declaration.
+func (s *State) IsEmpty() bool { return len(s.Variables)+len(s.Decls)+len(s.Imports) == 0 }
 
 // Has reports whether there is a variable or a declaration of that name.
 func (s *State) Has(name string) bool {

@@ -38,7 +38,7 @@ func (t *text) addPiece(p cells.Piece) {
 	from := cells.Place{Source: p.Source, Offset: p.Start}
 	t.add(p.Prefix, from, true)
 	t.add(p.Code[p.Start:p.End], from, false)
-	t.printf("\n")
+	t.printf("%s\n", p.Suffix)
 }
 
 func (t *text) markAt(offset int) int {
