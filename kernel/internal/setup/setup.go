@@ -85,7 +85,7 @@ func (in *Install) Ensure(ctx context.Context, options Options) error {
 	for _, t := range in.tools() {
 		steps = append(steps, func(ctx context.Context) error { return in.ensureTool(ctx, t) })
 	}
-	steps = append(steps, func(ctx context.Context) error { return in.ensureBackend(ctx, options.Retry) }, in.warm)
+	steps = append(steps, func(ctx context.Context) error { return in.ensureBackend(ctx, options.Retry) }, in.checkRuntime, in.warm)
 	for _, do := range steps {
 		err := do(ctx)
 		if ctx.Err() != nil {
