@@ -12,6 +12,7 @@ import (
 	"io"
 	"log"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -35,8 +36,8 @@ type Connection struct {
 }
 
 func (c Connection) address(port int) string {
-	if c.Transport == "ipc" {
-		return fmt.Sprintf("ipc://%s-%d", c.IP, port)
+	if strings.HasSuffix(c.Transport, "ipc") {
+		return fmt.Sprintf("%s://%s-%d", c.Transport, c.IP, port)
 	}
 	return fmt.Sprintf("%s://%s:%d", c.Transport, c.IP, port)
 }
@@ -76,11 +77,12 @@ func New(parent Message, kind string, content any) Message {
 // Read decodes the content. Fields that it lacks, or has with another type, are left as they are.
 func (m Message) Read(content any) { _ = json.Unmarshal(m.Content, content) }
 
-// A Socket signs what it sends, and drops what is not signed.
+// A Socket signs what it sends, and drops what is not signed or has come before.
 type Socket struct {
 	socket  zmq4.Socket
 	key     []byte
 	sending sync.Mutex
+	seen    *signatures
 }
 
 const delimiter = "<IDS|MSG>"
@@ -94,6 +96,28 @@ func (s *Socket) signature(parts [][]byte) []byte {
 		mac.Write(part)
 	}
 	return hex.AppendEncode(nil, mac.Sum(nil))
+}
+
+// signatures are the latest that a connection's sockets have accepted, in two generations.
+type signatures struct {
+	sync.Mutex
+	recent, older map[string]bool
+}
+
+const generation = 1 << 16
+
+// add reports whether a signature is new. Without a key, all are empty.
+func (s *signatures) add(signature []byte) bool {
+	s.Lock()
+	defer s.Unlock()
+	if len(signature) > 0 && (s.recent[string(signature)] || s.older[string(signature)]) {
+		return false
+	}
+	if s.recent == nil || len(s.recent) == generation {
+		s.recent, s.older = map[string]bool{}, s.recent
+	}
+	s.recent[string(signature)] = true
+	return true
 }
 
 // Send drops a message whose receiver has gone, as ZeroMQ does.
@@ -118,7 +142,7 @@ func (s *Socket) Messages(yield func(Message) bool) {
 		}
 		frames := received.Frames
 		i := slices.IndexFunc(frames, func(frame []byte) bool { return string(frame) == delimiter })
-		if i < 0 || len(frames) < i+6 || !hmac.Equal(frames[i+1], s.signature(frames[i+2:i+6])) {
+		if i < 0 || len(frames) < i+6 || !hmac.Equal(frames[i+1], s.signature(frames[i+2:i+6])) || !s.seen.add(frames[i+1]) {
 			continue
 		}
 		m := Message{Route: frames[:i], Metadata: frames[i+4], Content: frames[i+5]}
@@ -140,12 +164,14 @@ func (c Connection) open(attach func(zmq4.Socket, string) error, shell, control,
 			return Sockets{}, err
 		}
 	}
-	signed := func(socket zmq4.Socket) *Socket { return &Socket{socket: socket, key: []byte(c.Key)} }
+	seen := new(signatures)
+	signed := func(socket zmq4.Socket) *Socket { return &Socket{socket: socket, key: []byte(c.Key), seen: seen} }
 	return Sockets{signed(shell), signed(control), signed(stdin), signed(iopub)}, nil
 }
 
 // Listen opens a kernel's end, and answers its heartbeat.
 func (c Connection) Listen(ctx context.Context) (Sockets, error) {
+	c.Transport = queuedPrefix + c.Transport
 	heartbeat := zmq4.NewRep(ctx, quiet)
 	if err := heartbeat.Listen(c.address(c.Heartbeat)); err != nil {
 		return Sockets{}, err
