@@ -65,7 +65,7 @@ func needSetUp(t *testing.T) installation {
 // command prepares the binary, offline and with an empty model cache.
 func (in installation) command(t *testing.T, args ...string) *exec.Cmd {
 	cmd := exec.CommandContext(t.Context(), in.binary, args...)
-	cmd.Env = append(os.Environ(), "GOPROXY=off", "GOMLX_NO_AUTO_INSTALL=1", env.CacheVar+"="+t.TempDir())
+	cmd.Env = append(os.Environ(), "GOPROXY=off", "GOMLX_NO_AUTO_INSTALL=1", env.CacheVar+"="+t.TempDir(), env.VariablesVar+"="+t.TempDir())
 	cmd.Cancel = func() error { return cmd.Process.Signal(syscall.SIGTERM) }
 	cmd.WaitDelay = 30 * time.Second
 	return cmd

@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"encoding/json"
 	"fmt"
 	"slices"
 	"strings"
@@ -17,13 +18,13 @@ func TestKernel(t *testing.T) {
 	for name, test := range map[string]func(*testing.T, *session){
 		"variables": testVariables, "redeclaring": testRedeclaring, "limits": testWhatIsNotKept, "library": testLibraryTypes,
 		"errors": testErrors, "interrupt": testInterrupt, "restore": testRestore, "assistance": testAssistance, "commands": testCommands,
+		"closures": testClosures, "values": testValuesStayRight, "stuck": testStuckCells,
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			writeNotebook(t, dir, name, "unrun := 1", "unrun + 1")
 			s := openSession(t, lab, name+".ipynb")
 			test(t, s)
-			s.runs("%reset") // It leaves nothing in the home.
 		})
 	}
 }
@@ -74,13 +75,13 @@ const ( _ = iota; One; _; Three )`)
 }
 
 func testWhatIsNotKept(_ *testing.T, s *session) {
-	s.silent("var count = 0\nvar errOdd = errors.New(\"odd\")\nfunc counter() func() int { c := 0; return func() int { c++; return c } }")
+	s.silent("var count = 0\nvar errOdd = errors.New(\"odd\")\n%%")
 	s.runs(`type job struct { id int; done chan bool }
-file, j, next, order := nb.Must(os.Open(".")), job{1, make(chan bool)}, counter(), binary.BigEndian
+file, j, next, order := nb.Must(os.Open(".")), job{1, make(chan bool)}, strings.Lines(""), binary.BigEndian
 err := fmt.Errorf("wrapped: %w", errOdd)
 count++`,
 		"file is not kept after cell [2]: it holds an open file. Make it in each cell", "j is not kept after cell [2]: it holds a channel, in the field done",
-		"next is not kept after cell [2]: it holds a closure", "order is not kept", "The change to count will be lost")
+		"next is not kept after cell [2]: it holds a closure that a library made", "order is not kept", "The change to count will be lost")
 	s.fails("j.id", "undefined: j", "a channel")
 	s.runs("%%\ncount++\nfmt.Println(count, errors.Is(err, errOdd))", "1 true\n")
 }
@@ -115,7 +116,7 @@ func testErrors(t *testing.T, s *session) {
 	s.silent("// at reads a row.\nfunc at(i int) float64 {\n\treturn mat.NewDense(1, 1, nil).At(i, 0)\n}")
 	s.fails("\nat(4)", "cell [3], line 3: panic: mat: row index out of range", "called from cell [4], line 2")
 	s.fails("\n\nnb.Must(os.ReadFile(\"nonesuch\"))", "cell [5], line 3: open nonesuch: no such file")
-	s.fails("var broken = at(9)", "%rm broken")
+	s.fails("var broken = at(9)\n%%", "%rm broken")
 	s.runs("%rm broken", "Removed broken")
 	s.silent("func outer() int { return inner() }\nfunc inner() int { return 1 }")
 	s.silent("func inner() string { return \"\" }")
@@ -149,6 +150,8 @@ func testInterrupt(t *testing.T, s *session) {
 		"signal.Ignore(os.Interrupt)\nkept = 2\nfmt.Println(\"begun\")\ntime.Sleep(time.Hour)",
 		"kept = 2\nstop := nb.Context().Done()\nfmt.Println(\"begun\")\n<-stop;",
 		"!trap '' INT; echo begun; sleep 3600",
+		"fmt.Println(\"begun\")\nfor i := 0; ; i++ { fmt.Println(i) }",
+		"!yes begun",
 		slowToCompile(),
 	} {
 		running, queued := s.start(code), s.start("kept = 3")
@@ -162,19 +165,29 @@ func testInterrupt(t *testing.T, s *session) {
 			t.Errorf("after %v: %+v\n%+v", time.Since(start), running, queued)
 		}
 		t.Logf("stopped in %v", time.Since(start))
-		contains(t, running.output, "Interrupted")
+		if contains(t, running.output, "Interrupted"); len(running.output) > 2<<20 {
+			t.Errorf("%d bytes were shown", len(running.output))
+		}
 	}
 	s.runs("fmt.Println(kept)", "1\n")
 }
 
-func testRestore(_ *testing.T, s *session) {
+func testRestore(t *testing.T, s *session) {
 	s.silent("type box struct{ v []int }\na := &box{[]int{1}}\nb, c := a, \"old\"")
 	s.restart()
 	s.runs("%who", "no variables", "%restore")
 	s.fails("a", "undefined: a", "%restore brings back")
 	s.silent("c := \"new\"")
-	s.runs("%restore", "Restored a, b.")
+	s.restart()
+	s.runs("%restore", "Restored a, b, c.")
 	s.runs("a.v[0]++\nfmt.Println(b.v, c)", "[2] new")
+
+	s.lab.request(t, "PATCH", "api/contents/restore.ipynb", map[string]string{"path": "renamed.ipynb"})
+	s.lab.request(t, "PATCH", s.path, map[string]string{"path": "renamed.ipynb", "name": "renamed.ipynb"})
+	s.restart()
+	s.lab.request(t, "PUT", "api/contents/restore.ipynb", map[string]any{"type": "notebook", "content": json.RawMessage(notebookJSON())})
+	openSession(t, s.lab, "restore.ipynb").runs("%restore", "nothing to restore")
+	s.runs("%restore", "Restored a, b, c.")
 }
 
 func testAssistance(t *testing.T, s *session) {

@@ -12,11 +12,11 @@ import (
 
 // A session is a notebook's kernel, reached through the lab's server as a browser reaches it.
 type session struct {
-	t       *testing.T
-	lab     server
-	kernel  string // its path in the API
-	socket  *websocket.Conn
-	results map[string]*result
+	t            *testing.T
+	lab          server
+	path, kernel string // in the API
+	socket       *websocket.Conn
+	results      map[string]*result
 }
 
 // A result is what a request has come to.
@@ -30,10 +30,13 @@ type result struct {
 }
 
 func openSession(t *testing.T, lab server, notebook string) *session {
-	var started struct{ Kernel struct{ ID string } }
+	var started struct {
+		ID     string
+		Kernel struct{ ID string }
+	}
 	must(t, json.Unmarshal([]byte(lab.request(t, "POST", "api/sessions",
 		map[string]any{"path": notebook, "name": notebook, "type": "notebook", "kernel": map[string]string{"name": "manymodes"}})), &started))
-	s := &session{t: t, lab: lab, kernel: "api/kernels/" + started.Kernel.ID, results: map[string]*result{}}
+	s := &session{t: t, lab: lab, path: "api/sessions/" + started.ID, kernel: "api/kernels/" + started.Kernel.ID, results: map[string]*result{}}
 	s.connect()
 	t.Cleanup(func() { must(t, s.socket.Close()) })
 	return s

@@ -18,6 +18,7 @@ const (
 	HomeVar       = "MANYMODES_HOME"
 	CacheVar      = "MANYMODES_CACHE"
 	CacheLimitVar = "MANYMODES_CACHE_LIMIT" // such as 20GB, or none
+	VariablesVar  = "MANYMODES_VARIABLES"   // the folder of kept variables
 )
 
 // The variables by which `lab` and `run` pass their flags to cells.

@@ -73,7 +73,10 @@ func usersLine() string {
 		within := func(prefix string) bool { return strings.HasPrefix(frame.Function, prefix) }
 		ours := within("github.com/manymodes/manymodes/") && !strings.Contains(frame.Function, "_test.")
 		if !ours && !within("github.com/gomlx/") && !within("runtime.") {
-			return fmt.Sprintf(" (at %s:%d)", filepath.Base(frame.File), frame.Line)
+			if !strings.Contains(frame.File, "/_cells/") { // The kernel turns a cell's path into its name.
+				frame.File = filepath.Base(frame.File)
+			}
+			return fmt.Sprintf(" (at %s:%d)", frame.File, frame.Line)
 		}
 	}
 }

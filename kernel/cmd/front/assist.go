@@ -1,6 +1,9 @@
 package main
 
 import (
+	"cmp"
+	"errors"
+	"regexp"
 	"slices"
 	"strings"
 	"unicode/utf8"
@@ -62,4 +65,34 @@ func (k *kernel) inspect(request wire.Message) wire.Object {
 		}
 	}
 	return wire.Object{"found": len(data) > 0, "data": data, "metadata": wire.Object{}}
+}
+
+func isComplete(request wire.Message) wire.Object {
+	code, _ := cursorIn(request)
+	status, indent := cells.Completeness(code)
+	if question.MatchString(code) {
+		status = "complete"
+	}
+	if status == "incomplete" {
+		return wire.Object{"status": status, "indent": indent}
+	}
+	return wire.Object{"status": status}
+}
+
+// question matches a cell that asks for a name's documentation, as ?mat.NewDense or mat.NewDense? does.
+var question = regexp.MustCompile(`^\s*(?:\?+([\pL\pN_.]+)|([\pL\pN_.]+)\?+)\s*$`)
+
+// explain puts a name's documentation in the front end's pager.
+func (x *execution) explain(name string) error {
+	if err := x.tools.Lock(x.ctx); err != nil {
+		return err
+	}
+	defer x.tools.Unlock()
+	for _, code := range []string{name, name + "."} { // A package is known only by its members.
+		if declaration, doc := program.Help(x.ctx, x.tools, x.state.Load(), code, len(name)); declaration != "" {
+			x.payload = append(x.payload, wire.Object{"source": "page", "start": 0, "data": wire.Object{"text/plain": strings.TrimSpace(declaration + "\n\n" + doc)}})
+			return nil
+		}
+	}
+	return cmp.Or(x.ctx.Err(), errors.New("there is nothing called "+name))
 }

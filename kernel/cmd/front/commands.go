@@ -6,13 +6,13 @@ import (
 	"fmt"
 	"maps"
 	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"text/tabwriter"
 
 	"github.com/janpfeifer/gonb/common"
 
+	"github.com/manymodes/manymodes/internal/cell"
 	"github.com/manymodes/manymodes/kernel/internal/cells"
 	"github.com/manymodes/manymodes/kernel/internal/program"
 )
@@ -25,15 +25,11 @@ var gonbCommands = []string{"%cd", "%env", "%version", "%widgets", "%widgets_hb"
 
 // ownCommands are those that command knows, for completion.
 var ownCommands = []string{"%who", "%restore", "%ls", "%rm", "%reset", "%help", "%args", "%exec", "%test", "%wasm",
-	"%goflags", "%autoget", "%noautoget", "%capture", "%with_inputs", "%with_password"}
+	"%goflags", "%autoget", "%noautoget", "%capture", "%with_inputs", "%with_password", "%param"}
 
 func (x *execution) command(c cells.Command) error {
 	if strings.HasPrefix(c.Text, "!") {
-		prompt := x.prompt
-		if x.prompt = ""; strings.TrimSpace(c.Text) == "!" {
-			return nil
-		}
-		return x.forward(prompt + c.Text)
+		return x.shell(c.Text)
 	}
 	name, args := c.Words()[0], c.Words()[1:]
 	switch name {
@@ -61,13 +57,15 @@ func (x *execution) command(c cells.Command) error {
 	case "%reset":
 		return x.reset(args)
 	case "%help":
-		x.display("", map[string]string{"text/markdown": help, "text/plain": help})
+		x.display(cell.Display{Data: map[string]any{"text/markdown": help, "text/plain": help}})
 	case "%goflags":
 		return x.setGoFlags(args)
 	case "%autoget", "%noautoget":
 		x.noFetch = name == "%noautoget"
 	case "%with_inputs", "%with_password":
-		x.prompt = name + "\n"
+		x.withInput = name + "\n"
+	case "%param":
+		return x.setParam(c.Text)
 	case "%capture":
 		return x.startCapture(args)
 	default:
@@ -80,6 +78,22 @@ func (x *execution) command(c cells.Command) error {
 		return follow(name, args)
 	}
 	return nil
+}
+
+// shell gives a command no input, which it would wait for in vain, unless the user is to be asked for some.
+func (x *execution) shell(line string) error {
+	withInput := x.withInput
+	if x.withInput = ""; strings.TrimSpace(line) == "!" {
+		return nil
+	}
+	if withInput != "" && x.AllowStdin {
+		return x.forward(withInput + line)
+	}
+	mark := line[:1]
+	if strings.HasPrefix(line, "!*") {
+		mark = line[:2]
+	}
+	return x.forward(mark + "exec </dev/null; " + line[len(mark):])
 }
 
 // follow makes the kernel's own folder and environment GoNB's, since builds depend on them.
@@ -116,7 +130,7 @@ func (x *execution) who() {
 		rows = append(rows, []string{name, program.Short(v.Type), v.Summary, size(v.Bytes), v.Cell})
 	}
 	ifEmpty := "There are no variables."
-	if _, earlier := x.store.earlier(); earlier != nil {
+	if len(x.store.restorable().Variables) > 0 {
 		ifEmpty += " %restore brings back those from before the restart."
 	}
 	x.table(ifEmpty, []string{"Variable", "Type", "Value", "Size", "From"}, rows)
@@ -130,18 +144,12 @@ func size(bytes int64) string {
 }
 
 func (x *execution) restore() error {
-	dir, earlier := x.store.earlier()
-	if earlier == nil {
-		x.say("There is nothing to restore: no earlier kernel of this notebook left any variables.")
+	if x.store.restorable().IsEmpty() {
+		x.say("There is nothing to restore: no earlier kernel of this notebook has left anything that is not here.")
 		return nil
 	}
-	state, restored, notices := x.state.Load().Restore(earlier)
-	for _, name := range restored {
-		file := state.Variables[name].File
-		if err := os.Link(filepath.Join(dir, file), filepath.Join(x.store.dir, file)); err != nil && !errors.Is(err, os.ErrExist) {
-			return fmt.Errorf("%s cannot be restored: %w", name, err)
-		}
-	}
+	state, restored, notices := x.state.Load().Restore(x.store.earlier.State)
+	notices = append(x.store.earlier.Notices, notices...)
 	if err := x.tools.Lock(x.ctx); err != nil {
 		return err
 	}
@@ -155,7 +163,10 @@ func (x *execution) restore() error {
 		x.say("Restored " + strings.Join(restored, ", ") + ".")
 	}
 	x.warn(notices...)
-	return x.setState(state)
+	if err := x.setState(state); err != nil {
+		return err
+	}
+	return x.store.restored(restored)
 }
 
 func (x *execution) reset(args []string) error {

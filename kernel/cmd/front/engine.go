@@ -105,7 +105,12 @@ func (e *engine) connect(ctx context.Context, connection wire.Connection) (err e
 	}()
 	go func() {
 		for m := range e.Stdin.Messages {
-			if c := e.current.Load(); c != nil {
+			var request struct {
+				AllowStdin bool `json:"allow_stdin"`
+			}
+			if c := e.current.Load(); c == nil {
+				continue
+			} else if c.client.Read(&request); request.AllowStdin {
 				e.kernel.Stdin.Send(wire.New(c.client, m.Header.Type, m.Content))
 			}
 		}

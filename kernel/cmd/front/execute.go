@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"go/parser"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -27,23 +28,32 @@ type execution struct {
 	label    string
 	record   *record
 	displays map[string]bool
+	limiter  limiter
+	result   map[string]any // the value of its last expression, by MIME type
+	payload  []any
 
-	Code         string   `json:"code"`
-	Silent       bool     `json:"silent"`
-	StoreHistory bool     `json:"store_history"`
-	StopOnError  bool     `json:"stop_on_error"`
-	CellID       string   `json:"cellId"`
-	DeletedCells []string `json:"deletedCells"`
+	isExpression bool // one of a request's user_expressions, which leaves the variables as they are
+
+	Code         string            `json:"code"`
+	Silent       bool              `json:"silent"`
+	StoreHistory bool              `json:"store_history"`
+	StopOnError  bool              `json:"stop_on_error"`
+	AllowStdin   bool              `json:"allow_stdin"`
+	Expressions  map[string]string `json:"user_expressions"`
+	CellID       string            `json:"cellId"`
+	DeletedCells []string          `json:"deletedCells"`
 
 	// What the cell's % commands ask for.
-	args       []string
-	test, wasm bool
-	prompt     string // for the next shell command
-	capture    *os.File
+	args        []string
+	test, wasm  bool
+	withInput   string   // for the next shell command
+	assignments []string // statements that give variables the values of parameters
+	capture     *os.File
 }
 
 func (k *kernel) newExecution(request wire.Message) *execution {
-	x := &execution{kernel: k, request: request, displays: map[string]bool{}, StoreHistory: true, StopOnError: true}
+	x := &execution{kernel: k, request: request, displays: map[string]bool{}, payload: []any{}, StoreHistory: true, StopOnError: true}
+	x.limiter.publish = x.show
 	x.ctx, x.cancel = context.WithCancel(k.life)
 	request.Read(x)
 	_ = json.Unmarshal(request.Metadata, x) // Only JupyterLab sends any.
@@ -55,23 +65,32 @@ func (x *execution) key() string { return cmp.Or(x.CellID, x.Code) }
 
 // execute returns the content of the reply.
 func (x *execution) execute() wire.Object {
-	if x.StoreHistory && !x.Silent {
+	counts := x.StoreHistory && !x.Silent
+	if counts {
 		x.count++
 	}
 	x.label = fmt.Sprintf("cell [%d]", x.count)
 	if !x.Silent {
 		x.publish(x.request, "execute_input", wire.Object{"code": x.Code, "execution_count": x.count})
+		x.record = x.page.begin(x)
 	}
-	x.record = x.page.begin(x)
 	x.live.endCells(append(x.DeletedCells, x.key()))
 	err := x.run()
-	reply := wire.Object{"status": "ok", "user_expressions": wire.Object{}, "payload": []any{}}
+	x.limiter.finish()
+	reply := wire.Object{"status": "ok", "payload": x.payload}
 	if err != nil {
 		reply = x.describe(err)
 		x.output("error", reply)
 		reply["status"] = "error"
+	} else {
+		reply["user_expressions"] = x.evaluateAll()
 	}
-	x.page.finish(x.record, err != nil)
+	if !x.Silent {
+		x.page.finish(x.record, err != nil)
+	}
+	if counts {
+		x.history.add(historyEntry{x.count, x.Code, x.result["text/plain"]})
+	}
 	if x.capture != nil {
 		_ = x.capture.Close() // It is only a copy.
 	}
@@ -79,15 +98,45 @@ func (x *execution) execute() wire.Object {
 	return reply
 }
 
+// evaluateAll returns the value or the error of each expression that the request asks about.
+func (x *execution) evaluateAll() wire.Object {
+	answers := wire.Object{}
+	for name, code := range x.Expressions {
+		e := &execution{kernel: x.kernel, ctx: x.ctx, request: x.request, label: "the expression", displays: map[string]bool{},
+			result: map[string]any{"text/plain": ""}, Code: code, Silent: true, isExpression: true}
+		e.limiter.publish = e.show
+		cell, err := cells.Parse(e.label, code)
+		if _, notExpression := parser.ParseExpr(code); err == nil && notExpression != nil {
+			err = errors.New("it is not one Go expression")
+		}
+		if err == nil {
+			err = e.runGo(cell)
+		}
+		answer := wire.Object{"status": "ok", "data": e.result, "metadata": wire.Object{}}
+		if err != nil {
+			answer = e.describe(err)
+			answer["status"] = "error"
+		}
+		answers[name] = answer
+	}
+	return answers
+}
+
 func (x *execution) run() error {
 	if cells.IsForeign(x.Code) {
 		return x.at(1, x.forward(x.Code))
+	}
+	if name := question.FindStringSubmatch(x.Code); name != nil {
+		return x.explain(name[1] + name[2])
 	}
 	commands, code := cells.Commands(x.Code)
 	for _, command := range commands {
 		if err := x.at(command.Line, x.command(command)); err != nil {
 			return err
 		}
+	}
+	if err := x.assignParams(); err != nil {
+		return err
 	}
 	if x.wasm {
 		return x.runWasm(code)
@@ -128,12 +177,16 @@ func (x *execution) runGo(cell *cells.Cell) error {
 		}
 		result, err = x.runProgram(p, binary, s)
 		l.finish(x.ctx)
+		if x.isExpression {
+			return errors.Join(err, x.setState(x.state.Load()))
+		}
 		if err != nil {
 			return errors.Join(err, x.setState(p.AfterFailure()))
 		}
 	}
 	state, notices := p.AfterSuccess(result.outcome)
 	x.warn(notices...)
+	x.store.noteCell(x.CellID, x.Code)
 	return x.setState(state)
 }
 

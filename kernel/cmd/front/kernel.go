@@ -2,10 +2,7 @@ package main
 
 import (
 	"context"
-	"os"
-	"path/filepath"
 	"runtime"
-	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -29,10 +26,14 @@ type kernel struct {
 	live  liveCells
 	page  page
 
+	history history
+	prompt  atomic.Pointer[prompt] // the one that awaits an answer, if any
+
 	// These belong to the goroutine that executes.
 	count, builds int
 	noFetch       bool
 	lastLoan      *loan
+	params        []string // the variable of the environment that %param has set
 
 	mu       sync.Mutex
 	queue    []*queued
@@ -64,7 +65,7 @@ func newKernel(life context.Context, end context.CancelCauseFunc, o options, soc
 	go k.serve(k.Control)
 	go func() {
 		for m := range k.Stdin.Messages {
-			k.gonb.Stdin.Send(wire.New(wire.Message{}, m.Header.Type, m.Content))
+			k.takeInput(m)
 		}
 	}()
 	return k, nil
@@ -87,6 +88,7 @@ func (k *kernel) close() {
 	k.live.endAll()
 	k.gonb.close()
 	k.store.close(k.state.Load())
+	wire.Flush()
 }
 
 func (k *kernel) publish(parent wire.Message, kind string, content any) {
@@ -130,9 +132,9 @@ func (k *kernel) serve(socket *wire.Socket) {
 		case "comm_info_request":
 			k.answer(socket, m, fixed(wire.Object{"comms": wire.Object{}}))
 		case "history_request":
-			k.answer(socket, m, fixed(wire.Object{"history": []any{}}))
+			k.answer(socket, m, k.history.answer)
 		case "is_complete_request":
-			k.answer(socket, m, fixed(wire.Object{"status": "unknown"}))
+			k.answer(socket, m, isComplete)
 		}
 	}
 }
@@ -148,6 +150,11 @@ func (k *kernel) answer(socket *wire.Socket, request wire.Message, reply func(wi
 		content["status"] = "ok"
 	}
 	socket.Send(wire.New(request, strings.TrimSuffix(request.Header.Type, "request")+"reply", content))
+	k.idle(request)
+}
+
+// idle ends a request that may have been served while a cell runs.
+func (k *kernel) idle(request wire.Message) {
 	k.mu.Lock()
 	defer k.mu.Unlock()
 	k.status(request, "idle")
@@ -199,12 +206,12 @@ func (k *kernel) executeAll() {
 			continue
 		}
 		k.status(next.Message, "busy")
-		reply := wire.Object{"status": "aborted"}
+		reply := wire.Object{"status": "aborted", "execution_count": k.count}
 		if !next.dropped {
 			reply = k.running.execute()
 		}
 		k.mu.Lock()
-		if reply["status"] == "error" && k.running.StopOnError {
+		if reply["status"] == "error" && k.running.StopOnError && !k.running.Silent {
 			k.dropQueue()
 		}
 		k.running.cancel()
@@ -215,19 +222,7 @@ func (k *kernel) executeAll() {
 	}
 }
 
-// setState also removes the files that no variable needs any more, and those of a cell that failed.
 func (k *kernel) setState(state *program.State) error {
 	k.state.Store(state)
-	err := k.store.save(state)
-	var needed []string
-	for _, v := range state.Variables {
-		needed = append(needed, v.File)
-	}
-	entries, _ := os.ReadDir(k.store.dir) // If it is gone, so are they.
-	for _, entry := range entries {
-		if filepath.Ext(entry.Name()) == ".value" && !slices.Contains(needed, entry.Name()) {
-			_ = os.Remove(filepath.Join(k.store.dir, entry.Name()))
-		}
-	}
-	return err
+	return k.store.save(state)
 }

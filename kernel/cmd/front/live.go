@@ -13,6 +13,7 @@ import (
 
 const (
 	liveTarget = "manymodes.live"
+	gonbTarget = "gonb_comm"
 	mostLive   = 8  // processes, each of which may hold a model
 	mostAsked  = 64 // requests that wait for one
 )
@@ -121,8 +122,8 @@ func (l *liveCells) ask(request liveRequest) {
 	}
 }
 
-// comm tells a message's receiver by its data, since a page may keep a comm across a restart. It
-// publishes no status, which would make a busy kernel look idle.
+// comm tells a message's receiver by its data, since a page may keep a comm across a restart. The
+// page's own messages get no status, since they come several times a second and are not the user's work.
 func (k *kernel) comm(m wire.Message) {
 	var content struct {
 		Comm   string `json:"comm_id"`
@@ -144,8 +145,14 @@ func (k *kernel) comm(m wire.Message) {
 	case data.Page != nil:
 		reply(k.page.answer(*data.Page, m.Header.Session, k.isBusy()))
 	case content.Target != liveTarget && content.Target != pageTarget:
-		m.Route = nil
-		k.gonb.Shell.Send(m)
+		k.status(m, "busy")
+		defer k.idle(m)
+		if m.Header.Type == "comm_open" && content.Target != gonbTarget {
+			k.publish(m, "comm_close", wire.Object{"comm_id": content.Comm, "data": wire.Object{}})
+		} else {
+			m.Route = nil
+			k.gonb.Shell.Send(m)
+		}
 	}
 }
 

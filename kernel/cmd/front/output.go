@@ -1,6 +1,7 @@
 package main
 
 import (
+	"bytes"
 	"encoding/json"
 	"os"
 	"regexp"
@@ -9,6 +10,7 @@ import (
 	"time"
 	"unicode/utf8"
 
+	"github.com/manymodes/manymodes/internal/cell"
 	"github.com/manymodes/manymodes/kernel/internal/wire"
 )
 
@@ -32,8 +34,15 @@ func (x *execution) relay(kind string, content json.RawMessage) {
 		}
 		_, _ = x.capture.WriteString(output.Text)
 	}
-	x.page.add(x.record, kind, content)
-	x.publish(x.request, kind, content)
+	x.limiter.pass(kind, content)
+}
+
+// show sends an output to the front ends.
+func (x *execution) show(kind string, content json.RawMessage) {
+	if !x.Silent {
+		x.page.add(x.record, kind, content)
+		x.publish(x.request, kind, content)
+	}
 }
 
 func (x *execution) stream(name, text string) {
@@ -48,15 +57,26 @@ func (x *execution) warn(lines ...string) { x.stream("stderr", joinLines(lines))
 
 func joinLines(lines []string) string { return strings.Join(append(lines, ""), "\n") }
 
-// display replaces the display with that id, if this cell has shown one.
-func (x *execution) display(id string, data any) {
-	kind, content := "display_data", wire.Object{"data": data, "metadata": wire.Object{}}
-	if id != "" {
-		content["transient"] = wire.Object{"display_id": id}
-		if x.displays[id] {
+// clearEvery holds back a loop that clears its output, which no limit on the length would stop.
+const clearEvery = 20 * time.Millisecond
+
+// display replaces the display with its id, if this cell has shown one.
+func (x *execution) display(d cell.Display) {
+	kind, content := "display_data", wire.Object{"data": d.Data, "metadata": wire.Object{}}
+	switch {
+	case d.Clear:
+		time.Sleep(clearEvery)
+		clear(x.displays)
+		kind, content = "clear_output", wire.Object{"wait": true}
+	case d.Result:
+		x.result, _ = d.Data.(map[string]any)
+		kind, content["execution_count"] = "execute_result", x.count
+	case d.ID != "":
+		content["transient"] = wire.Object{"display_id": d.ID}
+		if x.displays[d.ID] {
 			kind = "update_display_data"
 		}
-		x.displays[id] = true
+		x.displays[d.ID] = true
 	}
 	x.output(kind, content)
 }
@@ -107,7 +127,8 @@ var crashStart = regexp.MustCompile(`panic: |fatal error: |runtime: (goroutine s
 // program to end, since it is then rewritten in terms of cells.
 func (p *pipe) beforeCrash() int {
 	at := crashStart.FindIndex(p.pending)
-	if at == nil || (!p.heldSince.IsZero() && time.Since(p.heldSince) > 5*time.Second) {
+	// The runtime walks all of a stack that has overflowed, which takes many seconds.
+	if at == nil || (!p.heldSince.IsZero() && time.Since(p.heldSince) > 5*time.Second && (!bytes.Contains(p.pending, []byte(stackOverflow)) || len(p.pending) > 1<<22)) {
 		p.heldSince = time.Time{}
 		return len(p.pending)
 	}

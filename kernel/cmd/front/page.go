@@ -51,6 +51,7 @@ type record struct {
 	version      int
 	ended        time.Time
 	displays     map[string]wire.Object
+	clearing     bool // the next output replaces all
 }
 
 func (p *page) begin(x *execution) *record {
@@ -77,13 +78,18 @@ func (p *page) add(r *record, kind string, content json.RawMessage) {
 	defer p.Unlock()
 	p.version++
 	r.version = p.version
+	if r.clearing && kind != "update_display_data" {
+		r.Outputs, r.displays, r.clearing = []wire.Object{}, map[string]wire.Object{}, false
+	}
 	switch last := len(r.Outputs) - 1; {
+	case kind == "clear_output":
+		r.clearing = true
 	case r.displays[id] != nil:
 		r.displays[id]["data"] = output["data"]
 	case kind == "stream" && last >= 0 && r.Outputs[last]["name"] == output["name"]:
 		text := fmt.Sprint(r.Outputs[last]["text"], output["text"])
 		r.Outputs[last]["text"] = strings.ToValidUTF8(text[max(0, len(text)-longestRecord):], "")
-	case kind == "stream" || kind == "display_data" || kind == "error":
+	case kind == "stream" || kind == "display_data" || kind == "execute_result" || kind == "error":
 		output["output_type"] = kind
 		if r.Outputs = append(r.Outputs, output); id != "" {
 			r.displays[id] = output
@@ -122,12 +128,16 @@ func (p *page) answer(request pageRequest, session string, busy bool) json.RawMe
 }
 
 // notebookCells returns the code cells as the page has them, or else as they were last saved.
-func (p *page) notebookCells(file string) (all []pageCell) {
+func (p *page) notebookCells(file string) []pageCell {
 	p.Lock()
 	defer p.Unlock()
 	if p.cells != nil {
 		return p.cells
 	}
+	return savedCells(file)
+}
+
+func savedCells(file string) (all []pageCell) {
 	var notebook struct {
 		Cells []struct {
 			ID     string
@@ -160,7 +170,7 @@ func (p *page) failedCells() (all []pageCell) {
 // advice says where a name that is not defined could come from.
 func (x *execution) advice(name string) string {
 	var advice []string
-	all, failed := x.page.notebookCells(x.store.notebook), x.page.failedCells()
+	all, failed := x.page.notebookCells(x.store.owner.Path), x.page.failedCells()
 	isThis := func(c pageCell) bool { return c.ID == x.key() || c.Source == x.Code }
 	here := slices.IndexFunc(all, isThis)
 	for i, c := range append(slices.Clone(all), failed...) {
@@ -187,7 +197,7 @@ func (x *execution) advice(name string) string {
 			break
 		}
 	}
-	if _, earlier := x.store.earlier(); earlier != nil && earlier.Has(name) {
+	if x.store.restorable().Has(name) {
 		advice = append(advice, "%restore brings back the "+name+" from before the restart.")
 	}
 	return strings.Join(advice, "\n")

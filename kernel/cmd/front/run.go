@@ -29,6 +29,12 @@ func (x *execution) arguments(p *program.Program) []string {
 
 // runProgram publishes a program's output until it ends, or stays behind to serve controls.
 func (x *execution) runProgram(p *program.Program, binary string, s session) (end ending, err error) {
+	in, err := x.openInput(p, &s)
+	if err != nil {
+		return end, err
+	}
+	defer in.close()
+	s.Env = append(s.Env, x.params...)
 	r, err := startProcess(p, binary, x.arguments(p), s)
 	if err != nil {
 		return end, err
@@ -45,7 +51,10 @@ func (x *execution) runProgram(p *program.Program, binary string, s session) (en
 	for interrupted := x.ctx.Done(); ; {
 		select {
 		case <-tick.C:
-			flush()
+			wanted := in.isWanted(r.Process.Pid)
+			if flush(); wanted { // Its question has been printed by now.
+				in.ask()
+			}
 		case <-interrupted:
 			r.signal(syscall.SIGINT)
 			interrupted, deadline = nil, time.After(timeToStop)
@@ -55,7 +64,7 @@ func (x *execution) runProgram(p *program.Program, binary string, s session) (en
 			flush()
 			switch {
 			case m.Display != nil:
-				x.display(m.Display.ID, m.Display.Data)
+				x.display(inCells(p, *m.Display))
 				r.send(cell.Request{})
 			case m.Failure != nil:
 				end.failure = m.Failure
@@ -105,4 +114,15 @@ func (x *execution) verdict(r *process, reported *cell.Failure) error {
 		reported.Text = fmt.Sprint("the program ended with code ", status.ExitStatus())
 	}
 	return explainFailure(r.program, x.label, reported)
+}
+
+// inCells names cells in the text of a display, which may be that of an error.
+func inCells(p *program.Program, d cell.Display) cell.Display {
+	data, _ := d.Data.(map[string]any)
+	for mime, content := range data {
+		if text, ok := content.(string); ok && strings.HasPrefix(mime, "text/") {
+			data[mime] = p.InCells(text)
+		}
+	}
+	return d
 }

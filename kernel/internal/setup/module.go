@@ -54,7 +54,7 @@ func (in *Install) locateModule() (err error) {
 var kernelPackages = []string{
 	"kernel/cmd/front", "kernel/internal/cells", "kernel/internal/program", "kernel/internal/toolchain", "kernel/internal/wire",
 	"kernel/internal/prelude", "kernel/internal/step", "internal/cell", "internal/cell/keep", "internal/env", "internal/cell/watch",
-	"internal/cell/shared",
+	"internal/cell/shared", "kernel/internal/lock",
 }
 
 func kernelFiles(files fs.FS) (names []string) {
