@@ -22,7 +22,7 @@ func notebookWith(code string) []byte {
 // testSource stands for the module in an installed binary.
 var testSource = fstest.MapFS{
 	"go.mod":                 {Data: []byte("module github.com/manymodes/manymodes\ngo 1.21\n")},
-	"kernel/cmd/probe/x.go":  {},
+	"kernel/cmd/device/x.go": {},
 	"notebooks/first.ipynb":  {Data: notebookWith("nb.Param(\"units\", 8)\nnb.Param[float64](\n\"rate\", 1)")},
 	"notebooks/second.ipynb": {Data: notebookWith("%%")},
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/gomlx/gomlx/backends"
 	"github.com/gomlx/gomlx/backends/simplego"
 	"github.com/gomlx/gomlx/backends/xla"
+	"github.com/gomlx/gomlx/pkg/core/graph"
 )
 
 // A Device is an open backend.
@@ -75,7 +76,16 @@ func With(ctx context.Context, d *Device) context.Context {
 // From returns the context's device, or the default one. Like Must, it is for tests.
 func From(ctx context.Context) *Device { return Must(find(ctx)) }
 
+// recorder is set only under the build tag gpucompile.
+var recorder interface {
+	device() (*Device, error)
+	watch(g *graph.Graph) (built func())
+}
+
 func find(ctx context.Context) (*Device, error) {
+	if recorder != nil {
+		return recorder.device()
+	}
 	if d, ok := ctx.Value(deviceKey{}).(*Device); ok {
 		return d, nil
 	}

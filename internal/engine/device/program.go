@@ -51,6 +51,9 @@ func (p *Program) newExec() (*graph.Exec, error) {
 	exec, err := graph.NewExec(p.device.Backend, func(inputs []*graph.Node) []*graph.Node {
 		compilations.Add(1)
 		g := inputs[0].Graph()
+		if recorder != nil {
+			defer recorder.watch(g)()
+		}
 		carried := slices.Clone(inputs[:p.donated]) // build may write to its argument.
 		outputs, err := buildGraph(p.build, inputs)
 		if err != nil {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
 	"strings"
@@ -27,19 +28,17 @@ func openXLA(config string) (*Device, error) {
 	case name != "":
 		return openKind(name, options)
 	}
-	if len(plugins.Find("cuda")) > 0 {
-		if _, found := findGPU(); found {
-			d, err := openKind("cuda", options)
-			if err == nil {
-				return d, nil
-			}
-			fmt.Fprintf(os.Stderr, "manymodes: CUDA does not work (%v), so this runs on the CPU. `manymodes setup` tries to mend that.\n", err)
+	if len(plugins.Find("cuda")) > 0 && hasGPU() {
+		d, err := openKind("cuda", options)
+		if err == nil {
+			return d, nil
 		}
+		fmt.Fprintf(os.Stderr, "manymodes: CUDA does not work, so this runs on the CPU. `manymodes setup` tries to mend that.\n%v\n", err)
 	}
 	return openKind("cpu", options)
 }
 
-var findGPU = sync.OnceValues(plugins.FindGPU)
+var hasGPU = sync.OnceValue(plugins.HasGPU)
 
 // openKind opens the first plugin of a kind that works. It names each by its path, since go-xla's own
 // search loads every plugin that it meets, and panics on one that cannot load.
@@ -47,6 +46,9 @@ func openKind(kind, options string) (*Device, error) {
 	d, err := openFirst(plugins.Find(kind), options)
 	if err == nil || kind == "cuda" {
 		return d, err
+	}
+	if inCell { // Set-up has searched and downloaded.
+		return nil, err
 	}
 	if d, unlisted := openPlugin(kind, options); unlisted == nil { // go-xla knows further folders and names.
 		return d, nil
@@ -94,50 +96,54 @@ func DownloadCPUPlugin() error {
 // newXLA is a variable so that a test with no GPU can see how CUDA would be opened.
 var newXLA = xla.NewWithOptions
 
-func openPlugin(plugin, options string) (d *Device, err error) {
+func openPlugin(plugin, options string) (*Device, error) {
+	backend, err := OpenXLA(plugin, options, nil)
+	if err != nil {
+		return nil, err
+	}
+	return &Device{backend, "xla:" + plugins.Kind(plugin)}, nil
+}
+
+// inCell is whether package warm's stand-in has taken the place of PJRT.
+var _, inCell = any(new(pjrt.Plugin)).(interface{ InAnotherProcess() })
+
+// OpenXLA opens one plugin, with GoMLX's options and those of its client.
+func OpenXLA(plugin, options string, client pjrt.NamedValuesMap) (backend *xla.Backend, err error) {
 	defer catch(&err)
-	kind := plugins.Kind(plugin)
-	var client pjrt.NamedValuesMap
-	if kind == "cuda" {
+	isCUDA := plugins.Kind(plugin) == "cuda"
+	if isCUDA && !inCell { // For a cell, the device's process does this.
 		// The plugin finds NVIDIA's libraries from where it was loaded, which must not be a link to it.
 		if plugin, err = filepath.EvalSymlinks(plugin); err != nil {
 			return nil, err
 		}
 		undo := prepareCUDA(plugin)
 		defer func() {
-			if d == nil {
+			if backend == nil {
 				undo()
 			}
 		}()
-		client = pjrt.NamedValuesMap{"preallocate": false} // Else each cell takes 75% of the card.
+		own := client
+		client = pjrt.NamedValuesMap{"preallocate": false} // Else each kernel takes 75% of the card.
+		maps.Copy(client, own)
 	}
-	backend, err := newXLA(plugin+","+options, client)
-	if err != nil {
+	if backend, err = newXLA(plugin+","+options, client); err != nil {
 		return nil, err
 	}
 	// The switch is inverted: on CUDA, true asks for full precision. This serves the graphs that a user
 	// runs on the backend directly. A Program sees to its own, convolutions included.
-	if kind == "cuda" {
-		backend.DotGeneralUseTF32 = plugins.Kind(plugin) == "cuda"
+	if isCUDA {
+		backend.DotGeneralUseTF32 = true
 	}
-	return &Device{backend, "xla:" + kind}, nil
+	return backend, nil
 }
 
-// heldCaches keeps the locks on files of kernels from the collector, for the life of the process.
-var heldCaches sync.Map
-
-// prepareCUDA sets the variables that the plugin and go-xla read as it loads.
+// prepareCUDA sets up what the plugin and go-xla read as it loads.
 func prepareCUDA(plugin string) (undo func()) {
-	gpu, _ := findGPU()
-	before := os.Getenv("XLA_FLAGS")
-	flags, release := plugins.CUDAFlags(plugin, gpu)
-	heldCaches.Store(&release, nil)
-	_ = os.Setenv("XLA_FLAGS", flags)
-	if filepath.Base(plugin) == "xla_cuda_plugin.so" { // go-xla warns of any layout of folders but its own.
-		_ = os.Setenv("GOPJRT_CUDA_CHECKS", "0")
+	before := os.Getenv(plugins.FlagsVar)
+	_ = os.Setenv(plugins.FlagsVar, plugins.CUDAFlags(plugin))
+	_ = os.Setenv("GOPJRT_CUDA_CHECKS", "0") // go-xla would warn of any layout of folders but its own, and add a flag untried.
+	for _, library := range plugins.Preloads(plugin) {
+		preload(library)
 	}
-	return func() {
-		release()
-		_ = os.Setenv("XLA_FLAGS", before)
-	}
+	return func() { _ = os.Setenv(plugins.FlagsVar, before) }
 }

@@ -22,9 +22,9 @@ func write(t *testing.T, path, content string) {
 }
 
 func pretendGPU(t *testing.T) {
-	before := findGPU
-	findGPU = func() (plugins.GPU, bool) { return plugins.GPU{Name: "A100", Driver: 580, Capability: 8}, true }
-	t.Cleanup(func() { findGPU = before })
+	before := hasGPU
+	hasGPU = func() bool { return true }
+	t.Cleanup(func() { hasGPU = before })
 	t.Setenv(env.HomeVar, t.TempDir())
 	t.Setenv("XLA_FLAGS", "")
 	t.Setenv("GOPJRT_CUDA_CHECKS", "")
@@ -64,13 +64,16 @@ func TestHowCUDAIsOpened(t *testing.T) {
 	if err := os.Symlink(plugin, links+"/pjrt_c_api_cuda_plugin.so"); err != nil {
 		t.Fatal(err)
 	}
+	if err := plugins.VetFlags(plugin, func(string) error { return nil }); err != nil {
+		t.Fatal(err)
+	}
 	t.Setenv(plugins.PathVar, links)
 	t.Cleanup(func() { newXLA = xla.NewWithOptions })
 	newXLA = func(config string, options pjrt.NamedValuesMap) (*xla.Backend, error) {
 		if config != plugin+"," || options["preallocate"] != false {
 			t.Errorf("opened %s with %v", config, options)
 		}
-		for _, want := range []string{`cuda_data_dir="` + prefix + `"`, "kernel_cache_file", "autotune_cache_dir"} {
+		for _, want := range []string{`cuda_data_dir="` + prefix + `"`, "autotune_cache_dir"} {
 			if !strings.Contains(os.Getenv("XLA_FLAGS"), want) {
 				t.Errorf("XLA_FLAGS=%s lacks %s", os.Getenv("XLA_FLAGS"), want)
 			}

@@ -72,9 +72,22 @@ type GPU struct {
 	Capability float64
 }
 
-// FindGPU reports whether this process may use an NVIDIA GPU, and what kind.
+// HasGPU reports whether this process may use an NVIDIA GPU. Where it can, it spares the wait for nvidia-smi.
+func HasGPU() bool { return !hidden() && (hasDeviceFiles() || len(query("name")) > 0) }
+
+func hidden() bool {
+	visible, isSet := os.LookupEnv("CUDA_VISIBLE_DEVICES")
+	return isSet && (visible == "" || visible == "-1")
+}
+
+func hasDeviceFiles() bool {
+	files, _ := filepath.Glob("/dev/nvidia[0-9]*") // The pattern is well formed.
+	return len(files) > 0
+}
+
+// FindGPU is HasGPU, and says what kind of GPU.
 func FindGPU() (gpu GPU, found bool) {
-	if visible, isSet := os.LookupEnv("CUDA_VISIBLE_DEVICES"); isSet && (visible == "" || visible == "-1") {
+	if hidden() {
 		return gpu, false
 	}
 	cards := query("driver_version,name,compute_cap")
@@ -90,8 +103,7 @@ func FindGPU() (gpu GPU, found bool) {
 			gpu = GPU{fields[1], driver, capability}
 		}
 	}
-	devices, _ := filepath.Glob("/dev/nvidia[0-9]*")
-	return gpu, len(cards) > 0 || len(devices) > 0
+	return gpu, len(cards) > 0 || hasDeviceFiles()
 }
 
 // query returns a line for each card.

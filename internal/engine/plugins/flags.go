@@ -2,87 +2,118 @@ package plugins
 
 import (
 	"crypto/sha256"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
-
-	"github.com/gofrs/flock"
-	"google.golang.org/protobuf/encoding/protowire"
 
 	"github.com/manymodes/manymodes/internal/env"
 )
 
-const (
-	maxKernelCaches    = 64       // processes at once that keep their kernels
-	maxKernelCacheSize = 64 << 20 // XLA reads the whole file for each compilation.
-)
+// FlagsVar holds XLA's flags. XLA aborts on one that it does not know, and each release drops some.
+const FlagsVar = "XLA_FLAGS"
 
-// CUDAFlags returns XLA_FLAGS for a CUDA plugin, given by its real path: the user's own, after those
-// that find conda-forge's compiler and that keep tuning results and kernels in the home. The process
-// has its file of kernels to itself until it calls release or ends.
-func CUDAFlags(plugin string, gpu GPU) (flags string, release func()) {
-	own, release := os.Getenv("XLA_FLAGS"), func() {}
-	add := func(name, value string) {
-		if !strings.Contains(own, "--"+name) {
-			flags += fmt.Sprintf(`--%s="%s" `, name, strings.NewReplacer(`\`, `\\`, `"`, `\"`).Replace(value))
+// CUDAFlags returns FlagsVar for a CUDA plugin, given by its real path: the user's own flags, after
+// those of ours that VetFlags has seen this very file accept.
+func CUDAFlags(plugin string) string {
+	own, flags := os.Getenv(FlagsVar), []string(nil)
+	for _, f := range wantedFlags(plugin) {
+		if verdict, _ := os.ReadFile(f.record); string(verdict) == accepted && !strings.Contains(own, "--"+f.name) {
+			flags = append(flags, f.String())
 		}
 	}
-	if prefix, _, ok := strings.Cut(plugin, "/lib/python"); ok {
-		if _, err := os.Stat(prefix + "/nvvm/libdevice"); err == nil {
-			add("xla_gpu_cuda_data_dir", prefix)
-		}
-	}
-	dir, err := cacheDir(plugin, gpu)
-	if err != nil { // A home that cannot be written to costs only time.
-		return flags + own, release
-	}
-	add("xla_gpu_per_fusion_autotune_cache_dir", filepath.Join(dir, "tuning"))
-	if gpu.Name == "" { // Kernels for cards that cannot be told apart must not mix.
-		return flags + own, release
-	}
-	if file, lock := claimKernelCache(dir); lock != nil {
-		add("xla_gpu_kernel_cache_file", file)
-		add("xla_gpu_enable_llvm_module_compilation_parallelism", "true") // Without it XLA ignores that file.
-		release = func() { _ = lock.Close() }
-	}
-	return flags + own, release
+	return strings.TrimSpace(strings.Join(append(flags, own), " "))
 }
 
-// cacheDir is named after the plugin and the card, since XLA checks neither when it reuses a kernel.
-func cacheDir(plugin string, gpu GPU) (string, error) {
+// VetFlags finds which of our flags a plugin accepts, unless that is known. try computes in another
+// process, with the flags that it is given. The error is that of a plugin that fails whatever its flags.
+func VetFlags(plugin string, try func(flags string) error) error {
+	unknown := slices.DeleteFunc(wantedFlags(plugin), func(f flag) bool {
+		_, err := os.Stat(f.record)
+		return err == nil
+	})
+	// Where nothing can be noted, no flag is passed.
+	if len(unknown) == 0 || os.MkdirAll(filepath.Join(filepath.Dir(unknown[0].record), "tuning"), 0o755) != nil {
+		return nil
+	}
+	var refused []flag
+	for {
+		var flags []string
+		for _, f := range unknown {
+			flags = append(flags, f.String())
+		}
+		err := try(strings.Join(flags, " "))
+		if err == nil {
+			break
+		}
+		// XLA names the flags that it does not know. Failing that, the last is the least needed.
+		culprit := slices.IndexFunc(unknown, func(f flag) bool { return strings.Contains(err.Error(), "--"+f.name) })
+		if len(unknown) == 0 {
+			return err
+		} else if culprit < 0 {
+			culprit = len(unknown) - 1
+		}
+		refused = append(refused, unknown[culprit])
+		unknown = slices.Delete(unknown, culprit, culprit+1)
+	}
+	_ = errors.Join(note(unknown, accepted), note(refused, "refused")) // Then the next start tries again.
+	return nil
+}
+
+const accepted = "accepted"
+
+func note(flags []flag, verdict string) (err error) {
+	for _, f := range flags {
+		err = errors.Join(err, os.WriteFile(f.record, []byte(verdict), 0o644))
+	}
+	return err
+}
+
+type flag struct{ name, value, record string }
+
+func (f flag) String() string {
+	return fmt.Sprintf(`--%s="%s"`, f.name, strings.NewReplacer(`\`, `\\`, `"`, `\"`).Replace(f.value))
+}
+
+// wantedFlags are the two that JAX sets: where NVIDIA's compiler is, and where to keep tuning results.
+// XLA's file of kernels is not among them, since it leaves out what a product needs on an H100.
+func wantedFlags(plugin string) (flags []flag) {
 	info, err := os.Stat(plugin)
 	if err != nil {
-		return "", err
+		return nil
 	}
-	key := sha256.Sum256(fmt.Append(nil, plugin, info.Size(), info.ModTime().Unix(), gpu))
+	key := sha256.Sum256(fmt.Append(nil, plugin, info.Size(), info.ModTime().Unix()))
 	dir := filepath.Join(env.Home(), "gpu-cache", fmt.Sprintf("%x", key[:6]))
-	return dir, os.MkdirAll(filepath.Join(dir, "tuning"), 0o755)
+	add := func(name, value string) { flags = append(flags, flag{name, value, filepath.Join(dir, name)}) }
+	if found := beside(plugin, "nvvm/libdevice"); len(found) > 0 {
+		add("xla_gpu_cuda_data_dir", filepath.Dir(filepath.Dir(found[0])))
+	}
+	add("xla_gpu_per_fusion_autotune_cache_dir", filepath.Join(dir, "tuning")) // XLA's keys name the card.
+	return flags
 }
 
-// claimKernelCache locks the first file of kernels that no other process has. XLA rewrites one in place
-// with no lock, and fails to compile if it is cut short, as by a kill: such a file is dropped.
-func claimKernelCache(dir string) (file string, lock *flock.Flock) {
-	for i := range maxKernelCaches {
-		file = filepath.Join(dir, fmt.Sprint("kernels-", i))
-		lock = flock.New(file + ".lock")
-		if locked, _ := lock.TryLock(); locked {
-			if content, _ := os.ReadFile(file); len(content) > maxKernelCacheSize || !isWholeProto(content) {
-				_ = os.Remove(file)
-			}
-			return file, lock
-		}
-	}
-	return "", nil
-}
+// Preloads lists the libraries to load before a CUDA plugin, as JAX does. cuDNN needs NVRTC, and in
+// NVIDIA's wheels for CUDA 12.9 it looks in the wrong folder.
+func Preloads(plugin string) []string { return beside(plugin, "lib/libnvrtc.so.[0-9][0-9]") }
 
-func isWholeProto(content []byte) bool {
-	for len(content) > 0 {
-		_, _, n := protowire.ConsumeField(content)
-		if n < 0 {
-			return false
-		}
-		content = content[n:]
+// beside finds NVIDIA's files where pip, go-xla's installer and conda put them.
+func beside(plugin, pattern string) (found []string) {
+	dir := filepath.Dir(plugin)
+	roots := []string{dir + "/../../nvidia/*", dir + "/../nvidia/*"}
+	if prefix, _, ok := strings.Cut(plugin, "/lib/python"); ok {
+		roots = append(roots, prefix)
 	}
-	return true
+	for _, root := range roots {
+		base, each := strings.CutSuffix(filepath.Clean(root), "/*")
+		base = strings.NewReplacer(`\`, `\\`, `[`, `\[`, `*`, `\*`, `?`, `\?`).Replace(base)
+		if each {
+			base += "/*"
+		}
+		if found, _ = filepath.Glob(filepath.Join(base, pattern)); len(found) > 0 { // The pattern is well formed.
+			break
+		}
+	}
+	return found
 }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"reflect"
 
+	"github.com/gomlx/go-xla/pkg/pjrt"
 	"github.com/gomlx/go-xla/pkg/stablehlo"
 	"github.com/gomlx/gomlx/backends"
 	"github.com/gomlx/gomlx/backends/xla"
@@ -42,6 +43,30 @@ func emitted(node *graph.Node) (values []*stablehlo.Value) {
 		}
 	}
 	return values
+}
+
+// Client returns the PJRT client of an XLA backend.
+func Client(backend *xla.Backend) *pjrt.Client {
+	return field(backend, "client").Interface().(*pjrt.Client)
+}
+
+// OnCompile shows a graph's program as it is compiled. It is called last, once the graph has been built.
+func OnCompile(g *graph.Graph, show func(program []byte)) {
+	swap(g, "builder", shown{field(g, "builder").Interface().(backends.Builder), show})
+}
+
+type shown struct {
+	backends.Builder
+	show func(program []byte)
+}
+
+func (s shown) Compile() (backends.Executable, error) {
+	executable, err := s.Builder.Compile()
+	if err == nil {
+		program, _ := StableHLO(s.Builder) // It has just been built once.
+		s.show(program)
+	}
+	return executable, err
 }
 
 // StableHLO returns the program that a builder has been given, or nil on another backend than XLA.

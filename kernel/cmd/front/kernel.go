@@ -8,6 +8,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/manymodes/manymodes/internal/engine/warm"
 	"github.com/manymodes/manymodes/kernel/internal/prelude"
 	"github.com/manymodes/manymodes/kernel/internal/program"
 	"github.com/manymodes/manymodes/kernel/internal/toolchain"
@@ -19,12 +20,13 @@ type kernel struct {
 	life context.Context
 	end  context.CancelCauseFunc
 
-	gonb  *engine
-	tools *toolchain.Toolchain
-	store *store
-	state atomic.Pointer[program.State]
-	live  liveCells
-	page  page
+	gonb   *engine
+	tools  *toolchain.Toolchain
+	device *warm.Keeper
+	store  *store
+	state  atomic.Pointer[program.State]
+	live   liveCells
+	page   page
 
 	history history
 	prompt  atomic.Pointer[prompt] // the one that awaits an answer, if any
@@ -59,6 +61,7 @@ func newKernel(life context.Context, end context.CancelCauseFunc, o options, soc
 		return nil, err
 	}
 	k.tools = toolchain.New(o.goRoot, k.gonb.module, o.link)
+	k.device, k.tools.Work = warm.NewKeeper(o.device+"/device", "serve"), warm.Replacement(o.device+"/go-xla")
 	go k.warm()
 	go k.executeAll()
 	go k.serve(k.Shell)
@@ -86,6 +89,7 @@ func (k *kernel) close() {
 	case <-time.After(timeToStop + time.Second):
 	}
 	k.live.endAll()
+	k.device.Close()
 	k.gonb.close()
 	k.store.close(k.state.Load())
 	wire.Flush()

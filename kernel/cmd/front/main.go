@@ -22,8 +22,8 @@ import (
 )
 
 type options struct {
-	connection, gonb, module, goRoot string
-	link                             []string
+	connection, gonb, module, goRoot, device string
+	link                                     []string
 }
 
 func main() {
@@ -32,6 +32,7 @@ func main() {
 	flag.StringVar(&o.gonb, "gonb", "", "GoNB's executable")
 	flag.StringVar(&o.module, "module", "", "the folder of the manymodes that cells import")
 	flag.StringVar(&o.goRoot, "goroot", "", "the Go toolchain")
+	flag.StringVar(&o.device, "device", "", "the folder of the device's program, and of the go-xla by which cells call it")
 	link := flag.String("link", "", "the linker's flags, if cells can be built without the go command")
 	socket := flag.String("lend", "", "run as GoNB's cell, and lend its session to the kernel at this socket")
 	flag.Parse()

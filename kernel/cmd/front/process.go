@@ -9,6 +9,8 @@ import (
 	"syscall"
 
 	"github.com/manymodes/manymodes/internal/cell"
+	"github.com/manymodes/manymodes/internal/engine/warm"
+	"github.com/manymodes/manymodes/internal/engine/warm/protocol"
 	"github.com/manymodes/manymodes/kernel/internal/program"
 	"github.com/manymodes/manymodes/kernel/internal/step"
 )
@@ -23,28 +25,22 @@ type process struct {
 	exited         chan struct{} // closed after its last message
 }
 
-func startProcess(p *program.Program, binary string, args []string, s session) (*process, error) {
-	syscall.ForkLock.RLock()
-	pair, err := syscall.Socketpair(syscall.AF_UNIX, syscall.SOCK_STREAM, 0)
-	if err == nil {
-		syscall.CloseOnExec(pair[0])
-		syscall.CloseOnExec(pair[1])
-	}
-	syscall.ForkLock.RUnlock()
+func (k *kernel) startProcess(p *program.Program, binary string, args []string, s session) (*process, error) {
+	line, theirLine, err := protocol.Pair()
 	if err != nil {
 		return nil, err
 	}
 	stdout, theirStdout, outErr := os.Pipe()
 	stderr, theirStderr, errErr := os.Pipe()
-	theirLine := os.NewFile(uintptr(pair[1]), "kernel")
 	defer closeAll(theirStdout, theirStderr, theirLine)
 	r := &process{step.Command(context.Background(), nil, binary, args...), p, pipe{File: stdout}, pipe{File: stderr},
-		os.NewFile(uintptr(pair[0]), "cell"), make(chan cell.Message), make(chan struct{})}
+		line, make(chan cell.Message), make(chan struct{})}
 	r.Dir, r.Env = s.Dir, append(s.Env, cell.LineVar+"=3")
 	r.Stdin, r.Stdout, r.Stderr, r.ExtraFiles = s.stdin, theirStdout, theirStderr, []*os.File{theirLine}
 	inOwnGroup(r.Cmd)
+	var guest *warm.Cell
 	if err = errors.Join(outErr, errErr); err == nil {
-		err = r.Start()
+		guest, err = k.device.Start(r.Cmd)
 	}
 	if err != nil {
 		r.close()
@@ -59,6 +55,7 @@ func startProcess(p *program.Program, binary string, args []string, s session) (
 			r.messages <- m
 		}
 		_ = r.Wait() // ProcessState tells.
+		guest.End()
 		close(r.exited)
 	}()
 	return r, nil

@@ -35,7 +35,7 @@ func (x *execution) runProgram(p *program.Program, binary string, s session) (en
 	}
 	defer in.close()
 	s.Env = append(s.Env, x.params...)
-	r, err := startProcess(p, binary, x.arguments(p), s)
+	r, err := x.startProcess(p, binary, x.arguments(p), s)
 	if err != nil {
 		return end, err
 	}

@@ -15,6 +15,13 @@ const CellModule = Module + "/cells"
 // Runtime is the package that loads and saves a cell's variables.
 const Runtime = Module + "/internal/cell"
 
+// Flags are those of the go command for a cell. Linking is most of a cell's delay, and takes a third less
+// when the packages have no debug information and no cgo.
+const Flags = NoDWARF + " -tags=cell,netgo,osusergo"
+
+// NoDWARF leaves out the debug information.
+const NoDWARF = "-gcflags=all=-dwarf=false"
+
 // Paths lists the packages that set-up compiles in advance.
 func Paths() []string { return append(slices.Sorted(maps.Values(Packages)), Runtime) }
 

@@ -1,6 +1,7 @@
 package setup
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -29,12 +30,17 @@ type Backend struct {
 	Plugin string // the PJRT plugin, for XLA
 	Notice string // why it is slower than the machine allows, if the user did not ask for that
 	config string // the value of GOMLX_BACKEND
+	spare  string // the CPU's plugin, for a cell in which CUDA does not open
 }
 
 func (b Backend) environment() []string {
-	vars := []string{backendVar + "=" + b.config, noDownloadVar + "=1"}
+	config, folders := b.config, filepath.Dir(b.Plugin)
+	if b.spare != "" { // With no kind named, a cell tries CUDA and then the CPU.
+		config, folders = strings.Replace(config, onGPU, "xla:", 1), folders+":"+filepath.Dir(b.spare)
+	}
+	vars := []string{backendVar + "=" + config, noDownloadVar + "=1"}
 	if b.Plugin != "" {
-		vars = append(vars, pluginPathVar+"="+filepath.Dir(b.Plugin))
+		vars = append(vars, pluginPathVar+"="+folders)
 	}
 	return vars
 }
@@ -91,10 +97,10 @@ func (in *Install) builder() xlacpu.Builder {
 func (in *Install) probe(ctx context.Context, vars []string, limit time.Duration, args ...string) error {
 	ctx, cancel := context.WithTimeout(ctx, limit)
 	defer cancel()
-	return step.Run(step.Command(ctx, vars, in.toolDir("probe")+"/probe", args...))
+	return step.Run(step.Command(ctx, vars, in.deviceProgram(), args...))
 }
 
-// prove runs a graph on b, unless trust is set and this very file has passed before.
+// prove runs test graphs on b, unless trust is set and this very file has passed before.
 func (in *Install) prove(ctx context.Context, b Backend, trust bool) error {
 	info, err := os.Stat(b.Plugin)
 	if err != nil {
@@ -108,14 +114,14 @@ func (in *Install) prove(ctx context.Context, b Backend, trust bool) error {
 		}
 		facts += fmt.Sprint(gpu, found)
 	}
-	record := filepath.Join(in.home, "proofs", step.Key(b.Plugin, b.config, facts, in.toolDir("probe")))
+	record := filepath.Join(in.home, "proofs", step.Key(b.Plugin, b.config, facts, in.toolDir("device")))
 	if _, err := os.Stat(record); err == nil && trust {
 		return nil
 	}
 	// By its path, so that no other plugin can pass in its place.
 	_, options, _ := strings.Cut(b.config, ",")
 	alone := append(b.environment(), backendVar+"="+strings.TrimSuffix("xla:"+b.Plugin+","+options, ","))
-	if err := in.probe(ctx, alone, 2*time.Minute); err != nil {
+	if err := in.probe(ctx, alone, 10*time.Minute); err != nil {
 		_ = os.Remove(record)
 		return fmt.Errorf("%s does not work: %w", b.Plugin, err)
 	}
@@ -126,7 +132,7 @@ func (in *Install) prove(ctx context.Context, b Backend, trust bool) error {
 // choose settles on the first plugin that works, and returns why those before it did not.
 func (in *Install) choose(ctx context.Context, r request, trust bool) (failures []error) {
 	for _, candidate := range in.candidates(r) {
-		if candidate.Name == onGPU && len(r.devices) > 1 && !hasGPU() {
+		if candidate.Name == onGPU && len(r.devices) > 1 && !plugins.HasGPU() {
 			continue
 		}
 		err := in.prove(ctx, candidate, trust)
@@ -139,22 +145,43 @@ func (in *Install) choose(ctx context.Context, r request, trust bool) (failures 
 	return failures
 }
 
-// ensureBackend tries a plugin that is there, one to fetch for the GPU, GoMLX's download for the CPU, a plugin
-// built here, then go.
 func (in *Install) ensureBackend(ctx context.Context, retry bool) error {
 	r, err := parseRequest(os.Getenv(backendVar))
 	if err == nil {
 		err = in.fetchNamedCUDA(ctx)
 	}
-	if err != nil {
-		return err
+	if err == nil {
+		err = in.settle(ctx, r, retry)
 	}
+	if err == nil && in.Backend.Name == onGPU && len(r.devices) > 1 {
+		in.addSpare(ctx, r, retry)
+	}
+	return cmp.Or(err, ctx.Err())
+}
+
+// addSpare finds a CPU plugin to stand behind a CUDA one. Only `setup` spends minutes to obtain it.
+func (in *Install) addSpare(ctx context.Context, r request, obtain bool) {
+	chosen := in.Backend
+	r.devices, in.Backend = []string{"cpu"}, Backend{}
+	if in.choose(ctx, r, true); in.Backend.Name == "" && obtain {
+		_, noDownload := os.LookupEnv(noDownloadVar)
+		if failures := in.obtainXLA(ctx, r, noDownload); in.Backend.Name == "" {
+			in.say("There is no CPU plugin to fall back on, so a cell in which CUDA does not open will fail.\n%v", errors.Join(failures...))
+		}
+	}
+	chosen.spare = in.Backend.Plugin
+	in.Backend = chosen
+}
+
+// settle tries a plugin that is there, one to fetch for the GPU, GoMLX's download for the CPU, a plugin
+// built here, then go.
+func (in *Install) settle(ctx context.Context, r request, retry bool) error {
 	if r.devices == nil {
 		in.Backend = Backend{Name: "go", config: r.config}
 		return nil
 	}
 	failures := in.choose(ctx, r, true)
-	if in.Backend.Name == onGPU || r.plugin != "" || r.devices[0] != "cuda" || (len(r.devices) > 1 && !hasGPU()) {
+	if in.Backend.Name == onGPU || r.plugin != "" || r.devices[0] != "cuda" || (len(r.devices) > 1 && !plugins.HasGPU()) {
 		return in.fallBack(ctx, r, retry, failures)
 	}
 	whyNot := in.obtainCUDA(ctx, r, retry, failures)
@@ -165,7 +192,7 @@ func (in *Install) ensureBackend(ctx context.Context, retry bool) error {
 		return fmt.Errorf("%s asks for CUDA, but no cuda plugin works:\n%w", backendVar, whyNot)
 	}
 	r.devices = r.devices[1:]
-	err = in.fallBack(ctx, r, retry, nil)
+	err := in.fallBack(ctx, r, retry, nil)
 	in.Backend.Notice = strings.TrimSpace(fmt.Sprintf("NOTICE: This machine has an NVIDIA GPU, but cells run on the CPU.\n%v\n"+
 		"`manymodes setup` tries again, and %s=xla:cpu ends this notice.\n%s", whyNot, backendVar, in.Backend.Notice))
 	return err

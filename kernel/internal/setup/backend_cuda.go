@@ -20,11 +20,6 @@ const (
 	cudaVar = "MANYMODES_CUDA"
 )
 
-func hasGPU() bool {
-	_, found := plugins.FindGPU()
-	return found
-}
-
 // unsuited says why a plugin that set-up fetched cannot run on the GPU, or returns nil.
 func unsuited(plugin string, gpu plugins.GPU) error {
 	for _, build := range plugins.CUDABuilds {

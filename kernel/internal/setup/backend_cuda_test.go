@@ -63,6 +63,18 @@ func TestCUDAIsChosenByDriverAndCard(t *testing.T) {
 	}
 }
 
+func TestCellsMayFallBackOnlyFromACUDAThatSetupChose(t *testing.T) {
+	for asked, want := range map[string]string{"": "xla:", onGPU: onGPU} {
+		m := newGPUMachine(t, a100, wheelWorks)
+		t.Setenv(backendVar, asked)
+		m.start(true)
+		vars := strings.Join(m.Backend.environment(), " ") + " "
+		if !strings.Contains(vars, backendVar+"="+want+" ") || strings.Contains(vars, ":"+m.Module+"/plugins") != (asked == "") {
+			t.Errorf("with %q asked for, cells get %s", asked, vars)
+		}
+	}
+}
+
 func TestFallingBackToTheCPUSaysWhyAndSetupTriesAgain(t *testing.T) {
 	m := newGPUMachine(t, oldDriver, downloadFails)
 	m.program("micromamba", "log conda; echo no such package; exit 1")
@@ -79,7 +91,7 @@ func TestFallingBackToTheCPUSaysWhyAndSetupTriesAgain(t *testing.T) {
 			}
 		}
 	}
-	m.program(m.toolDir("probe")+"/probe", `[ "$1" != download ] || { `+wheelWorks+`; }`)
+	m.program(m.deviceProgram(), `[ "$1" != download ] || { `+wheelWorks+`; }`)
 	if m.start(true); m.Backend.Name != onGPU {
 		t.Errorf("setup did not try again: %+v", m.Backend)
 	}

@@ -13,7 +13,7 @@ import (
 // newXLAMachine has a probe under which a plugin works if its file says "good".
 func newXLAMachine(t *testing.T, download string, plugins map[string]string) machine {
 	m := newMachine(t)
-	m.program(m.toolDir("probe")+"/probe", `
+	m.program(m.deviceProgram(), `
 if [ "$1" = download ]; then log download; `+download+`; exit; fi
 config=${GOMLX_BACKEND#xla:}; plugin=${config%%,*}
 case $(basename $plugin) in *cuda*) kind=cuda;; *) kind=cpu;; esac; log prove-$kind${config#$plugin}
@@ -22,7 +22,7 @@ grep -q good $plugin`)
 	if plugins["cuda"] != "" {
 		m.setCards(a100)
 	}
-	m.write(m.toolDir("probe")+"/ldflags", quickLink)
+	m.write(m.toolDir("device")+"/ldflags", quickLink)
 	m.program("micromamba", "log conda")
 	m.program("g++", `log compile; while [ "$1" != -o ]; do shift; done; echo good >"$2"`)
 	for device, state := range plugins {
@@ -43,7 +43,7 @@ func TestBackendOrder(t *testing.T) {
 		plugins, vars  set
 		log, want      string
 	}{
-		{"CUDA before CPU", "", set{"cuda": "good", "cpu": "good"}, nil, "prove-cuda", "xla:cuda"},
+		{"CUDA before CPU", "", set{"cuda": "good", "cpu": "good"}, nil, "prove-cuda prove-cpu", "xla:cuda"},
 		{"CUDA is broken", "", set{"cuda": "bad", "cpu": "good"}, nil, "prove-cuda prove-cpu", "xla:cpu"},
 		{"CPU is asked for", "", set{"cuda": "good", "cpu": "good"}, set{backendVar: "xla:cpu,shared"}, "prove-cpu,shared", "xla:cpu"},
 		{"go is asked for", "", set{"cpu": "good"}, set{backendVar: "go"}, "", "go"},

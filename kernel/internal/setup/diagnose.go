@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/manymodes/manymodes/internal/engine/plugins"
 	"github.com/manymodes/manymodes/internal/env"
 	"github.com/manymodes/manymodes/kernel/internal/step"
 )
@@ -80,8 +81,8 @@ func (in *Install) diagnoseBackend(ctx context.Context) Check {
 		in.Backend = Backend{Name: "go", config: r.config}
 		return Check{Name: check.Name, OK: true, Detail: "go, as " + backendVar + " asks; XLA is 10 to 20 times faster"}
 	}
-	if !in.built(in.tool("probe")) {
-		check.Detail = "not tried, since the probe is not built"
+	if !in.built(in.tool("device")) {
+		check.Detail = "not tried, since the device's program is not built"
 		return check
 	}
 	var notes []string
@@ -89,7 +90,7 @@ func (in *Install) diagnoseBackend(ctx context.Context) Check {
 		notes = append(notes, failure.Error())
 	}
 	if in.Backend.Name != "" {
-		if in.Backend.Name != onGPU && len(r.devices) > 1 && hasGPU() {
+		if in.Backend.Name != onGPU && len(r.devices) > 1 && plugins.HasGPU() {
 			notes = append(notes, "This machine has an NVIDIA GPU that is not used. To use it, "+cudaAdvice()+".")
 		}
 		detail := append([]string{in.Backend.Name + " from " + in.Backend.Plugin}, notes...)

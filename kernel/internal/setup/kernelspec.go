@@ -32,13 +32,13 @@ func (in *Install) Register(dataDir string) error {
 // WriteKernelspec describes the kernel in dataDir, a Jupyter data folder. vars, each NAME=value,
 // reach every cell. It also adds the kernel's extension of JupyterLab.
 func (in *Install) WriteKernelspec(dataDir string, vars []string) error {
-	linker, err := os.ReadFile(in.toolDir("probe") + "/ldflags")
+	linker, err := os.ReadFile(in.toolDir("device") + "/ldflags")
 	if err != nil {
 		return err
 	}
 	path := []string{filepath.Dir(in.goTool()), in.toolDir("goimports")}
 	argv := []string{in.toolDir("kernel") + "/kernel", "-kernel", "{connection_file}",
-		"-gonb", in.toolDir("gonb") + "/gonb", "-module", in.Module, "-goroot", in.goEnv.GOROOT}
+		"-gonb", in.toolDir("gonb") + "/gonb", "-module", in.Module, "-goroot", in.goEnv.GOROOT, "-device", in.toolDir("device")}
 	if string(linker) == quickLink && len(in.usersGoFlags()) == 0 {
 		argv = append(argv, "-link", quickLink)
 	}

@@ -18,9 +18,8 @@ import (
 // reach cells at once. Anywhere else, cells import a copy of the module that is in the binary.
 func (in *Install) locateModule() (err error) {
 	in.Module, in.Checkout = findCheckout()
-	files := in.source
+	files := in.files()
 	if in.Checkout {
-		files = os.DirFS(in.Module)
 		in.moduleKey, err = step.KeyOfFiles(files, "go.mod", "go.sum")
 	} else {
 		in.moduleKey, err = step.KeyOfFiles(files, ".")
@@ -29,10 +28,10 @@ func (in *Install) locateModule() (err error) {
 	if err != nil {
 		return err
 	}
-	if in.kernelKey, err = step.KeyOfFiles(files, kernelFiles(files)...); err != nil {
+	if in.kernelKey, err = step.KeyOfFiles(files, sourcesOf(files, kernelPackages)...); err != nil {
 		return err
 	}
-	if in.probeKey, err = step.KeyOfFiles(files, "kernel/cmd/probe"); err != nil {
+	if in.deviceKey, err = step.KeyOfFiles(files, sourcesOf(files, devicePackages)...); err != nil {
 		return err
 	}
 	content, err := fs.ReadFile(files, "go.mod")
@@ -50,15 +49,27 @@ func (in *Install) locateModule() (err error) {
 	return nil
 }
 
+func (in *Install) files() fs.FS {
+	if in.Checkout {
+		return os.DirFS(in.Module)
+	}
+	return in.source
+}
+
 // kernelPackages are those of this module that the kernel's executable is made from.
 var kernelPackages = []string{
 	"kernel/cmd/front", "kernel/internal/cells", "kernel/internal/program", "kernel/internal/toolchain", "kernel/internal/wire",
 	"kernel/internal/prelude", "kernel/internal/step", "internal/cell", "internal/cell/keep", "internal/env", "internal/cell/watch",
-	"internal/cell/shared", "kernel/internal/lock",
+	"internal/cell/shared", "kernel/internal/lock", "internal/engine/warm", "internal/engine/warm/protocol", "internal/engine/plugins",
 }
 
-func kernelFiles(files fs.FS) (names []string) {
-	for _, dir := range kernelPackages {
+// devicePackages decide what the device's process and the cells' copy of go-xla do.
+var devicePackages = []string{
+	"kernel/cmd/device", "internal/engine/device", "internal/engine/plugins", "internal/engine/warm", "internal/engine/warm/*", "internal/env",
+}
+
+func sourcesOf(files fs.FS, packages []string) (names []string) {
+	for _, dir := range packages {
 		found, _ := fs.Glob(files, dir+"/*.*") // The pattern is well formed.
 		names = append(names, found...)
 	}

@@ -6,19 +6,20 @@ import (
 	"os"
 	"path/filepath"
 
+	"github.com/manymodes/manymodes/kernel/internal/prelude"
 	"github.com/manymodes/manymodes/kernel/internal/step"
 )
 
 // checkRuntime refuses a toolchain under which a kept variable could come back wrong.
 func (in *Install) checkRuntime(ctx context.Context) error {
-	linker, err := os.ReadFile(in.toolDir("probe") + "/ldflags")
+	linker, err := os.ReadFile(in.toolDir("device") + "/ldflags")
 	if err != nil {
 		return err
 	}
 	key := step.Key(in.kernelKey, in.goEnv.GOVERSION, in.goFlags(string(linker)), os.Getenv("GOEXPERIMENT"))
 	dir := filepath.Join(in.home, "tools", "keepcheck-"+key)
 	return step.Ensure(ctx, in.progress, "Checking that variables can be kept", dir, key, func() error {
-		if err := step.Run(in.goCommand(ctx, in.Module, "build", "-ldflags="+string(linker), "-o", dir+"/keepcheck", "./kernel/cmd/keepcheck")); err != nil {
+		if err := step.Run(in.goCommand(ctx, in.Module, "build", prelude.NoDWARF, "-ldflags="+string(linker), "-o", dir+"/keepcheck", "./kernel/cmd/keepcheck")); err != nil {
 			return in.unfitRuntime(err)
 		}
 		defer os.Remove(dir + "/keepcheck") //nolint:errcheck // The folder's stamp is the proof.

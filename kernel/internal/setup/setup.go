@@ -37,7 +37,7 @@ type Install struct {
 	goEnv    struct{ GOROOT, GOVERSION, GOFLAGS, GOCACHE, GOMODCACHE, CC, CGO_ENABLED string }
 	versions map[string]string // of the required modules
 
-	kernelKey, probeKey, moduleKey string
+	kernelKey, deviceKey, moduleKey string
 }
 
 // Inspect finds the module and the Go toolchain, and changes nothing. source holds the module.

@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/manymodes/manymodes/internal/engine/warm"
 	"github.com/manymodes/manymodes/kernel/internal/prelude"
 	"github.com/manymodes/manymodes/kernel/internal/step"
 )
@@ -26,7 +27,7 @@ var (
 const (
 	gonbModule  = "github.com/janpfeifer/gonb"
 	gomlxModule = "github.com/gomlx/gomlx"
-	goXLAModule = "github.com/gomlx/go-xla"
+	goXLAModule = warm.GoXLA
 )
 
 // Linking is most of a cell's delay, and Go's own linker takes half the time of the system's.
@@ -53,7 +54,7 @@ func (in *Install) tools() []tool {
 		{"kernel", "kernel", "Building the kernel", in.kernelKey, func(ctx context.Context, dir string) error {
 			return step.Run(in.goCommand(ctx, in.Module, "build", "-o", dir+"/kernel", "./kernel/cmd/front"))
 		}},
-		{"probe", "probe", "Compiling GoMLX", step.Key(in.probeKey, in.versions[gomlxModule], in.versions[goXLAModule]), in.buildProbe},
+		{"device", "device", "Compiling GoMLX", step.Key(in.deviceKey, in.versions[gomlxModule], in.versions[goXLAModule]), in.buildDevice},
 	}
 }
 
@@ -89,16 +90,26 @@ func (in *Install) buildPinned(ctx context.Context, binary, pkg string) error {
 	return step.Run(in.goCommand(ctx, src, "build", "-o", binary, pkg))
 }
 
-// buildProbe also settles how cells are linked: the quick way if that gives a working program.
-func (in *Install) buildProbe(ctx context.Context, dir string) (err error) {
+func (in *Install) deviceProgram() string { return in.toolDir("device") + "/device" }
+
+// buildDevice makes the device's program, and beside it the copy of go-xla by which cells call it. It also
+// settles how cells are linked: the quick way if that gives a working program.
+func (in *Install) buildDevice(ctx context.Context, dir string) error {
+	original, err := step.Output(in.goCommand(ctx, in.Module, "list", "-f", "{{.Module.Dir}}", goXLAModule+"/pkg/pjrt"))
+	if err == nil {
+		err = warm.WriteGoXLA(dir+"/go-xla", original, in.files())
+	}
+	if err != nil {
+		return err
+	}
 	linkers := []string{plainLink}
 	if runtime.GOOS == "linux" && runtime.GOARCH == "amd64" {
 		linkers = []string{quickLink, plainLink}
 	}
 	for _, linker := range linkers {
-		err = step.Run(in.goCommand(ctx, in.Module, "build", "-ldflags="+linker, "-o", dir+"/probe", "./kernel/cmd/probe"))
+		err = step.Run(in.goCommand(ctx, in.Module, "build", prelude.NoDWARF, "-ldflags="+linker, "-o", dir+"/device", "./kernel/cmd/device"))
 		if err == nil {
-			err = step.Run(step.Command(ctx, []string{backendVar + "=go"}, dir+"/probe"))
+			err = step.Run(step.Command(ctx, []string{backendVar + "=go"}, dir+"/device"))
 		}
 		if err == nil {
 			return step.WriteFile(dir+"/ldflags", []byte(linker))
@@ -109,7 +120,7 @@ func (in *Install) buildProbe(ctx context.Context, dir string) (err error) {
 
 // warmDir is named after all that decides whether Go's build cache can serve a cell.
 func (in *Install) warmDir() string {
-	key := step.Key(in.Module, in.moduleKey, in.goEnv.GOVERSION, in.goEnv.GOCACHE, in.goEnv.GOMODCACHE, in.goEnv.GOFLAGS, in.warmProgram())
+	key := step.Key(in.Module, in.moduleKey, in.goEnv.GOVERSION, in.goEnv.GOCACHE, in.goEnv.GOMODCACHE, in.goEnv.GOFLAGS, in.warmProgram(), prelude.Flags, in.toolDir("device"))
 	return filepath.Join(in.home, "warm", key)
 }
 
@@ -132,12 +143,12 @@ func (in *Install) warm(ctx context.Context) error {
 			step.Run(in.goCommand(ctx, in.Module, "mod", "download")),
 			step.WriteFile(dir+"/main.go", []byte(in.warmProgram())),
 			step.WriteFile(dir+"/go.mod", fmt.Appendf(nil, "module %s\ngo %s\n", prelude.CellModule, in.versions["go"])),
-			step.WriteFile(dir+"/go.work", fmt.Appendf(nil, "go %s\nuse .\nuse %q\n", in.versions["go"], in.Module)))
+			step.WriteFile(dir+"/go.work", fmt.Appendf(nil, "go %s\nuse .\nuse %q\n%s", in.versions["go"], in.Module, warm.Replacement(in.toolDir("device")+"/go-xla"))))
 		if err != nil {
 			return err
 		}
 		build := in.goCommand(ctx, dir, "build", "-o", os.DevNull)
-		build.Env = append(build.Env, "GOWORK="+dir+"/go.work")
+		build.Env = append(build.Env, "GOWORK="+dir+"/go.work", "GOFLAGS="+prelude.Flags+" "+in.goFlags(plainLink))
 		buildErr = step.Run(build)
 		return buildErr
 	})

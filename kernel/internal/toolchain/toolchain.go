@@ -35,6 +35,7 @@ type Toolchain struct {
 	Dir       string   // the module's folder
 	Link      []string // the linker's flags; if there are none, the go command builds every cell
 	Flags     []string // the user's own, for go build
+	Work      string   // set by a kernel: what its cells add to go.work. They also get prelude.Flags.
 	Positions *token.FileSet
 
 	turn     chan struct{}
@@ -110,6 +111,13 @@ func (t *Toolchain) run(ctx context.Context, dir, program string, args ...string
 	cmd.Dir, cmd.Env = dir, append(os.Environ(), "PWD="+dir, "GOGC="+cmp.Or(os.Getenv("GOGC"), "1600"))
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) }
+	if t.Work != "" && filepath.Base(program) == "go" {
+		workspace, err := t.writeWorkspace()
+		if err != nil {
+			return nil, err
+		}
+		cmd.Env = append(cmd.Env, "GOWORK="+workspace, "GOFLAGS="+prelude.Flags+" "+os.Getenv("GOFLAGS"))
+	}
 	var out, complaints bytes.Buffer
 	cmd.Stdout, cmd.Stderr = &out, &complaints
 	err := cmd.Run()
@@ -120,6 +128,16 @@ func (t *Toolchain) run(ctx context.Context, dir, program string, args ...string
 		return nil, errors.New(text)
 	}
 	return out.Bytes(), err
+}
+
+// writeWorkspace copies go.work as it now is, since the user may edit it.
+func (t *Toolchain) writeWorkspace() (string, error) {
+	content, err := os.ReadFile(filepath.Join(t.Dir, "go.work"))
+	if err != nil {
+		return "", err
+	}
+	file := filepath.Join(t.Dir, "cells.work")
+	return file, os.WriteFile(file, fmt.Append(content, "\n", t.Work), 0o600)
 }
 
 // Go runs the go command in the module.
