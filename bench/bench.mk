@@ -1,15 +1,23 @@
 # make bench       times the workloads here, in JAX and in PyTorch, and prints the ratios, then the samplers
 # make bench-samplers   times only the samplers, beside NumPyro and an SMC in JAX
+# make bench-cells      times cells beside IPython's, and calls from a cell beside a plain program's
 
 # Set PEERS to an environment of your own that has JAX, NumPyro and PyTorch, such as one for CUDA.
 PEERS ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/manymodes-peers
 ROUNDS ?= 3
 
-.PHONY: bench bench-workloads bench-samplers bench-binary
+.PHONY: bench bench-workloads bench-samplers bench-binary bench-cells
 
 $(PEERS)/bin/python:
 	micromamba create --yes --quiet --prefix $(PEERS) --override-channels --channel conda-forge \
-		python=3.12 jax 'jaxlib=*=cpu*' pytorch-cpu numpyro
+		python=3.12 jax 'jaxlib=*=cpu*' pytorch-cpu numpyro $(NOTEBOOK_PEER)
+
+NOTEBOOK_PEER = ipykernel matplotlib-base
+
+bench-cells: setup $(PEERS)/bin/python
+	$(PEERS)/bin/python -c 'import ipykernel, matplotlib' 2>/dev/null || \
+		micromamba install --yes --quiet --prefix $(PEERS) --override-channels --channel conda-forge $(NOTEBOOK_PEER)
+	go test ./e2e -count=1 -v -run Latency -latency -peers $(abspath $(PEERS))
 
 bench: bench-workloads bench-samplers
 

@@ -1,49 +1,145 @@
 package e2e
 
 import (
+	"bytes"
+	"encoding/json"
 	"flag"
 	"fmt"
-	"regexp"
+	"os"
+	"os/exec"
+	"path/filepath"
 	"slices"
-	"strconv"
+	"strings"
 	"testing"
+
+	"github.com/manymodes/manymodes/internal/env"
 )
 
-var latency = flag.Bool("latency", false, "time cells through the real kernel; needs an idle machine")
+var (
+	latency = flag.Bool("latency", false, "time cells through the real kernel; needs an idle machine")
+	peers   = flag.String("peers", "", "an environment with JAX, IPython and matplotlib; by default that of `make bench`")
+)
+
+func needIdleMachine(t *testing.T) installation {
+	if !*latency {
+		t.Skip("run `make bench-cells`")
+	}
+	return needSetUp(t)
+}
+
+func median(values []float64) float64 { return slices.Sorted(slices.Values(values))[len(values)/2] }
+
+// The net is that of the workload sfnn-small. In each cell, # stands for a number that makes it differ from
+// the last of its kind, so that it is compiled and linked.
+const (
+	plotCell  = "d := data.SetA.Draw(3000, #)\n" + `fig.New("", "x", "y").Points("", fig.Col(d.X, 0), fig.Col(%s, 0))`
+	trainCell = `model := nb.Must(sfnn.Fit(nb.Context(), sfnn.Config{Hidden: []int{32, 32, 32, 32}, Stochastic: []int{0, 8, 8, 0},
+	Samples: 30, Batch: 100, Steps: 200, Seed: #}, data.SetA.Draw(3000, 1)))`
+	graphCell = `nb.Must(compute.Eval(nb.Context(), func(in []*graph.Node) []*graph.Node {
+	return []*graph.Node{graph.ReduceAllSum(graph.Square(in[0]))}
+}, mat.NewDense(1, 2, []float64{3, #})))[0].At(0, 0)`
+	bigCell = "big := mat.NewDense(50000, 1000, nil)\nbig.Apply(func(i, j int, _ float64) float64 { return float64(i + j) }, big)"
+)
+
+// A timedKind of cell has limits on its time, as multiples of IPython's and of our plot's. Zero is no limit.
+type timedKind struct {
+	name, ours, theirs string
+	ofIPython, ofPlot  float64
+}
 
 func TestCellLatency(t *testing.T) {
-	if !*latency {
-		t.Skip("runs with -latency")
+	in := needIdleMachine(t)
+	kinds := []timedKind{
+		{"A plot", fmt.Sprintf(plotCell, "d.Y"), "plot(*draw(3000, #))", 0, 0},
+		{"200 steps again, with another seed", trainCell, "model = jax.block_until_ready(train(#, *draw(3000, 1)))", 3, 0},
+		{"Sample a kept model, and plot", fmt.Sprintf(plotCell, "nb.Must(model.Sample(nb.Context(), d.X, #))"),
+			"x, _ = draw(3000, #)\nplot(x, sample(model, x, #))", 7, 1.6},
+		{"A small graph that has run before", graphCell, "float(sum_of_squares(np.array([[3.0, #]])))", 0, 1.3},
 	}
-	in := needSetUp(t)
-	const repeats = 7
-	var cells []string
-	add := func(kind, y string) {
-		for seed := range repeats { // Each cell differs, so each is compiled and linked.
-			cells = append(cells, fmt.Sprintf("d := data.SetA.Draw(3000, %d) // %s\n"+
-				`fig.New("", "x", "y").Points("", fig.Col(d.X, 0), fig.Col(%s, 0))`, seed, kind, y))
+	const ours, theirs, rounds = "manymodes", "python3", 9
+	setup := map[string][]string{theirs: {"%matplotlib inline\nfrom ipython_peer import *"}}
+	var cells []map[string]string
+	add := func(kind, kernel, code string, round int) {
+		if code = strings.ReplaceAll(code, "#", fmt.Sprint(round)); round == 0 {
+			setup[kernel] = append(setup[kernel], code)
+		} else {
+			cells = append(cells, map[string]string{"kind": kind, "kernel": kernel, "code": code})
 		}
 	}
-	cells = append(cells, "model := nb.Must(sfnn.Fit(nb.Context(), sfnn.Config{Steps: 200}, data.SetA.Draw(3000, 1)))")
-	add("plot", "d.Y")
-	add("sample", "nb.Must(model.Sample(nb.Context(), d.X, 1))")
-	cells = append(cells, "big := mat.NewDense(50000, 1000, nil)\nbig.Apply(func(i, j int, _ float64) float64 { return float64(i + j) }, big)")
-	add("beside 400 MB", "d.Y")
-	printed := finish(t, in.command(t, "run", "-v", "--out", t.TempDir(), writeNotebook(t, t.TempDir(), "latency", cells...)), 0)
-	median := func(kind string, target float64) float64 {
-		var seconds []float64
-		for _, match := range regexp.MustCompile(`([\d.]+) s .* // `+kind).FindAllStringSubmatch(printed, -1) {
-			value, err := strconv.ParseFloat(match[1], 64)
-			must(t, err)
-			seconds = append(seconds, value)
+	for round := range rounds + 1 { // The kinds take turns, so that a slow spell of the machine falls on all.
+		for _, k := range kinds {
+			add(k.name, ours, k.ours, round)
+			add(k.name, theirs, k.theirs, round)
 		}
-		slices.Sort(seconds)
-		if t.Logf("%s: median %.2f s of %v", kind, seconds[repeats/2], seconds); seconds[repeats/2] > target {
-			t.Errorf("%s: the target is %.2f s", kind, target)
-		}
-		return seconds[repeats/2]
 	}
-	const noise = 1.15
-	median("beside 400 MB", noise*median("plot", 0.6))
-	median("sample", 1.5)
+	beside := timedKind{name: "A plot, with 400 MB among the variables", ofPlot: 1.15}
+	add("big", ours, bigCell, 1)
+	for round := range rounds {
+		add(beside.name, ours, kinds[0].ours, 1+rounds+round)
+	}
+
+	seconds := timeCells(t, in, map[string]any{"setup": setup, "cells": cells})
+	table := "| Cell | Ours, s | IPython, s | Against IPython | Against our plot |\n| --- | --- | --- | --- | --- |\n"
+	for _, k := range append(kinds, beside) {
+		times, peer := seconds[ours][k.name], seconds[theirs][k.name]
+		if peer == nil {
+			peer = seconds[theirs][kinds[0].name]
+		}
+		ofIPython, ofPlot := median(times)/median(peer), median(times)/median(seconds[ours][kinds[0].name])
+		table += fmt.Sprintf("| %s | %.2f (%.2f to %.2f) | %.3f | %.1f× | %.2f |\n",
+			k.name, median(times), slices.Min(times), slices.Max(times), median(peer), ofIPython, ofPlot)
+		if (k.ofIPython > 0 && ofIPython > k.ofIPython) || (k.ofPlot > 0 && ofPlot > k.ofPlot) {
+			t.Errorf("%s: over its limit of %v times IPython's, or %v times our plot's", k.name, k.ofIPython, k.ofPlot)
+		}
+	}
+	t.Log("\n" + table)
+}
+
+// timeCells returns the seconds of each kernel's cells, by their kind.
+func timeCells(t *testing.T, in installation, plan any) (seconds map[string]map[string][]float64) {
+	prefix := *peers
+	if cache, err := os.UserCacheDir(); prefix == "" && err == nil {
+		prefix = filepath.Join(cache, "manymodes-peers")
+	}
+	kernels := t.TempDir()
+	finish(t, in.command(t, "setup", "--register", kernels), 0)
+	encoded, err := json.Marshal(plan)
+	must(t, err)
+	cmd := exec.CommandContext(t.Context(), filepath.Join(prefix, "bin/python"), "-B", "../cells.py")
+	cmd.Dir, cmd.Stdin, cmd.Stderr = "../bench/peers", bytes.NewReader(encoded), os.Stderr
+	cmd.Env = append(os.Environ(), "JUPYTER_PATH="+kernels, "IPYTHONDIR="+t.TempDir(), "PYTHONDONTWRITEBYTECODE=1",
+		env.CacheVar+"="+t.TempDir(), "PATH="+filepath.Join(prefix, "bin")+":"+os.Getenv("PATH"))
+	out, err := cmd.Output()
+	if err != nil {
+		t.Fatalf("%v; `make bench-cells` installs the peer", err)
+	}
+	must(t, json.Unmarshal(out, &seconds))
+	return seconds
+}
+
+// TestCallLatency times what a cell loses by calling the device's process, against a plain program.
+func TestCallLatency(t *testing.T) {
+	in, dir := needIdleMachine(t), t.TempDir()
+	writeNotebook(t, dir, "calls", "1")
+	both := prepareCalls(t, in, openSession(t, startLab(t, in.command(t, "lab", dir)), "calls.ipynb"))
+	limits := map[string]float64{"lesson-7": 1.2, "small-training": 1.05, "large-training": 1.05}
+	const rounds, size = 9, 6
+	var plains, warms [][]workload
+	for range rounds {
+		plain, warm := both(size)
+		plains, warms = append(plains, plain), append(warms, warm)
+	}
+	table := "| Workload | Plain, s | In a cell, s | Ratio |\n| --- | --- | --- | --- |\n"
+	for i, w := range plains[0] {
+		var plain, warm, ratios []float64
+		for round := range rounds {
+			plain, warm = append(plain, plains[round][i].seconds), append(warm, warms[round][i].seconds)
+			ratios = append(ratios, warm[round]/plain[round])
+		}
+		table += fmt.Sprintf("| %s | %.2f | %.2f | %.2f (%.2f to %.2f) |\n", w.name, median(plain), median(warm), median(ratios), slices.Min(ratios), slices.Max(ratios))
+		if limit, ok := limits[w.name]; ok && median(ratios) > limit {
+			t.Errorf("%s: over its limit of %v", w.name, limit)
+		}
+	}
+	t.Log("\n" + table)
 }
