@@ -2,8 +2,12 @@ package e2e
 
 import (
 	"encoding/json"
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
+
+	"github.com/manymodes/manymodes/internal/env"
 )
 
 func codeCells(t *testing.T, parts ...string) (sources []string) {
@@ -64,5 +68,44 @@ _ = nb.Cache(same, draw())`)), 0)
 		"rand.Float64 gives other numbers")
 	if strings.Contains(outputs, "not cached") {
 		t.Errorf("something was not cached:\n%s", outputs)
+	}
+}
+
+func TestASecondRunIsAsIfNothingWereCached(t *testing.T) {
+	in := needSetUp(t)
+	t.Parallel()
+	dir, cache := t.TempDir(), env.CacheVar+"="+t.TempDir()
+	notebook := writeNotebook(t, dir, "effects", `func measure(_ context.Context, id string) (int, error) {
+	fmt.Print("measured ")
+	nb.Record(nb.Result{ID: id})
+	return 0, nil
+}
+func aside(ctx context.Context, id string) (int, error) {
+	var other sync.WaitGroup
+	other.Go(func() { nb.Record(nb.Result{ID: id}) })
+	other.Wait()
+	return 0, nil
+}
+func write(_ context.Context, text string) (int, error) { return 0, os.WriteFile("a.txt", []byte(text), 0o644) }
+func writeTo(_ context.Context, name string) (int, error) { return 0, os.WriteFile(name, nil, 0o644) }
+func draw(_ context.Context, name string) (int, error) { return 0, fig.Save(name, fig.New("", "x", "y"), fig.SaveOptions{DPI: 72}) }
+func uniform(context.Context, int) (float64, error) { return rand.Float64(), nil }
+func normal(_ context.Context, n distuv.Normal) (float64, error) { return n.Rand(), nil }
+draws := map[float64]bool{}
+for range 3 { draws[nb.Cache(uniform, 0)], draws[nb.Cache(normal, distuv.Normal{Sigma: 1})] = true, true }
+_ = nb.Cache(measure, "inside") + nb.Cache(aside, "aside") + nb.Cache(write, "a") + nb.Cache(write, "b") + nb.Cache(write, "a") + nb.Cache(writeTo, "b.txt") + nb.Cache(draw, "c.png")
+fmt.Println(len(draws), "draws")`)
+	for run := range 2 {
+		out := t.TempDir()
+		cmd := in.command(t, "run", "--out", out, notebook)
+		cmd.Env = append(cmd.Env, cache)
+		finish(t, cmd, 0)
+		outputs, recorded := outputsOf(t, out, "effects.ipynb"), readResults(t, out).Results
+		if contains(t, outputs, "6 draws"); len(recorded) != 2 || readFile(t, dir, "a.txt") != "a" || strings.Contains(outputs, "measured") != (run == 0) {
+			t.Errorf("run %d recorded %+v, and showed %s", run+1, recorded, outputs)
+		}
+		for _, name := range []string{"a.txt", "b.txt", "c.png"} {
+			must(t, os.Remove(filepath.Join(dir, name)))
+		}
 	}
 }

@@ -1,6 +1,7 @@
 package nb
 
 import (
+	"cmp"
 	"context"
 	"os"
 	"path/filepath"
@@ -177,4 +178,46 @@ func TestCacheTellsFunctionsInSettingsApart(t *testing.T) {
 	if strings.TrimSpace(output) != "" {
 		t.Errorf("it said %q", output)
 	}
+}
+
+func measure(_ context.Context, x float64) (float64, error) {
+	calls++
+	Record(Result{ID: "x", Estimate: learn.Estimate{Value: x}})
+	Claim("positive", "", "It is positive", x > 0, learn.Estimate{})
+	return x, nil
+}
+
+func measureAgain(_ context.Context, x float64) (float64, error) { return Cache(measure, x), nil }
+
+func TestACachedFunctionRecordsAsIfItHadRun(t *testing.T) {
+	emptyCache(t)
+	var first string
+	for i, f := range []func(context.Context, float64) (float64, error){measure, measure, measureAgain, measureAgain} {
+		file := filepath.Join(t.TempDir(), "records")
+		t.Setenv(env.ResultsVar, file)
+		cell(false, func() { Cache(f, -2) })
+		records := string(Must(os.ReadFile(file)))
+		if first = cmp.Or(first, records); records != first || calls != 1 {
+			t.Errorf("run %d has made %d calls, and recorded\n%s", i, calls, records)
+		}
+	}
+	expectAll(t, first, `"value":-2`, `"holds":false`)
+}
+
+func saveModel(_ context.Context, text string) (int, error) {
+	calls++
+	return 0, modelfile.WriteAtomic("saved", []byte(text))
+}
+
+func TestACachedFunctionLeavesItsFilesAsIfItHadRun(t *testing.T) {
+	emptyCache(t)
+	t.Chdir(t.TempDir())
+	for i, text := range []string{"a", "a", "b", "a"} {
+		if Cache(saveModel, text); string(Must(os.ReadFile("saved"))) != text || calls != max(i, 1) {
+			t.Errorf("after %d calls, the file for %q is stale", calls, text)
+		}
+	}
+	Check(os.Remove("saved"))
+	Cache(saveModel, "a")
+	Check(os.Remove("saved"))
 }

@@ -35,7 +35,7 @@ func judged(r results.Entry, evidence learn.Estimate) {
 	if Scale() == "smoke" {
 		r.Verdict = results.CutShort
 	}
-	Check(record(r))
+	Check(record(r, nil, evidence))
 	rest := fmt.Sprintf(" on %s: %s (%s).", r.Data, strings.TrimSuffix(r.Claim, "."), evidence)
 	for _, warning := range evidence.Warnings {
 		rest += " ⚠ " + warning

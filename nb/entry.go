@@ -16,10 +16,14 @@ import (
 	"github.com/manymodes/manymodes/internal/store"
 )
 
+// entryFormat is part of every key, so that an entry which lacks a field is not taken for one where it is empty.
+const entryFormat = 2
+
 // A cache entry is a gob of this, then its CRC-32.
 type entry[R any] struct {
-	Value R
-	Reads []watch.Read // the files that the library read to make it
+	Value   R
+	Reads   []watch.Read // the files that were read or written to make it
+	Records []recorded   // what was recorded meanwhile
 }
 
 var errOutdated = errors.New("a file behind the result has changed")

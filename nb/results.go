@@ -3,18 +3,11 @@ package nb
 import (
 	"cmp"
 	"encoding"
-	"encoding/json"
-	"errors"
 	"fmt"
-	"math"
-	"os"
 	"path"
-	"path/filepath"
 	"slices"
 	"strings"
 
-	"github.com/manymodes/manymodes/internal/env"
-	"github.com/manymodes/manymodes/internal/modelfile"
 	"github.com/manymodes/manymodes/internal/results"
 	"github.com/manymodes/manymodes/learn"
 )
@@ -41,43 +34,8 @@ func Record(measured ...Result) {
 		if r.Paper != 0 {
 			entry.Paper = &r.Paper
 		}
-		Check(record(entry))
-		Check(leaveShard(r))
+		Check(record(entry, r.LogZ, r.Estimate))
 	}
-}
-
-func leaveShard(r Result) error {
-	dir := os.Getenv(env.ShardsVar)
-	if dir == "" {
-		return nil
-	}
-	file := filepath.Join(dir, results.ShardName(r.ID))
-	if r.LogZ == nil {
-		return os.RemoveAll(file) // Of several results with one ID, the last counts.
-	}
-	if z, ok := r.LogZ.(fmt.Stringer); !ok || z.String() != r.Estimate.String() {
-		return fmt.Errorf("result %s is %v, which is not its LogZ: give LogZ only with that same estimate", r.ID, r.Estimate)
-	}
-	return modelfile.Save(file, r.LogZ)
-}
-
-func record(entry results.Entry) error {
-	if entry.ID == "" {
-		return errors.New("a result has no ID")
-	}
-	if sum := entry.Value + entry.StdErr; math.IsNaN(sum) || math.IsInf(sum, 0) {
-		return fmt.Errorf("result %s is %v ± %v, and only finite numbers can be recorded", entry.ID, entry.Value, entry.StdErr)
-	}
-	name := os.Getenv(env.ResultsVar)
-	if name == "" {
-		return nil
-	}
-	entry.Warnings = append([]string{}, entry.Warnings...) // [] rather than null
-	file, err := os.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o644)
-	if err != nil {
-		return err
-	}
-	return errors.Join(json.NewEncoder(file).Encode(entry), file.Close())
 }
 
 // Compare records the results, and shows them beside the paper's numbers with the data's name and

@@ -23,13 +23,14 @@ var ErrNoKey = errors.New("cannot be part of a cache key")
 const maxDepth = 64
 
 // Key returns a digest of the values' types and whole contents, unexported fields included.
-// A model counts as its file. Keys name checkpoints, which later releases must find, so they never change.
+// A model counts as its file.
 func Key(values ...any) (string, error) { return KeyWith(nil, values...) }
 
 // Code accounts for the code that values carry with them. Its methods are called in no fixed order.
 type Code interface {
 	Func(reflect.Value) (identity string, err error)
 	Type(reflect.Type) error
+	Nil(reflect.Type) // is told of each pointer, interface or function that is nil
 }
 
 // KeyWith is Key for values that may hold functions, or have methods that matter.
@@ -60,7 +61,9 @@ func (h hasher) value(v reflect.Value, depth int) error {
 	switch v.Kind() {
 	case reflect.Pointer, reflect.Interface, reflect.Func, reflect.Chan:
 		if v.IsNil() {
-			h.printf("nil;")
+			if h.printf("nil;"); h.code != nil {
+				h.code.Nil(v.Type())
+			}
 			return nil
 		}
 	}

@@ -19,6 +19,8 @@ import (
 	"gonum.org/v1/plot/vg"
 	"gonum.org/v1/plot/vg/vgpdf"
 	"gonum.org/v1/plot/vg/vgsvg"
+
+	"github.com/manymodes/manymodes/internal/cell/watch"
 )
 
 const maxSavedPixels = 100_000_000
@@ -39,6 +41,7 @@ func Save(path string, f Figure, options SaveOptions) error {
 	}
 	if err == nil {
 		err = renameio.WriteFile(path, content, 0o644, renameio.WithTempDir(filepath.Dir(path)))
+		watch.File(path)
 	}
 	if err != nil {
 		return fmt.Errorf("saving %s: %w", path, err)

@@ -6,6 +6,7 @@ package codehash
 import (
 	"errors"
 	"fmt"
+	"go/ast"
 	"maps"
 	"reflect"
 	"regexp"
@@ -26,7 +27,8 @@ func hidden(format string, args ...any) error {
 // A Call is a function with its arguments.
 type Call struct {
 	Digest   string
-	Function string // its name, without the package's folders
+	Function string   // its name, without the package's folders
+	Writes   []string // the files that its code names in full, to write them
 	names    map[string]bool
 }
 
@@ -36,7 +38,7 @@ func (c Call) Mentions(names ...string) bool {
 }
 
 // Of digests f(inputs...) as things stand now. The error wraps ErrHiddenInput if f cannot be named,
-// and store.ErrNoKey if an input cannot.
+// store.ErrNoKey if an input cannot, and ErrUnseeded if no name would do.
 func Of(f any, inputs ...any) (Call, error) {
 	if reflect.ValueOf(f).IsNil() {
 		return Call{}, errors.New("the function is nil")
@@ -53,11 +55,14 @@ func Of(f any, inputs ...any) (Call, error) {
 		}
 	}
 	arguments, err := store.KeyWith(d, inputs...)
+	if err == nil {
+		err = d.unwatchable()
+	}
 	if err != nil {
 		return Call{}, err
 	}
 	key, err := store.Key(runtime.Version(), identity, reflect.TypeOf(f).String(), arguments, slices.Sorted(maps.Keys(d.parts)))
-	return Call{key, target.pkg[strings.LastIndex(target.pkg, "/")+1:] + "." + target.name, d.names}, err
+	return Call{key, target.pkg[strings.LastIndex(target.pkg, "/")+1:] + "." + target.name, d.writes, d.names}, err
 }
 
 // A function is where the runtime says that a func value's code is.
@@ -90,10 +95,13 @@ type digest struct {
 	parts   map[string]bool
 	names   map[string]bool // every identifier in the user's code that was reached
 	visited map[any]bool
+	chance  chance
+	writes  []string
+	saves   []*ast.CallExpr
 }
 
 func newDigest(target function) *digest {
-	return &digest{newLocator(target), map[string]bool{}, map[string]bool{}, map[any]bool{}}
+	return &digest{locator: newLocator(target), parts: map[string]bool{}, names: map[string]bool{}, visited: map[any]bool{}}
 }
 
 func (d *digest) add(texts ...string) { d.parts[strings.Join(texts, "\x00")] = true }
@@ -106,7 +114,9 @@ func (d *digest) first(what any) bool {
 
 // addFunction takes in a function's code, and returns what tells it from the others.
 func (d *digest) addFunction(f function) (identity string, err error) {
-	if method, bound := strings.CutSuffix(f.name, "-fm"); bound {
+	if method, bound := strings.CutSuffix(f.name, "-fm"); bound && f.pkg == "main" && strings.HasPrefix(method, "literal_") { // The kernel's form of a closure.
+		return "", hidden("the local variables of the code around it")
+	} else if bound {
 		return "", hidden("the receiver of the method %s", method)
 	}
 	if isBundled(f.pkg) {

@@ -1,6 +1,7 @@
 package codehash
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -21,6 +22,7 @@ const header = `package main
 import (
 	"math/rand/v2"
 	"os"
+	"time"
 	"example.com/lab/helper"
 	"example.com/stranger"
 	"gonum.org/v1/gonum/floats"
@@ -64,7 +66,7 @@ func digestOf(t *testing.T, source, helper string) (string, error) {
 		target.name, target.line = "main.func1", strings.Count(before, "\n")+1
 	}
 	_, err := d.addFunction(target)
-	return d.String(), err
+	return d.String(), cmp.Or(err, d.unwatchable())
 }
 
 func TestOnlyReachableCodeCounts(t *testing.T) {
@@ -116,6 +118,9 @@ func TestWhatCannotBeWatchedIsNamed(t *testing.T) {
 		"func f(name string) { os.ReadFile(name) }":                                                   "os.ReadFile",
 		"func f(name string) { os.Getenv(name) }":                                                     "os.Getenv",
 		"func f() { helper.Read(\"a\") }":                                                             "os.ReadFile",
+		"func f(name string) { os.WriteFile(name, nil, 0) }":                                          "os.WriteFile",
+		"func f() { os.OpenFile(\"log\", os.O_WRONLY|os.O_APPEND, 0) }":                               "os.OpenFile",
+		"func f(p chart) { p.Save(4, 3, \"a.png\") }":                                                 "p.Save",
 		"func f() { stranger.Load() }":                                                                "example.com/stranger",
 		"func f[T any](n int) int { var t T; return size(t) }":                                        "type argument",
 	} {
@@ -185,6 +190,11 @@ func TestUnseededDrawsAreFound(t *testing.T) {
 		"return distuv.UnitNormal.Rand()":                              "distuv.UnitNormal with no Src",
 		"n := distuv.Normal{Sigma: 1}; return n.Rand()":                "distuv.Normal with no Src",
 		"return rand.New(rand.NewPCG(time.Now().Unix(), 1)).Float64()": "a seed from time.Now",
+		"draw := rand.NormFloat64; return draw()":                      "rand.NormFloat64",
+		"return distuv.NewCategorical(w, nil).Rand()":                  "distuv.NewCategorical with no Src",
+		"for _, n := range []distuv.Normal{{Sigma: 1}} { n.Rand() }":   "distuv.Normal with no Src",
+		"return distuv.UnitNormal.Quantile(0.9)":                       "",
+		"start := time.Now(); return time.Since(start).Seconds()":      "",
 		"return rand.New(rand.NewPCG(1, 1)).Float64()":                 "",
 		"return distuv.Normal{Sigma: 1, Src: source}.Rand()":           "",
 	} {
@@ -195,6 +205,9 @@ func TestUnseededDrawsAreFound(t *testing.T) {
 		}
 		if got := p.unseeded(function{"main", "f", file, 0}); got != want {
 			t.Errorf("%s: got %q, want %q", body, got, want)
+		}
+		if _, err := digestOf(t, "func draw() float64 { "+body+" }\nfunc f() { draw() }", helper); errors.Is(err, ErrUnseeded) != (want != "") {
+			t.Errorf("inside a cached function, %s gave %v", body, err)
 		}
 	}
 }

@@ -16,6 +16,8 @@ func (d *digest) addNode(p *program, node ast.Node) error {
 		return nil
 	}
 	d.add(p.path, p.digestOf(node))
+	d.chance.scan(p.fileOf(node), node, nil)
+	d.saves = append(d.saves, p.fileOf(node).saves(node)...)
 	for _, u := range p.uses(node) {
 		d.names[u.name] = true
 		if err := d.addUse(p, u); err != nil {
@@ -31,7 +33,7 @@ func (d *digest) addUse(p *program, u use) error {
 		return hidden("the variable %s.%s, which the program changes", filepath.Base(u.pkg), u.name)
 	case u.pkg != "":
 		d.names[filepath.Base(u.pkg)] = true
-		if watched, value := watchedRead(u); watched {
+		if watched, value := d.watched(u); watched {
 			d.add(u.pkg, u.name, value)
 			return nil
 		}
@@ -58,11 +60,12 @@ func (d *digest) addMember(pkg, name string) error {
 		return err
 	case p != nil:
 		return d.addDeclared(p, name)
-	case readsOutside(pkg, name):
-		return hidden("what %s.%s reads", filepath.Base(pkg), name)
+	case reachesOutside(pkg, name):
+		return hidden("what %s.%s reads or changes", filepath.Base(pkg), name)
 	case !isStandard(pkg) && !isKnown(pkg):
 		return hidden("the package %s, which may read files", pkg)
 	}
+	d.chance.member(pkg, name)
 	return d.addLibrary(pkg)
 }
 

@@ -1,5 +1,5 @@
 // Package watch learns what a cached function depends on besides its code and its arguments: the
-// program's package-level variables, and the files that the library reads for it.
+// program's package-level variables, and the files that the library reads or writes for it.
 package watch
 
 import (
@@ -29,10 +29,10 @@ var log struct {
 	reads     []Read
 }
 
-// File notes that a file or folder of the user's is about to be read, or looked for. It costs
-// nothing outside [Record].
+// File notes that a file or folder of the user's is about to be read or looked for, or has just been
+// written. Either way, a result holds only while the file is as it is now. It costs nothing outside [Record].
 func File(path string) {
-	if filepath.Ext(path) == ".checkpoint" { // The cache's own, and named by its content.
+	if ext := filepath.Ext(path); ext == ".checkpoint" || ext == ".result" && len(filepath.Base(path)) == 32+len(ext) { // The cache's own.
 		return
 	}
 	log.Lock()
