@@ -28,7 +28,8 @@ SlurmdParameters=config_overrides
 LaunchParameters=disable_send_gids
 ReturnToService=2
 KillWait=5
-NodeName=HOST NodeAddr=127.0.0.1 CPUs=2 State=UNKNOWN
+GresTypes=gpu
+NodeName=HOST NodeAddr=127.0.0.1 CPUs=2 Gres=gpu:2 State=UNKNOWN
 PartitionName=test Nodes=ALL State=UP
 `
 
@@ -53,6 +54,9 @@ func startSlurm(t *testing.T) cluster {
 	host, err := os.Hostname()
 	must(t, err)
 	host, _, _ = strings.Cut(host, ".")
+	writeFile(t, dir+"/gpu0", nil) // Slurm counts a GPU only if it has a file.
+	writeFile(t, dir+"/gpu1", nil)
+	writeFile(t, dir+"/gres.conf", []byte("Name=gpu File="+dir+"/gpu[0-1]\n"))
 	finish(t, exec.Command("mungekey", "-c", "-k", dir+"/munge.key"), 0)
 	munge := exec.Command("unshare", "--net", "munged", "--foreground", "--force", "--key-file", dir+"/munge.key",
 		"--socket", dir+"/munge.sock", "--pid-file", dir+"/munge.pid", "--seed-file", dir+"/munge.seed")

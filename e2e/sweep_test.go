@@ -50,11 +50,18 @@ func TestASweepGivesTheSameHereAndOnSlurm(t *testing.T) {
 
 	t.Run("Slurm", func(t *testing.T) {
 		c, there := startSlurm(t), dir+"/there 100%j"
-		submit := func() *exec.Cmd { return c.inside(sweep(there, "--slurm", "--", "--partition", "test", "--time=10")) }
+		submit := func(more ...string) *exec.Cmd {
+			cmd := c.inside(sweep(there, append([]string{"--slurm", "--", "--partition", "test", "--gres", "gpu:1", "--time=10"}, more...)...))
+			cmd.Env = append(cmd.Env, "SBATCH_EXPORT=NONE")
+			return cmd
+		}
 		writeFile(t, dir+"/hold-1", nil)
 		writeFile(t, dir+"/hold-2", nil)
 		contains(t, finish(t, submit(), 0), "Submitted")
 		contains(t, finish(t, submit(), 1), "still in Slurm's queue")
+		if asked := c.run("squeue", "--noheader", "--format=%j %b"); !strings.Contains(asked, "gpu:1") || !strings.Contains(asked, "manymodes-merge N/A") {
+			t.Errorf("the jobs ask for\n%s", asked)
+		}
 		task := func(seed string) (id string) {
 			waitFor(t, "job "+seed, func() bool {
 				content, _ := os.ReadFile(dir + "/held-" + seed)
@@ -72,7 +79,7 @@ func TestASweepGivesTheSameHereAndOnSlurm(t *testing.T) {
 		contains(t, readFile(t, there, "results.json"), `"job": "swept seed=2"`)
 		contains(t, readFile(t, there, "slurm", "merge.txt"), "FAIL  swept seed=2", "log.txt", "1 of 2 jobs")
 
-		contains(t, finish(t, submit(), 0), "1 of 2 jobs to run")
+		contains(t, finish(t, submit("--export=NONE"), 0), "1 of 2 jobs to run")
 		c.drain()
 		if got, want := readFile(t, there, "results.json"), readFile(t, here, "results.json"); got != want {
 			t.Errorf("Slurm gave\n%s\nand this machine\n%s", got, want)

@@ -1,6 +1,7 @@
 package kernel
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -11,10 +12,10 @@ import (
 	"slices"
 	"time"
 
-	"github.com/gofrs/flock"
 	"github.com/spf13/cobra"
 
 	"github.com/manymodes/manymodes/internal/env"
+	"github.com/manymodes/manymodes/kernel/internal/lock"
 	"github.com/manymodes/manymodes/kernel/internal/setup"
 	"github.com/manymodes/manymodes/kernel/internal/step"
 	"github.com/manymodes/manymodes/kernel/internal/sweep"
@@ -103,11 +104,11 @@ func (a app) sweep(ctx context.Context, args []string, o sweepOptions) (err erro
 	if err := errors.Join(sweep.CheckFolder(o.out), sweep.CheckIdle(ctx, o.out), os.MkdirAll(o.out, 0o755)); err != nil {
 		return err
 	}
-	lock := flock.New(filepath.Join(o.out, ".lock"))
-	defer lock.Close()                                    //nolint:errcheck // Exit releases it too.
-	if free, err := lock.TryLock(); err == nil && !free { // Some clusters' disks have no locks.
-		return fmt.Errorf("another sweep is running in %s", o.out)
+	release, err := lock.Try(filepath.Join(o.out, ".lock"))
+	if release == nil {
+		return cmp.Or(err, fmt.Errorf("another sweep is running in %s", o.out))
 	}
+	defer release()
 	missing := len(plan.Missing())
 	if missing > 0 { // Set-up needs the network, which jobs may lack.
 		err = install.Ensure(ctx, setup.Options{})

@@ -122,7 +122,7 @@ func (a app) buildPool(ctx context.Context, plan sweep.Plan) (program string, er
 
 func poolWith(ctx context.Context, program string, files []string) (pooled learn.Estimate, err error) {
 	var refusal bytes.Buffer
-	cmd := step.Command(ctx, nil, program, files...)
+	cmd := step.Command(ctx, []string{"GOMLX_BACKEND=go"}, program, files...) // Its node may have no GPU.
 	cmd.Stderr = &refusal
 	out, err := cmd.Output()
 	if err != nil {

@@ -14,7 +14,7 @@ import (
 	"path/filepath"
 	"time"
 
-	"github.com/gofrs/flock"
+	"github.com/manymodes/manymodes/kernel/internal/lock"
 )
 
 // patience is how long a server may send nothing.
@@ -36,11 +36,11 @@ func (s Set) Get(ctx context.Context, dir string, progress func(done, total int6
 	if err := os.MkdirAll(dir, 0o755); err != nil {
 		return err
 	}
-	lock := flock.New(filepath.Join(dir, "."+s.Folder+".lock"))
-	if _, err := lock.TryLockContext(ctx, 100*time.Millisecond); err != nil {
+	release, err := lock.Wait(ctx, filepath.Join(dir, "."+s.Folder+".lock"))
+	if err != nil {
 		return fmt.Errorf("waiting for another download of %s: %w", s.Name, err)
 	}
-	defer func() { _ = lock.Close() }()
+	defer release()
 	if err := os.MkdirAll(staging, 0o755); err != nil {
 		return err
 	}

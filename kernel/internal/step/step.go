@@ -11,10 +11,10 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"time"
 
-	"github.com/gofrs/flock"
 	"github.com/google/renameio/v2"
+
+	"github.com/manymodes/manymodes/kernel/internal/lock"
 )
 
 // stampName is written last, so a folder without it is the remains of an interrupted step.
@@ -35,17 +35,19 @@ func Ensure(ctx context.Context, progress io.Writer, title, dir, key string, fil
 	if err := os.MkdirAll(filepath.Dir(dir), 0o755); err != nil {
 		return err
 	}
-	lock := flock.New(dir + ".lock")
-	defer lock.Close() //nolint:errcheck // Exit releases it too.
-	locked, err := lock.TryLock()
-	if err == nil && !locked {
-		err = Show(progress, title+" (waiting for another set-up)", func() error {
-			_, err := lock.TryLockContext(ctx, 100*time.Millisecond)
+	release, err := lock.Try(dir + ".lock")
+	if err == nil && release == nil {
+		err = Show(progress, title+" (waiting for another set-up)", func() (err error) {
+			release, err = lock.Wait(ctx, dir+".lock")
 			return err
 		})
 	}
-	if err != nil || Done(dir, key) {
+	if err != nil {
 		return err
+	}
+	defer release()
+	if Done(dir, key) {
+		return nil
 	}
 	return Show(progress, title, func() error {
 		// The stamp goes first, in case the removal is itself interrupted.

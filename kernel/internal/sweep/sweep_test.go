@@ -157,3 +157,13 @@ func TestOptionsThatWouldBreakTheArrayAreRefused(t *testing.T) {
 		}
 	}
 }
+
+func TestTheMergeAsksForNoGPU(t *testing.T) {
+	options := strings.Fields("-p gpu --gres gpu:1 --time=10 -G2 --gpus-per-task=1 --exclusive -A lab --mem-per-gpu 4G")
+	if got := strings.Join(without(options, gpuOptions), " "); got != "-p gpu --time=10 -A lab" {
+		t.Errorf("its options are %s", got)
+	}
+	if got := withoutDefaults([]string{"SBATCH_GPUS_PER_NODE=1", "SBATCH_ACCOUNT=lab", "GRES=1"}, gpuOptions); len(got) != 2 || got[0] != "SBATCH_ACCOUNT=lab" {
+		t.Errorf("its environment is %v", got)
+	}
+}
