@@ -46,7 +46,7 @@ RUN export HOME=/opt/manymodes MAMBA_ROOT_PREFIX=/tmp/conda MANYMODES_REQUIRE_XL
 
 COPY kernel/page_config.json /opt/manymodes/jupyter/etc/jupyter/labconfig/
 COPY docker/start /usr/local/bin/start
-ENV HOME=/home/lab MANYMODES_CACHE=/home/lab/work/.models
+ENV HOME=/home/lab MANYMODES_CACHE=/home/lab/work/.models MANYMODES_VARIABLES=/home/lab/work/.variables
 WORKDIR /home/lab/work
 VOLUME /home/lab/work
 EXPOSE 8888

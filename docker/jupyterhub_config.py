@@ -6,6 +6,8 @@ MANYMODES_STUDENTS   the accounts of this machine that may log in, with commas b
 MANYMODES_GPUS       the numbers of the GPUs to share out, such as 0,1; unset, the CPU image is used
 MANYMODES_DATA       a folder of data sets, which every student can read
 MANYMODES_SCALE      smoke, quick or paper
+MANYMODES_MEMORY     the most memory for each student, such as 8G
+MANYMODES_CPUS       the most cores for each student, such as 2
 """
 
 import os
@@ -34,7 +36,11 @@ c.JupyterHub.spawner_class = "docker"
 c.DockerSpawner.image = "manymodes:cuda" if gpus else "manymodes:cpu"
 c.DockerSpawner.remove = True  # The volume keeps the student's work, and a new image takes effect.
 c.DockerSpawner.volumes = {"manymodes-{username}": "/home/lab/work"}
-c.DockerSpawner.extra_host_config = {"cap_drop": ["ALL"], "security_opt": ["no-new-privileges:true"]}
+c.DockerSpawner.extra_host_config = {"cap_drop": ["ALL"], "security_opt": ["no-new-privileges:true"], "pids_limit": 4096}
+
+# One student's runaway cell must not stop the class.
+c.Spawner.mem_limit = os.environ.get("MANYMODES_MEMORY", "8G")
+c.Spawner.cpu_limit = float(os.environ.get("MANYMODES_CPUS", "2"))
 
 c.Spawner.default_url = "/lab/tree/00-start-here.ipynb"
 c.Spawner.start_timeout = c.Spawner.http_timeout = 180  # A whole class may start at once.

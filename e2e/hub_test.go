@@ -54,7 +54,7 @@ func startHub(t *testing.T, in installation, password string) (address, homes st
 		checkout+"/docker/jupyterhub_config.py", port, freePort(t), freePort(t), password, dir+"/{username}", checkout+"/docker/start")))
 	hub.Dir = dir
 	hub.Env = append(os.Environ(), "PATH="+dir+"/bin:"+os.Getenv("PATH")+":"+bin, "JUPYTER_PATH="+dir+"/jupyter", "MANYMODES_STUDENTS=ada,ben",
-		"MANYMODES_SCALE=smoke", env.HomeVar+"="+env.Home(), env.CacheVar+"=", "GOPROXY=off", "GOMLX_NO_AUTO_INSTALL=1")
+		"MANYMODES_SCALE=smoke", env.HomeVar+"="+env.Home(), env.CacheVar+"=", env.VariablesVar+"=", "GOPROXY=off", "GOMLX_NO_AUTO_INSTALL=1")
 	for i, folder := range strings.Split(strings.TrimSpace(string(goFolders)), "\n") {
 		hub.Env = append(hub.Env, []string{"GOCACHE", "GOMODCACHE", "GOENV"}[i]+"="+folder)
 	}
@@ -74,6 +74,7 @@ func TestAClassOnJupyterHub(t *testing.T) {
 		t.Run(student, func(t *testing.T) {
 			work := filepath.Join(homes, student, "work")
 			writeNotebook(t, work, "exercise", `func scale(context.Context, int) (string, error) { fmt.Println("computed"); return nb.Scale(), nil }
+kept := 1
 fmt.Println(nb.Cache(scale, 0), os.Getenv("USER"))
 nb.Live(func(c *nb.Controls) fig.Figure { return fig.New("", "x", "y").XRange(0, 1+c.Slider("x", 0, 1, 0.5)) })`)
 			p := openBrowser(t)
@@ -95,11 +96,14 @@ nb.Live(func(c *nb.Controls) fig.Figure { return fig.New("", "x", "y").XRange(0,
 			if results, _ := filepath.Glob(work + "/.models/*.result"); len(results) != 1 || !exists(work+"/00-start-here.ipynb") {
 				t.Errorf("%s lacks a course or a cache of their own: %v", student, results)
 			}
+			if values, _ := filepath.Glob(work + "/.variables/*/*/*.value"); len(values) != 1 {
+				t.Errorf("the variables in %s's volume are %v", student, values)
+			}
 		})
 	}
 }
 
-func TestTheHubAsksDockerForOneGPUAStudent(t *testing.T) {
+func TestTheHubAsksDockerForOneGPUAndAShareOfTheMachine(t *testing.T) {
 	cmd := exec.Command(hubPrograms(t)+"/python", "-c", `
 from types import SimpleNamespace as Object
 from traitlets.config.loader import PyFileConfigLoader
@@ -107,7 +111,8 @@ c = PyFileConfigLoader("../docker/jupyterhub_config.py").load_config()
 for id in 1, 2:
     spawner = Object(user=Object(id=id), extra_host_config=c.DockerSpawner.extra_host_config)
     c.Spawner.pre_spawn_hook(spawner)
-    print(c.DockerSpawner.image, spawner.extra_host_config["device_requests"][0]["DeviceIDs"], spawner.extra_host_config["cap_drop"])`)
+    print(c.DockerSpawner.image, spawner.extra_host_config["device_requests"][0]["DeviceIDs"], spawner.extra_host_config["cap_drop"])
+print(c.Spawner.mem_limit, c.Spawner.cpu_limit)`)
 	cmd.Env = append(os.Environ(), "MANYMODES_STUDENTS=ada,ben", "MANYMODES_GPUS=2,3")
-	contains(t, finish(t, cmd, 0), "manymodes:cuda ['3'] ['ALL']\nmanymodes:cuda ['2']")
+	contains(t, finish(t, cmd, 0), "manymodes:cuda ['3'] ['ALL']\nmanymodes:cuda ['2']", "8G 2.0")
 }

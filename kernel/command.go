@@ -76,12 +76,19 @@ func (a app) warn(format string, args ...any) { _, _ = fmt.Fprintf(a.stderr, for
 
 func (a app) setupCommand() *cobra.Command {
 	var jupyterDir, notebookDir string
+	var onlyCopy bool
 	cmd := &cobra.Command{
 		Use:   "setup",
 		Short: "Install JupyterLab, the Go kernel and XLA, as lab and run do when they must",
 		Args:  cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			install, err := setup.Inspect(cmd.Context(), a.source, a.stderr)
+			if err == nil && onlyCopy {
+				if notebookDir == "" || jupyterDir != "" {
+					return errors.New("--only-copy goes with --copy DIR, and with nothing else")
+				}
+				return a.copyCourse(install, notebookDir)
+			}
 			if err == nil {
 				err = install.Ensure(cmd.Context(), setup.Options{Retry: true})
 			}
@@ -90,6 +97,9 @@ func (a app) setupCommand() *cobra.Command {
 			}
 			if jupyterDir != "" {
 				if err := install.Register(jupyterDir); err != nil {
+					return err
+				}
+				if err := install.RegisterWithPapermill(cmd.Context(), jupyterDir); err != nil {
 					return err
 				}
 			}
@@ -104,5 +114,6 @@ func (a app) setupCommand() *cobra.Command {
 	}
 	cmd.Flags().StringVar(&jupyterDir, "register", "", "also add the kernel to the Jupyter data folder `DIR`, for JupyterHub or an editor")
 	cmd.Flags().StringVar(&notebookDir, "copy", "", "also copy the course into `DIR`, keeping the files that are there")
+	cmd.Flags().BoolVar(&onlyCopy, "only-copy", false, "with --copy, install and download nothing")
 	return cmd
 }
