@@ -129,6 +129,10 @@ func (x *execution) run() error {
 	if name := question.FindStringSubmatch(x.Code); name != nil {
 		return x.explain(name[1] + name[2])
 	}
+	if word := strings.TrimSpace(x.Code); (word == "exit" || word == "quit") && !x.state.Load().Has(word) { // A console leaves.
+		x.payload = append(x.payload, wire.Object{"source": "ask_exit", "keepkernel": false})
+		return nil
+	}
 	commands, code := cells.Commands(x.Code)
 	for _, command := range commands {
 		if err := x.at(command.Line, x.command(command)); err != nil {
