@@ -10,8 +10,8 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/manymodes/manymodes/internal/engine/array"
+	"github.com/manymodes/manymodes/internal/engine/check"
 	"github.com/manymodes/manymodes/internal/engine/device"
-	"github.com/manymodes/manymodes/internal/tabular/check"
 )
 
 // Eval compiles the graph that build makes, runs it once and returns its results. Compiling takes far

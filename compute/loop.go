@@ -25,5 +25,5 @@ func Loop[Count int | *graph.Node](count Count, state []*graph.Node, body func(i
 	if !ok {
 		limit = graph.Const(state[0].Graph(), count)
 	}
-	return ops.Loop(graph.Reshape(limit), state, nil, func(i *graph.Node, state, _ []*graph.Node) []*graph.Node { return body(i, state) })
+	return ops.Loop(graph.Reshape(limit), state, body)
 }

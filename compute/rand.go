@@ -16,7 +16,6 @@ import (
 //	Bernoulli(p)                    0 or 1, with the probabilities p of 1
 //	Batch(size, data...)            the same random rows of each node, drawn with replacement
 //	Fold(n)                         an independent stream for each value of a whole-number scalar
-//	Key()                           the two uint32 scalars that define such a stream
 type Rand = ops.Rand
 
 // Seed returns a seed as an input for [Eval] or a [Function], whose graph passes it to [NewRand].

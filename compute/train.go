@@ -9,8 +9,8 @@ import (
 
 	"github.com/gomlx/gomlx/pkg/core/graph"
 
+	"github.com/manymodes/manymodes/internal/engine/check"
 	"github.com/manymodes/manymodes/internal/engine/train"
-	"github.com/manymodes/manymodes/internal/tabular/check"
 	"github.com/manymodes/manymodes/learn"
 )
 

@@ -4,6 +4,7 @@ import (
 	g "github.com/gomlx/gomlx/pkg/core/graph"
 
 	"github.com/manymodes/manymodes/dem/mcmc"
+	"github.com/manymodes/manymodes/internal/engine/anneal"
 	"github.com/manymodes/manymodes/internal/engine/ops"
 )
 
@@ -40,20 +41,17 @@ func halfSquare(z *g.Node) *g.Node { return g.MulScalar(g.ReduceSum(g.Square(z),
 // run takes count transitions while β rises from start to 1, and returns the log importance weights.
 // β rises as a cube, since a narrow target takes hold while β is still small.
 func (a annealing) run(from particles[*g.Node], start, count *g.Node, rng *ops.Rand) (to particles[*g.Node], logWeights *g.Node) {
-	betaAt := func(t *g.Node) *g.Node {
-		share := g.Div(g.ConvertDType(t, count.DType()), count)
-		return g.Add(start, g.Mul(g.OneMinus(start), g.Mul(share, g.Square(share))))
-	}
-	rows := ops.Dim(from.z, 0)
-	end := list[*g.Node](ops.Loop(count, append(from.flatten(), g.Zeros(count.Graph(), ops.Like(from.z, rows))), nil,
-		func(t *g.Node, carried, _ []*g.Node) []*g.Node {
-			flat := list[*g.Node](carried)
-			p, logWeights := unflattenParticles(&flat), flat.Next()
-			beta := betaAt(g.OnePlus(t))
-			logWeights = g.Sub(logWeights, g.Mul(g.Sub(beta, betaAt(t)), a.confined(p.z))) // eq. 5
-			return append(a.move(p, beta, rng.Fold(t)).flatten(), logWeights)
-		}))
-	return unflattenParticles(&end), end.Next()
+	end, logWeights := anneal.Run(anneal.Path[[]*g.Node]{
+		Beta: func(t *g.Node) *g.Node {
+			share := g.Div(t, count)
+			return g.Add(start, g.Mul(g.OneMinus(start), g.Mul(share, g.Square(share))))
+		},
+		LogRatio: func(p []*g.Node, from, to *g.Node) *g.Node { return g.Mul(g.Sub(from, to), a.confined(p[0])) }, // eq. 5
+		Move: func(p []*g.Node, beta *g.Node) []*g.Node {
+			return a.move(particles[*g.Node]{p[0], p[1]}, beta, rng).flatten()
+		},
+	}, count, from.flatten(), g.Zeros(count.Graph(), ops.Like(from.z, ops.Dim(from.z, 0))))
+	return particles[*g.Node]{end[0], end[1]}, logWeights
 }
 
 func (a annealing) confined(z *g.Node) *g.Node {

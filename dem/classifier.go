@@ -81,7 +81,7 @@ func (c *Classifier) MarshalBinary() ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	return modelfile.EncodeVersion(h.version(), classifierKind, classifierHeader{h, c.trials, c.chosen}, arrays)
+	return modelfile.Encode(classifierKind, classifierHeader{h, c.trials, c.chosen}, arrays)
 }
 
 // UnmarshalBinary reads what MarshalBinary wrote, unless the energy is custom: see [Custom.LoadClassifier].

@@ -7,12 +7,11 @@ import (
 	"slices"
 
 	g "github.com/gomlx/gomlx/pkg/core/graph"
-	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
 
+	"github.com/manymodes/manymodes/internal/engine/anneal"
 	"github.com/manymodes/manymodes/internal/engine/array"
 	"github.com/manymodes/manymodes/internal/engine/device"
-	"github.com/manymodes/manymodes/internal/engine/importance"
 	"github.com/manymodes/manymodes/internal/engine/ops"
 	"github.com/manymodes/manymodes/internal/tabular/moments"
 	"github.com/manymodes/manymodes/learn"
@@ -79,7 +78,7 @@ func (s *conditioner) anneal(from particles[array.Array], rows gaps[array.Array]
 // drawn is one row's result, as the net sees it.
 type drawn struct {
 	cases   *mat.Dense
-	weights importance.Summary
+	weights anneal.Summary
 }
 
 // draw anneals, resamples by the importance weights, and lets the copies drift apart.
@@ -99,8 +98,8 @@ func (s *conditioner) draw(block *mat.Dense) ([]drawn, error) {
 	results, parents := make([]drawn, s.targets), []int(nil)
 	for i := range results {
 		own := logWeights[i*s.runs : (i+1)*s.runs]
-		results[i].weights = importance.Summarise(own)
-		for _, run := range resample(own, s.rng) {
+		results[i].weights = anneal.Summarise(own)
+		for _, run := range anneal.Resample(own, s.runs, s.rng) {
 			parents = append(parents, i*s.runs+run)
 		}
 	}
@@ -114,18 +113,4 @@ func (s *conditioner) draw(block *mat.Dense) ([]drawn, error) {
 			p.z.Matrix().Slice(i*s.runs, i*s.runs+s.Samples, 0, dim))
 	}
 	return results[:count], nil
-}
-
-// resample chooses as many runs as there are, systematically and in proportion to their weights. It
-// returns them in a random order.
-func resample(logWeights []float64, rng *rand.Rand) (chosen []int) {
-	n, total := len(logWeights), floats.LogSumExp(logWeights)
-	owed := rng.Float64()
-	for run, logWeight := range logWeights {
-		for owed += float64(n) * math.Exp(logWeight-total); len(chosen) < n && (owed >= 1 || run == n-1); owed-- {
-			chosen = append(chosen, run)
-		}
-	}
-	rng.Shuffle(n, func(i, j int) { chosen[i], chosen[j] = chosen[j], chosen[i] })
-	return chosen
 }

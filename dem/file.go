@@ -30,15 +30,6 @@ type header struct {
 	signature
 }
 
-// version is the oldest format whose readers understand the model. Format 1 knows the paper's
-// families, and a custom H alone, on unscaled data.
-func (h header) version() uint32 {
-	if a := h.Net; h.scaled() || a.Contrast != nil || a.Family == mlpKind.key || a.Family == convKind.key || a.Family == normalizedKind.key || (a.isCustom() && len(a.Hidden) > 0) {
-		return 2
-	}
-	return 1
-}
-
 func (m *Model) describe() (h header, arrays []array.Array, err error) {
 	if m.empty() {
 		return h, nil, errEmpty
@@ -102,7 +93,7 @@ func (m *Model) MarshalBinary() ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	return modelfile.EncodeVersion(h.version(), modelKind, h, arrays)
+	return modelfile.Encode(modelKind, h, arrays)
 }
 
 // UnmarshalBinary reads what MarshalBinary wrote, unless the energy is custom: see [Custom.Load].

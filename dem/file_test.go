@@ -56,16 +56,6 @@ func TestFilesOfFormat1Open(t *testing.T) {
 	near(t, "α", c.Alpha(), 0.25, 0)
 }
 
-// Readers of format 1 must refuse what they do not know, and must still get all that they do.
-func TestFilesHaveTheOldestFormatThatHoldsThem(t *testing.T) {
-	for name, want := range map[string]byte{"spot": 1, "mcrbm": 1, "custom": 1, "mlp": 2, "conv": 2, "stacked": 2, "normalized": 2, "contrast": 2} {
-		m := device.Must(kinds[name].Custom.Load("testdata/" + name + ".model"))
-		if got := device.Must(m.MarshalBinary())[len("MANYMODE")]; got != want {
-			t.Errorf("%s is saved in format %d, want %d", name, got, want)
-		}
-	}
-}
-
 func TestFilesOfFormat2Open(t *testing.T) {
 	for name, want := range map[string]float64{"mlp": -1.9991, "conv": -2.6638, "stacked": -2.0354, "contrast": -2.0799, "normalized": -8.9920} {
 		_, got := quadrature(devicetest.Go(t), device.Must(kinds[name].Custom.Load("testdata/"+name+".model")))

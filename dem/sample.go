@@ -12,7 +12,7 @@ import (
 
 	"github.com/manymodes/manymodes/dem/mcmc"
 	"github.com/manymodes/manymodes/internal/engine/array"
-	"github.com/manymodes/manymodes/internal/tabular/check"
+	"github.com/manymodes/manymodes/internal/engine/check"
 	"github.com/manymodes/manymodes/learn"
 )
 

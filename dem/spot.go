@@ -37,7 +37,6 @@ func (spot) features(v *g.Node, p nodes) []*g.Node { return forwardPass(v, p, st
 // gradient never needs the top layer's logarithm, which the compiler therefore drops.
 func (s spot) gradient(v, quadratic *g.Node, p nodes) *g.Node {
 	f := forwardPass(v, p, studentUnit)
-	g.Neg(f.a[f.top()]) // Unused. A checkpoint is named by its graph, and those of format 1 have this node.
 	through := func(l int, back *g.Node) *g.Node {
 		return g.Div(g.Mul(g.MulScalar(back, 2), f.z[l]), g.OnePlus(g.Square(f.z[l]))) // da/dz = 2z/(1 + z²)
 	}

@@ -128,5 +128,5 @@ func roughLogZ(a architecture, p nodes, base *gaussian[*g.Node], rng *ops.Rand) 
 	start := particles[*g.Node]{z: rng.Normal(ops.Like(base.root, roughRuns, a.Dim)), logStep: g.Zeros(base.root.Graph(), ops.Like(base.root, 1, 1))}
 	start.logStep = g.AddScalar(start.logStep, firstLogStep)
 	_, logWeights := path.run(start, scalarLike(base.root, 0), scalarLike(base.root, roughTemperatures), rng)
-	return g.AddScalar(ops.LogSumExp(logWeights, 0), float64(a.Dim)/2*ops.Log2Pi-math.Log(roughRuns))
+	return g.AddScalar(g.ConvertDType(ops.LogSumExp(logWeights, 0), base.root.DType()), float64(a.Dim)/2*ops.Log2Pi-math.Log(roughRuns))
 }

@@ -11,6 +11,7 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/manymodes/manymodes/dem/mcmc"
+	"github.com/manymodes/manymodes/internal/engine/anneal"
 	"github.com/manymodes/manymodes/internal/engine/array"
 	"github.com/manymodes/manymodes/internal/engine/device"
 	"github.com/manymodes/manymodes/internal/engine/ops"
@@ -63,24 +64,28 @@ func (s *strata) measure(ctx context.Context, m *Model, places []float64, seed u
 	for i, place := range places {
 		radii.Values[i] = math.Exp(place)
 	}
-	start := probe[array.Array]{array.Zeros(probes, 1), array.Zeros(probes, 1),
+	start := probe[array.Array]{array.Zeros(probes, 1).AsDouble(), array.Zeros(probes, 1),
 		array.Normal(rand.New(rand.NewPCG(seed, 1<<34)), 1, probes, m.arch.Dim), array.Full(-1, probes, 1)}
 	update := func(state, data []*g.Node, step *g.Node, rng *ops.Rand) ([]*g.Node, *g.Node) {
 		p, radius, net := probe[*g.Node]{state[0], state[1], state[2], state[3]}, data[0], m.arch.density(unflattenParams(m.arch, data[1:]))
 		axis, done := shell.NewAxis(p.chains, s.term.Axis), g.ConvertDType(step, radius.DType())
-		betaAfter := func(t *g.Node) *g.Node { // It lingers near 1, where a heavy-tailed energy takes hold.
-			return g.OneMinus(g.PowScalar(g.MaxScalar(g.OneMinus(g.DivScalar(t, annealing)), 0), 2.5))
-		}
 		along := func(v *g.Node) *g.Node { across, _ := axis.Across(v); return g.Sub(v, across) } // It begins as N(0, 1).
-		beta, v := betaAfter(g.OnePlus(done)), axis.At(p.chains, radius)
-		gap := g.InsertAxes(g.Sub(halfSquare(along(v)), net.At(v).Energy), -1)
-		p.logWeights = g.Add(p.logWeights, g.Mul(g.Sub(beta, betaAfter(done)), gap)) // eq. 5
-
-		mix := func(base, target *g.Node) *g.Node { return g.Add(g.Mul(g.OneMinus(beta), base), g.Mul(beta, target)) }
-		tempered := mcmc.NewDensity(func(v *g.Node, _ []*g.Node) *g.Node { return mix(halfSquare(along(v)), net.At(v).Energy) },
-			func(v *g.Node, _ []*g.Node) *g.Node { return mix(along(v), net.At(v).Gradient) }, nil)
 		var now mcmc.Point
-		now, p.logSteps = s.sampler.move(tempered, p.chains, radius, p.logSteps, rng)
+		_, p.logWeights = anneal.Path[*g.Node]{
+			Beta: func(t *g.Node) *g.Node { // It lingers near 1, where a heavy-tailed energy takes hold.
+				return g.OneMinus(g.PowScalar(g.MaxScalar(g.OneMinus(g.DivScalar(t, annealing)), 0), 2.5))
+			},
+			LogRatio: func(v, from, to *g.Node) *g.Node { // eq. 5
+				return g.Mul(g.Sub(to, from), g.InsertAxes(g.Sub(halfSquare(along(v)), net.At(v).Energy), -1))
+			},
+			Move: func(v, beta *g.Node) *g.Node {
+				mix := func(base, target *g.Node) *g.Node { return g.Add(g.Mul(g.OneMinus(beta), base), g.Mul(beta, target)) }
+				tempered := mcmc.NewDensity(func(v *g.Node, _ []*g.Node) *g.Node { return mix(halfSquare(along(v)), net.At(v).Energy) },
+					func(v *g.Node, _ []*g.Node) *g.Node { return mix(along(v), net.At(v).Gradient) }, nil)
+				now, p.logSteps = s.sampler.move(tempered, v, radius, p.logSteps, rng)
+				return now.Position
+			},
+		}.Step(done, axis.At(p.chains, radius), p.logWeights)
 
 		across, _ := axis.Across(now.Position)
 		slope := g.AddScalar(g.Neg(shell.Sums(g.Mul(across, now.Gradient))), axis.Free)

@@ -3,9 +3,9 @@ package sfnn
 import (
 	"math"
 
-	"github.com/gomlx/gomlx/pkg/core/dtypes"
 	. "github.com/gomlx/gomlx/pkg/core/graph"
 
+	"github.com/manymodes/manymodes/internal/engine/anneal"
 	"github.com/manymodes/manymodes/internal/engine/ops"
 	"github.com/manymodes/manymodes/internal/tabular/regress"
 )
@@ -40,51 +40,48 @@ func unflattenPoint(in regress.Cursor[*Node]) point {
 	return point{in.Next(), in.Next(), in.Next(), in.Next(), in.Next()}
 }
 
-func (n network) newPath(cases regress.Batch, recognise bool, rng *ops.Rand) path {
+func (n network) newPath(cases regress.Batch, recognise bool) path {
 	p := path{net: n, stem: n.stem(cases.X), target: n.target(cases)}
 	if recognise {
 		p.code = n.encode(cases.X, p.stem, cases.Y, cases.Known)
 	}
+	return p
+}
+
+// withBends readies the path for moves.
+func (p path) withBends(rng *ops.Rand) path {
 	// Try every flip once, at a state that no run depends on. With one stochastic layer under a linear
 	// Gaussian output, log w is quadratic in h, and the guesses are then exact everywhere.
-	one, units := p.at(p.draw(1, rng)), n.allUnits()
+	one, units := p.at(p.draw(1, rng)), p.net.allUnits()
 	square := ops.Like(one.h, 1, units, units)
 	each := ops.Indicator(Equal(Iota(one.h.Graph(), square, 1), Iota(one.h.Graph(), square, 2)), one.h)
-	logQ, logW := p.densities(Abs(Sub(one.h, each)))
+	_, logQ, logW := p.forward(p.net.fixedTo(Abs(Sub(one.h, each))))
 	p.bendQ = Sub(Sub(InsertAxes(logQ, 1), one.logQ), one.flipQ)
 	p.bendW = Sub(Sub(InsertAxes(logW, 1), one.logW), one.flipW)
 	return p
 }
 
-// forward is a pass in which choose sees q's logits. It also returns log q of what was chosen.
-func (p path) forward(choose chooser) (_ pass, logQ *Node) {
+// forward is a pass in which choose sees q's logits. It also returns log q and log w of what was chosen, as [cases, runs].
+func (p path) forward(choose chooser) (through pass, logQ, logW *Node) {
 	if p.code == nil {
-		through := p.net.forwardFrom(p.stem, choose)
-		return through, through.logPrior()
+		through = p.net.forwardFrom(p.stem, choose)
+		return through, through.logPrior(), p.net.logLikelihood(p.target, through) // w = p(y|h, x)
 	}
 	q := p.net.proposal(p.code)
-	through := p.net.forwardFrom(p.stem, q.steer(choose))
-	return through, q.logProbability()
+	through = p.net.forwardFrom(p.stem, q.steer(choose))
+	logQ = q.logProbability()
+	return through, logQ, Add(p.net.logLikelihood(p.target, through), Sub(through.logPrior(), logQ))
 }
 
 func (p path) draw(runs int, rng *ops.Rand) *Node {
-	through, _ := p.forward(fromPrior(rng, runs))
+	through, _, _ := p.forward(fromPrior(rng, runs))
 	return Concatenate(through.states, -1)
-}
-
-// densities returns log q(h) and log w(h), as [cases, runs].
-func (p path) densities(h *Node) (logQ, logW *Node) {
-	through, logQ := p.forward(p.net.fixedTo(h))
-	if logW = p.net.logLikelihood(p.target, through); p.code != nil {
-		logW = Add(logW, Sub(through.logPrior(), logQ))
-	}
-	return logQ, logW
 }
 
 // at guesses the effect of every flip from one backward pass, since the net is smooth in h.
 func (p path) at(h *Node) point {
 	h = Add(h, ZerosLike(h)) // The same values, in a node that does not stop gradients as a draw does.
-	logQ, logW := p.densities(h)
+	_, logQ, logW := p.forward(p.net.fixedTo(h))
 	guess := func(density, bend *Node) *Node {
 		return plus(Mul(Gradient(ReduceAllSum(density), h)[0], OneMinus(MulScalar(h, 2))), bend)
 	}
@@ -120,20 +117,18 @@ func (p path) move(from point, beta *Node, rng *ops.Rand) point {
 // anneal takes |steps| steps from h: up from β = 0 if steps is positive, and otherwise down from 1.
 // The mean of exp(logWeights) estimates p(y|x) on the way up, and its reciprocal on the way down.
 func (p path) anneal(h, steps *Node, rng *ops.Rand) (last, logWeights *Node) {
-	beta := func(step *Node) *Node {
-		done := Div(ConvertDType(step, steps.DType()), Abs(steps))
-		done = Where(GreaterThan(steps, ZerosLike(steps)), done, OneMinus(done))
-		if p.code == nil { // From the prior, a little of a sharp likelihood already changes much.
-			return Mul(done, Square(done))
-		}
-		return done
-	}
 	start := p.at(h)
-	sum := ConvertDType(ZerosLike(start.logW), dtypes.Float64)
-	end := ops.Loop(Abs(steps), append([]*Node{sum}, start.flatten()...), nil, func(i *Node, state, _ []*Node) []*Node {
-		here, next := unflattenPoint(state[1:]), beta(AddScalar(i, 1))
-		gained := ConvertDType(Mul(Sub(next, beta(i)), here.logW), dtypes.Float64)
-		return append([]*Node{Add(state[0], gained)}, p.move(here, next, rng).flatten()...)
-	})
-	return unflattenPoint(end[1:]).h, Squeeze(end[0], -1)
+	end, logWeights := anneal.Run(anneal.Path[[]*Node]{
+		Beta: func(step *Node) *Node {
+			done := Div(step, Abs(steps))
+			done = Where(GreaterThan(steps, ZerosLike(steps)), done, OneMinus(done))
+			if p.code == nil { // From the prior, a little of a sharp likelihood already changes much.
+				return Mul(done, Square(done))
+			}
+			return done
+		},
+		LogRatio: func(here []*Node, from, to *Node) *Node { return Mul(Sub(to, from), unflattenPoint(here).logW) },
+		Move:     func(here []*Node, beta *Node) []*Node { return p.move(unflattenPoint(here), beta, rng).flatten() },
+	}, Abs(steps), start.flatten(), ZerosLike(start.logW))
+	return unflattenPoint(end).h, Squeeze(logWeights, -1)
 }

@@ -103,7 +103,7 @@ func TestGuessesOfFlipsAreExactUnderALinearOutput(t *testing.T) {
 	m := randomModel(t, cfg, p)
 	query := regress.Query{Block: 4, Cases: device.Must(m.arch.Scaler.Cases(p, nil))}
 	guessed, actual, err := m.run.RunTwo(ctx, query, func(in regress.Feed) (guessed, actual *Node) {
-		path := m.arch.bind(in.Params).newPath(in.Batch, true, in.Rand)
+		path := m.arch.bind(in.Params).newPath(in.Batch, true).withBends(in.Rand)
 		from := path.at(path.draw(6, in.Rand))
 		to := path.at(Concatenate([]*Node{OneMinus(ops.Columns(from.h, 0, 1)), ops.Columns(from.h, 1, 3)}, -1))
 		return Concatenate([]*Node{ops.Columns(from.flipQ, 0, 1), ops.Columns(from.flipW, 0, 1)}, -1),

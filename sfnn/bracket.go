@@ -5,19 +5,16 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"math"
 	"math/rand/v2"
-	"slices"
 
 	. "github.com/gomlx/gomlx/pkg/core/graph"
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
-	"gonum.org/v1/gonum/stat/distuv"
 
+	"github.com/manymodes/manymodes/internal/engine/anneal"
 	"github.com/manymodes/manymodes/internal/engine/array"
-	"github.com/manymodes/manymodes/internal/engine/importance"
+	"github.com/manymodes/manymodes/internal/engine/check"
 	"github.com/manymodes/manymodes/internal/engine/ops"
-	"github.com/manymodes/manymodes/internal/tabular/check"
 	"github.com/manymodes/manymodes/internal/tabular/regress"
 	"github.com/manymodes/manymodes/learn"
 )
@@ -147,7 +144,7 @@ func (m *Model) anneal(ctx context.Context, cases regress.Cases, how Inference, 
 	}
 	results, err := m.run.Run(ctx, query, func(in regress.Feed) []*Node {
 		n := a.bind(in.Params)
-		p := n.newPath(in.Batch, recognise, in.Rand)
+		p := n.newPath(in.Batch, recognise).withBends(in.Rand)
 		h := p.draw(runs, in.Rand)
 		h = Where(GreaterThan(in.Number, ZerosLike(in.Number)), h, BroadcastToShape(InsertAxes(in.Units, 1), h.Shape()))
 		h, logWeights := p.anneal(h, in.Number, in.Rand)
@@ -171,7 +168,7 @@ func (r annealed) summarise() weighted[array.Array] {
 	cases, runs, units := r.states.Dims[0], r.states.Dims[1], r.states.Dims[2]
 	sums := weighted[array.Array]{array.Zeros(cases), array.Zeros(cases), array.Zeros(cases, units), r.mean}
 	for i := range cases {
-		summary := importance.Summarise(r.logWeights.Matrix().RawRowView(i))
+		summary := anneal.Summarise(r.logWeights.Matrix().RawRowView(i))
 		sums.logLikelihood.Values[i], sums.effective.Values[i] = summary.LogMean, summary.Effective
 		for run := range runs {
 			floats.AddScaled(sums.states.Matrix().RawRowView(i), 1/float64(runs), r.state(i, run))
@@ -182,14 +179,9 @@ func (r annealed) summarise() weighted[array.Array] {
 
 // resample returns the last state of one run for each case, chosen by weight. The weights must be finite.
 func (r annealed) resample(seed uint64) array.Array {
-	chosen, source := array.Zeros(r.states.Dims[0], r.states.Dims[2]), rand.NewPCG(seed, 2)
+	chosen, rng := array.Zeros(r.states.Dims[0], r.states.Dims[2]), rand.New(rand.NewPCG(seed, 2))
 	for i := range chosen.Dims[0] {
-		weights := slices.Clone(r.logWeights.Matrix().RawRowView(i))
-		peak := floats.Max(weights)
-		for run, w := range weights {
-			weights[run] = math.Exp(w - peak)
-		}
-		chosen.Matrix().SetRow(i, r.state(i, int(distuv.NewCategorical(weights, source).Rand())))
+		chosen.Matrix().SetRow(i, r.state(i, anneal.Resample(r.logWeights.Matrix().RawRowView(i), 1, rng)[0]))
 	}
 	return chosen
 }

@@ -12,8 +12,8 @@ import (
 
 	"github.com/manymodes/manymodes/compute"
 	"github.com/manymodes/manymodes/internal/engine/array"
+	"github.com/manymodes/manymodes/internal/engine/check"
 	"github.com/manymodes/manymodes/internal/engine/ops"
-	"github.com/manymodes/manymodes/internal/tabular/check"
 )
 
 // Custom holds the parts of a net that are code of your own. Any may be nil. Each builds a piece

@@ -58,15 +58,7 @@ func (m *Model) MarshalBinary() ([]byte, error) {
 	for _, s := range m.snapshots {
 		arrays = append(arrays, s.Arrays...)
 	}
-	return modelfile.EncodeVersion(m.arch.format(), fileKind, description{m.arch, m.history, m.snapshots, probe}, arrays)
-}
-
-// format is the oldest version of the file format whose readers understand the net.
-func (a *architecture) format() uint32 {
-	if a.hasSigmoidUnits() && a.Head == nil && len(a.CustomLayers) == 0 && !a.Variational {
-		return a.Scaler.Format()
-	}
-	return max(2, a.Scaler.Format())
+	return modelfile.Encode(fileKind, description{m.arch, m.history, m.snapshots, probe}, arrays)
 }
 
 // UnmarshalBinary reads what MarshalBinary returned, unless it needs [LoadCustom].

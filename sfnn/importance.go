@@ -1,8 +1,6 @@
 package sfnn
 
 import (
-	"slices"
-
 	. "github.com/gomlx/gomlx/pkg/core/graph"
 
 	"github.com/manymodes/manymodes/internal/engine/ops"
@@ -50,12 +48,7 @@ func unflattenWeighted[T any](plan visits, in regress.Cursor[T]) weighted[T] {
 //	p(y|x) ≈ (1/M) Σₘ p(y|h⁽ᵐ⁾, x),    h⁽ᵐ⁾ ~ p(h|x).
 func (n network) sumWeights(plan visits, cases regress.Batch, count *Node, rng *ops.Rand) weighted[*Node] {
 	x, rows := cases.X, ops.Dim(cases.X, 0)
-	outside := invariants{stem: n.stem(x), target: n.target(cases), count: count, net: n}
-	if plan.recognise {
-		outside.code = n.encode(x, outside.stem, cases.Y, cases.Known)
-	}
-	outside.key = rng.Key()
-
+	path := n.newPath(cases, plan.recognise)
 	zeros := func(width int) *Node { return Zeros(x.Graph(), ops.Like(x, rows, width)) }
 	column := zeros(1)
 	sums := runningSums{peak: AddScalar(column, never), weights: column, squares: column}
@@ -63,12 +56,11 @@ func (n network) sumWeights(plan visits, cases regress.Batch, count *Node, rng *
 		sums.states, sums.summary = zeros(max(n.allUnits(), 1)), zeros(n.summaryWidth())
 	}
 	chunks := Floor(DivScalar(AddScalar(count, float64(plan.chunk)-0.5), float64(plan.chunk)))
-	sums = sums.unflatten(ops.Loop(chunks, sums.flatten(), outside.flatten(), func(i *Node, state, fixed []*Node) []*Node {
-		inside := outside.unflatten(fixed)
+	sums = sums.unflatten(ops.Loop(chunks, sums.flatten(), func(i *Node, state []*Node) []*Node {
 		index := Add(Iota(x.Graph(), ops.Like(x, rows, plan.chunk), 1), MulScalar(ConvertDType(i, x.DType()), float64(plan.chunk)))
-		p, logWeights := inside.logWeights(plan, index, ops.RandFromKey(inside.key).Fold(i))
-		logWeights = Where(LessThan(index, inside.count), logWeights, Scalar(x.Graph(), x.DType(), 2*never))
-		return inside.net.accumulate(sums.unflatten(state), p, logWeights).flatten()
+		p, logWeights := path.weigh(plan, index, rng)
+		logWeights = Where(LessThan(index, count), logWeights, Scalar(x.Graph(), x.DType(), 2*never))
+		return n.accumulate(sums.unflatten(state), p, logWeights).flatten()
 	}))
 
 	out := weighted[*Node]{logLikelihood: Add(sums.peak, Log(sums.weights)), effective: Div(Square(sums.weights), sums.squares)}
@@ -83,52 +75,18 @@ func (n network) sumWeights(plan visits, cases regress.Batch, count *Node, rng *
 	return out
 }
 
-// invariants are all that does not depend on the state, and so is computed once, before the loop.
-type invariants struct {
-	stem   *Node
-	target target
-	code   *Node // of the recognition network, if it is used
-	count  *Node
-	key    []*Node
-	net    network
-}
-
-func (v invariants) flatten() []*Node {
-	g := v.target.gram
-	return slices.Concat(regress.Present(v.stem, v.target.y, v.target.known, v.code, v.count), v.key,
-		regress.Present(g.constant, g.linear, g.quadratic), v.net.flatten(v.net.architecture))
-}
-
-// unflatten returns v with the loop's own copy of each node.
-func (v invariants) unflatten(in regress.Cursor[*Node]) invariants {
-	v.stem, v.target.y, v.target.known = in.Next(), in.Next(), in.NextIf(v.target.known != nil)
-	v.code, v.count, v.key = in.NextIf(v.code != nil), in.Next(), in.Take(len(v.key))
-	if v.target.gram != (gram{}) {
-		v.target.gram = gram{constant: in.Next(), linear: in.Next(), quadratic: in.Next()}
-	}
-	v.net = v.net.bind(in)
-	return v
-}
-
-// logWeights returns one chunk's forward pass and the logarithms of its importance weights, for the
+// weigh returns one chunk's forward pass and the logarithms of its importance weights, for the
 // states numbered index [cases, chunk].
-func (v invariants) logWeights(plan visits, index *Node, rng *ops.Rand) (pass, *Node) {
-	n, choose := v.net, fromPrior(rng, plan.chunk)
-	var q *proposal
-	if plan.exact && n.allUnits() > 0 {
-		choose = n.fixedTo(regress.BinaryDigits(index, n.allUnits()))
-	} else if plan.recognise {
-		q = n.proposal(v.code)
-		choose = q.steer(choose)
+func (p path) weigh(plan visits, index *Node, rng *ops.Rand) (pass, *Node) {
+	choose := fromPrior(rng, plan.chunk)
+	if plan.exact && p.net.allUnits() > 0 {
+		choose = p.net.fixedTo(regress.BinaryDigits(index, p.net.allUnits()))
 	}
-	p := n.forwardFrom(v.stem, choose)
-	logWeights := n.logLikelihood(v.target, p) // w = p(y|h, x), for h from the prior
+	through, logQ, logWeights := p.forward(choose)
 	if plan.exact {
-		logWeights = plus(logWeights, p.logPrior()) // w = p(y|h, x) p(h|x)
-	} else if q != nil {
-		logWeights = Add(logWeights, Sub(p.logPrior(), q.logProbability())) // w = p(y|h, x) p(h|x) / q(h|x, y)
+		logWeights = plus(logWeights, logQ) // w = p(y|h, x) p(h|x)
 	}
-	return p, BroadcastToShape(logWeights, index.Shape())
+	return through, BroadcastToShape(logWeights, index.Shape())
 }
 
 // runningSums are over the states so far, with each weight divided by the largest.

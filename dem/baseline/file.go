@@ -4,9 +4,9 @@ import (
 	"errors"
 
 	"github.com/manymodes/manymodes/internal/engine/array"
+	"github.com/manymodes/manymodes/internal/engine/check"
 	"github.com/manymodes/manymodes/internal/engine/flat"
 	"github.com/manymodes/manymodes/internal/modelfile"
-	"github.com/manymodes/manymodes/internal/tabular/check"
 )
 
 // Save writes the model to a file, atomically.

@@ -14,10 +14,10 @@ import (
 	"gonum.org/v1/gonum/stat"
 
 	"github.com/manymodes/manymodes/internal/engine/array"
+	"github.com/manymodes/manymodes/internal/engine/check"
 	"github.com/manymodes/manymodes/internal/engine/device"
 	"github.com/manymodes/manymodes/internal/engine/flat"
 	"github.com/manymodes/manymodes/internal/engine/ops"
-	"github.com/manymodes/manymodes/internal/tabular/check"
 	"github.com/manymodes/manymodes/internal/tabular/doubt"
 	"github.com/manymodes/manymodes/learn"
 )

@@ -8,8 +8,8 @@ import (
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
 
+	"github.com/manymodes/manymodes/internal/engine/anneal"
 	"github.com/manymodes/manymodes/internal/engine/flat"
-	"github.com/manymodes/manymodes/internal/engine/importance"
 )
 
 // Fitting a mixture to weighted samples of the target.
@@ -146,9 +146,9 @@ func (s *searcher) weigh(ctx context.Context, m *mixture) (logZ float64, ok bool
 			logWeights[i] = -outside
 		}
 	}
-	summary := importance.Summarise(logWeights)
+	summary := anneal.Summarise(logWeights)
 	if ok = summary.Effective >= 16; ok {
-		m.reweigh(even.masses(draws, effectiveWeights(logWeights, 1)))
+		m.reweigh(even.masses(draws, anneal.Weights(logWeights, 1)))
 	}
 	return summary.LogMean, ok, nil
 }

@@ -10,8 +10,8 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/manymodes/manymodes/internal/engine/array"
+	"github.com/manymodes/manymodes/internal/engine/check"
 	"github.com/manymodes/manymodes/internal/engine/device"
-	"github.com/manymodes/manymodes/internal/tabular/check"
 	"github.com/manymodes/manymodes/learn"
 )
 
@@ -34,7 +34,7 @@ type Annealing struct {
 	Frames int // how many times, besides the start, to record the runs for pictures
 	Seed   uint64
 
-	Kernel Kernel // in place of Leapfrogs and Rescalings
+	Kernel Kernel // as in [HMC]
 	Mass   Mass   // taken from the Base's covariance, or adapted during the search
 }
 
@@ -80,7 +80,7 @@ func (a *Annealing) fill() error {
 }
 
 func (a *Annealing) path(ctx context.Context, target Target) (path, error) {
-	kernel, err := kernelOf(a.Kernel, a.Leapfrogs, a.Rescalings)
+	kernel, err := KernelWith(a.Kernel, a.Leapfrogs, a.Rescalings)
 	if err = errors.Join(err, a.fill()); err != nil {
 		return path{}, err
 	}

@@ -11,6 +11,7 @@ import (
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
 
+	"github.com/manymodes/manymodes/internal/engine/anneal"
 	"github.com/manymodes/manymodes/internal/engine/array"
 	"github.com/manymodes/manymodes/internal/engine/ops"
 	"github.com/manymodes/manymodes/internal/engine/train"
@@ -21,25 +22,27 @@ import (
 // transitions never depend on their own past, which keeps their weights unbiased.
 const pilots = 8
 
-// annealStep takes the runs from temperature k to k + 1: it is the whole of AIS (section 4).
-func (p path) annealStep(c chains[*Node], logWeight *Node, f fixed[*Node], k *Node, rng *ops.Rand) (chains[*Node], *Node, Info) {
-	before, beta := element(f.schedule, k), element(f.schedule, OnePlus(k))
-	tempered := p.bridge(f, ConvertDType(beta, c.energy.DType()))
-
-	// log w += F_k(v) − F_{k+1}(v) = (β_{k+1} − β_k) (F₀(v) − F(v))
-	logWeight = Add(logWeight, Mul(Sub(beta, before), tempered.gap(pointOf(c.points))))
-
-	// v ~ T_{k+1}(· | v), a transition that leaves exp(−F_{k+1}) unchanged
-	isPilot := ops.Indicator(LessThan(Iota(k.Graph(), c.energy.Shape(), 0), scalarLike(c.energy, pilots)), c.energy)
-	c, info := p.temperedTransition(tempered, c, unflattenMetric(f.metric), isPilot, rng)
-	if p.adapts {
-		c.logStep = track(c.logStep, ReduceAllMean(Slice(info.Acceptance, AxisRange(0, pilots))), p.rejection)
-	}
-	return c, logWeight, info
+// annealing is AIS along the path, by the fixed schedule (section 4). It leaves each move's Info in info.
+func (p path) annealing(f fixed[*Node], info *Info, rng *ops.Rand) anneal.Path[chains[*Node]] {
+	return anneal.Path[chains[*Node]]{
+		Beta: func(k *Node) *Node { return scheduled(f.schedule, k) },
+		// F_k(v) − F_{k+1}(v) = (β_{k+1} − β_k) (F₀(v) − F(v))
+		LogRatio: func(c chains[*Node], from, to *Node) *Node {
+			return Mul(Sub(to, from), p.bridge(f, nil).gap(pointOf(c.points)))
+		},
+		Move: func(c chains[*Node], beta *Node) chains[*Node] {
+			isPilot := ops.Indicator(LessThan(Iota(beta.Graph(), c.energy.Shape(), 0), scalarLike(c.energy, pilots)), c.energy)
+			c, *info = p.temperedTransition(p.bridge(f, ConvertDType(beta, c.energy.DType())), c, unflattenMetric(f.metric), isPilot, rng)
+			if p.adapts {
+				c.logStep = track(c.logStep, ReduceAllMean(Slice(info.Acceptance, AxisRange(0, pilots))), p.rejection)
+			}
+			return c
+		}}
 }
 
-func element(vector, index *Node) *Node {
-	return Reshape(Gather(vector, Reshape(ConvertDType(index, dtypes.Int32), 1, 1)))
+// scheduled returns β_k.
+func scheduled(betas, k *Node) *Node {
+	return Reshape(Gather(betas, Reshape(ConvertDType(k, dtypes.Int32), 1, 1)))
 }
 
 // A passage is one block of runs through a schedule, in either direction.
@@ -72,7 +75,8 @@ func (p path) anneal(ctx context.Context, pass passage) (out passed, err error) 
 		Update: func(state, flat []*Node, k *Node, rng *ops.Rand) ([]*Node, *Node) {
 			var logWeight *Node
 			c := unflattenChains(state, &logWeight)
-			c, logWeight, info := p.annealStep(c, logWeight, unflattenFixed(data, flat), k, rng)
+			var info Info
+			c, logWeight = p.annealing(unflattenFixed(data, flat), &info, rng).Step(k, c, logWeight)
 			return c.flattenWith(&logWeight), ReduceAllMean(info.Acceptance)
 		}})
 	if err != nil {

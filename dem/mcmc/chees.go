@@ -8,8 +8,8 @@ import (
 	. "github.com/gomlx/gomlx/pkg/core/graph"
 
 	"github.com/manymodes/manymodes/compute"
+	"github.com/manymodes/manymodes/internal/engine/check"
 	"github.com/manymodes/manymodes/internal/engine/ops"
-	"github.com/manymodes/manymodes/internal/tabular/check"
 )
 
 const (
@@ -65,7 +65,7 @@ func (c ChEES) Step(density Density, state State, rng *compute.Rand) (State, Inf
 		local = drawLocalStep(from, state.Metric, rng)
 		step = Mul(state.StepSize(), local.factor())
 	}
-	to, end := density.leapfrog(from, start, step, state.Metric, func() *Node { return MinusOne(steps) })
+	to, end := density.leapfrog(from, start, step, state.Metric, MinusOne(steps))
 	var info Info
 	gain := hamiltonianGain(from, to, start, end)
 	state.Point, info = Metropolis(from, to, gain, rng)

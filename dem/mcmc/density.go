@@ -5,36 +5,26 @@ import (
 	. "github.com/gomlx/gomlx/pkg/core/graph"
 )
 
-// An energyFunc is an energy, [chains], or its gradient, [chains, D].
-type energyFunc = func(v *Node, params []*Node) *Node
-
 // A Density is a target as a [Kernel] sees it, inside a graph. During annealing it is a tempered one.
 type Density struct {
-	params           []*Node
-	energy, gradient energyFunc
-	at               func(v *Node, params []*Node) Point
+	at     func(v *Node) Point // The compiler drops the half of it that is not used.
+	params []*Node             // of an RBM, whose Gibbs steps need more than its energy
 }
 
 // NewDensity returns the density exp(−energy(v, params)), for a loop of your own. The functions
 // are as in [Target], and gradient may be nil.
 func NewDensity(energy, gradient func(v *Node, params []*Node) *Node, params []*Node) Density {
-	if gradient == nil {
-		gradient = func(v *Node, params []*Node) *Node { return Gradient(ReduceAllSum(energy(v, params)), v)[0] }
-	}
-	return Density{params: params, energy: energy, gradient: gradient, at: func(v *Node, params []*Node) Point {
-		return Point{Position: v, Energy: energy(v, params), Gradient: gradient(v, params)}
+	return Density{params: params, at: func(v *Node) Point {
+		f := energy(v, params)
+		if gradient == nil {
+			return Point{Position: v, Energy: f, Gradient: Gradient(ReduceAllSum(f), v)[0]}
+		}
+		return Point{Position: v, Energy: f, Gradient: gradient(v, params)}
 	}}
 }
 
-// densityOf suits an energy whose gradient shares most of its work. The compiler drops an unused half.
-func densityOf(at func(v *Node, params []*Node) Point, params []*Node) Density {
-	return Density{params: params, at: at,
-		energy:   func(v *Node, params []*Node) *Node { return at(v, params).Energy },
-		gradient: func(v *Node, params []*Node) *Node { return at(v, params).Gradient }}
-}
-
 // At returns the energy and its gradient at each row of v.
-func (d Density) At(v *Node) Point { return d.at(v, d.params) }
+func (d Density) At(v *Node) Point { return d.at(v) }
 
 // A bridge is the family of energies (1 − β) F₀ + β F between a base and a target (eq. 5).
 type bridge struct {
@@ -44,14 +34,7 @@ type bridge struct {
 
 // density returns the tempered density.
 func (b bridge) density() Density {
-	return Density{params: b.target.params,
-		at: func(v *Node, params []*Node) Point { return b.temper(b.target.at(v, params)) },
-		energy: func(v *Node, params []*Node) *Node {
-			return b.mix(b.base.energy(v, b.base.params), b.target.energy(v, params))
-		},
-		gradient: func(v *Node, params []*Node) *Node {
-			return b.mix(b.base.gradient(v, b.base.params), b.target.gradient(v, params))
-		}}
+	return Density{at: func(v *Node) Point { return b.temper(b.target.At(v)) }}
 }
 
 // temper turns a point of the target into one of the tempered density.

@@ -18,7 +18,7 @@
 //	section 2.1, footnote 3    HMC, and its leapfrog             hamiltonian.go
 //	                           Metropolis's rule                 kernel.go
 //	eq. 5                      the tempered energies             density.go, bridge
-//	section 4                  the AIS step and its weight       anneal.go, annealStep
+//	section 4                  the AIS step and its weight       anneal.go, annealing
 //	footnote 2                 the schedule                      ais.go, PaperSchedule
 //	Table 1                    log(Ẑ ± 3σ̂)                       logz.go
 //	section 8.1                the Parzen estimate               parzen.go

@@ -14,9 +14,9 @@ import (
 	"gonum.org/v1/gonum/mat"
 	"gonum.org/v1/gonum/stat"
 
+	"github.com/manymodes/manymodes/internal/engine/anneal"
+	"github.com/manymodes/manymodes/internal/engine/check"
 	"github.com/manymodes/manymodes/internal/engine/device"
-	"github.com/manymodes/manymodes/internal/engine/importance"
-	"github.com/manymodes/manymodes/internal/tabular/check"
 	"github.com/manymodes/manymodes/learn"
 )
 
@@ -154,7 +154,7 @@ func (e *estimator) tune(ctx context.Context) (enough *passed, err error) {
 		}
 		e.base, e.logStep = e.base.(searched).adapted(runs.end.position.Matrix(), evenEnough(runs.logWeights, len(inside))), runs.logStep
 
-		s := importance.Summarise(inside)
+		s := anneal.Summarise(inside)
 		loss := s.LogMean - median(inside) // half the variance of log-normal weights, which falls as 1/temperatures
 		good, improving := s.Effective >= goodEfficiency*float64(s.Runs), loss < 0.7*before && loss > 0.05
 		if before = loss; !good && !improving {
@@ -164,7 +164,7 @@ func (e *estimator) tune(ctx context.Context) (enough *passed, err error) {
 		// A smaller error needs more of the tails covered, so a share of the runs goes to tuning.
 		blocks := s.StdErr * s.StdErr / (e.Error * e.Error) // that the wanted error needs
 		tuned := good && !improving && round >= minRounds && float64(round) >= min(maxRounds, tuningShare*blocks)
-		if all := importance.Summarise(runs.logWeights); round >= minRounds && all.StdErr <= e.Error && all.Effective >= fairEfficiency*float64(s.Runs) {
+		if all := anneal.Summarise(runs.logWeights); round >= minRounds && all.StdErr <= e.Error && all.Effective >= fairEfficiency*float64(s.Runs) {
 			return &runs, nil
 		}
 		last := tuned || (round >= minRounds && !e.affords(4*temperatures)) || !e.affords(0)
@@ -185,7 +185,7 @@ func withinSupport(logWeights []float64) []float64 {
 // evenEnough flattens the weights until a third of the runs inside the support count.
 func evenEnough(logWeights []float64, inside int) []float64 {
 	for power := 1.0; ; power *= 0.7 {
-		if weights := effectiveWeights(logWeights, power); floats.Sum(weights) >= float64(inside)/3 {
+		if weights := anneal.Weights(logWeights, power); floats.Sum(weights) >= float64(inside)/3 {
 			return weights
 		}
 	}
@@ -238,7 +238,7 @@ func (e *estimator) measure(ctx context.Context, enough *passed) (*Bracket, erro
 			return nil, err
 		}
 		forward.add(runs.logWeights, runs.acceptance)
-		s := importance.Summarise(forward.LogWeights)
+		s := anneal.Summarise(forward.LogWeights)
 		if (s.StdErr <= e.Error && !s.TooFew()) || s.Runs >= maxRuns || e.futile || !e.affords(2*b.Temperatures) {
 			break
 		}
@@ -246,8 +246,7 @@ func (e *estimator) measure(ctx context.Context, enough *passed) (*Bracket, erro
 	forward.doubts = e.doubtsAfter(runs.end, runs.logWeights)
 	forward.summarise()
 
-	rows := resample(runs.logWeights, e.rows, e.rng)
-	e.rng.Shuffle(len(rows), func(i, j int) { rows[i], rows[j] = rows[j], rows[i] })
+	rows := anneal.Resample(runs.logWeights, e.rows, e.rng)
 	b.Samples, e.logStep = learn.Rows(runs.end.position.Matrix(), rows...), runs.logStep
 	if runs, err = e.block(ctx, "Reverse AIS on "+e.Name, reversed(e.betas), b.Samples, 0); err != nil {
 		return nil, err
@@ -270,16 +269,4 @@ func (e *estimator) measure(ctx context.Context, enough *passed) (*Bracket, erro
 		b.Warnings = append(b.Warnings, fmt.Sprintf("the budget ran out with an error of %.2g, where %.2g was wanted", forward.StdErr, e.Error))
 	}
 	return b, nil
-}
-
-// resample returns n rows, each as often as its weight deserves to within one (systematic resampling).
-func resample(logWeights []float64, n int, rng *rand.Rand) []int {
-	cumulative := effectiveWeights(logWeights, 1)
-	floats.CumSum(cumulative, cumulative)
-	rows, offset := make([]int, n), rng.Float64()
-	for i := range rows {
-		row, _ := slices.BinarySearch(cumulative, (float64(i)+offset)/float64(n)*cumulative[len(cumulative)-1])
-		rows[i] = min(row, len(cumulative)-1)
-	}
-	return rows
 }

@@ -12,8 +12,8 @@ import (
 	"gonum.org/v1/gonum/stat"
 
 	"github.com/manymodes/manymodes/internal/engine/array"
+	"github.com/manymodes/manymodes/internal/engine/check"
 	"github.com/manymodes/manymodes/internal/engine/ops"
-	"github.com/manymodes/manymodes/internal/tabular/check"
 	"github.com/manymodes/manymodes/internal/tabular/moments"
 )
 
@@ -96,13 +96,12 @@ func (f *factored) params() []array.Array {
 }
 
 func (f *factored) density(params []*Node) Density {
-	at := func(v *Node, params []*Node) Point {
-		mean, precision := params[0], params[1]
+	mean, precision := params[0], params[1]
+	return Density{at: func(v *Node) Point {
 		offset := Sub(v, mean)
 		gradient := apply(offset, precision, ops.Times)
 		return Point{Position: v, Energy: MulScalar(ReduceSum(Mul(offset, gradient), 1), 0.5), Gradient: gradient}
-	}
-	return densityOf(at, params)
+	}}
 }
 
 func (f *factored) draw(n int, rng *rand.Rand) *mat.Dense {

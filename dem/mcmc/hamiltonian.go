@@ -4,14 +4,13 @@ import (
 	"cmp"
 	"errors"
 	"math"
-	"slices"
 
 	. "github.com/gomlx/gomlx/pkg/core/graph"
 
 	"github.com/manymodes/manymodes/compute"
+	"github.com/manymodes/manymodes/internal/engine/check"
 	"github.com/manymodes/manymodes/internal/engine/ops"
 	"github.com/manymodes/manymodes/internal/engine/shell"
-	"github.com/manymodes/manymodes/internal/tabular/check"
 )
 
 // defaultLeapfrogs is the paper's (footnote 3).
@@ -78,19 +77,18 @@ func (d Density) Leapfrog(from Point, momentum, stepSize *Node, metric Metric, s
 	if steps == 1 {
 		return d.leapfrog(from, momentum, stepSize, metric, nil)
 	}
-	return d.leapfrog(from, momentum, stepSize, metric, func() *Node { return Const(stepSize.Graph(), int32(steps-1)) })
+	return d.leapfrog(from, momentum, stepSize, metric, Const(stepSize.Graph(), int32(steps-1)))
 }
 
-// leapfrog takes one step, and as many more as further builds. The half kicks of neighbouring steps
+// leapfrog takes one step, and further more unless that is nil. The half kicks of neighbouring steps
 // are merged, so each step costs one gradient.
-func (d Density) leapfrog(from Point, p, step *Node, metric Metric, further func() *Node) (Point, *Node) {
+func (d Density) leapfrog(from Point, p, step *Node, metric Metric, further *Node) (Point, *Node) {
 	half := MulScalar(step, 0.5)
 	p = Sub(p, Mul(half, metric.Slope(from.Gradient)))
 	v := Add(from.Position, Mul(step, metric.Move(p)))
 	if further != nil {
-		end := ops.Loop(further(), []*Node{v, p}, slices.Concat([]*Node{step}, d.params), func(_ *Node, state, fixed []*Node) []*Node {
-			v, p, step, params := state[0], state[1], fixed[0], fixed[1:]
-			p = Sub(p, Mul(step, metric.Slope(d.gradient(v, params))))
+		end := ops.Loop(further, []*Node{v, p}, func(_ *Node, state []*Node) []*Node {
+			v, p := state[0], Sub(state[1], Mul(step, metric.Slope(d.At(state[0]).Gradient)))
 			return []*Node{Add(v, Mul(step, metric.Move(p))), p}
 		})
 		v, p = end[0], end[1]
@@ -112,18 +110,16 @@ func (d Density) rescaleAcross(kept shell.Axis, from Point, moves int, rng *ops.
 	if moves < 1 {
 		return from
 	}
-	dim := kept.Free
-	count, key := Const(from.Position.Graph(), int32(moves)), rng.Key()
-	return d.At(ops.Loop(count, []*Node{from.Position, from.Energy}, slices.Concat(key, d.params),
-		func(i *Node, state, fixed []*Node) []*Node {
-			v, energy, rng := state[0], state[1], ops.RandFromKey(fixed).Fold(i)
-			width := Exp(MulScalar(rng.Uniform(energy.Shape()), -math.Log(dim)/2)) // from 1/√D to 1
-			logScale := Mul(width, rng.Normal(energy.Shape()))
-			part, with := kept.Across(v)
-			moved := with(Mul(part, Reshape(Exp(logScale), -1, 1)))
-			there := d.energy(moved, fixed[len(key):])
-			logRatio := Add(Sub(energy, there), MulScalar(logScale, dim)) // The Jacobian is s^D.
-			accept := LogicalAnd(IsFinite(there), LessThan(Log(rng.Uniform(energy.Shape())), logRatio))
-			return []*Node{Where(accept, moved, v), Where(accept, there, energy)}
-		})[0])
+	dim, count := kept.Free, Const(from.Position.Graph(), int32(moves))
+	return d.At(ops.Loop(count, []*Node{from.Position, from.Energy}, func(_ *Node, state []*Node) []*Node {
+		v, energy := state[0], state[1]
+		width := Exp(MulScalar(rng.Uniform(energy.Shape()), -math.Log(dim)/2)) // from 1/√D to 1
+		logScale := Mul(width, rng.Normal(energy.Shape()))
+		part, with := kept.Across(v)
+		moved := with(Mul(part, Reshape(Exp(logScale), -1, 1)))
+		there := d.At(moved).Energy
+		logRatio := Add(Sub(energy, there), MulScalar(logScale, dim)) // The Jacobian is s^D.
+		accept := LogicalAnd(IsFinite(there), LessThan(Log(rng.Uniform(energy.Shape())), logRatio))
+		return []*Node{Where(accept, moved, v), Where(accept, there, energy)}
+	})[0])
 }

@@ -6,8 +6,8 @@ import (
 	"math"
 	"slices"
 
+	"github.com/manymodes/manymodes/internal/engine/anneal"
 	"github.com/manymodes/manymodes/internal/engine/array"
-	"github.com/manymodes/manymodes/internal/engine/importance"
 	"github.com/manymodes/manymodes/internal/modelfile"
 	"github.com/manymodes/manymodes/learn"
 )
@@ -45,7 +45,7 @@ func (z *LogZ) add(logWeights []float64, acceptance float64) {
 
 // summarise computes the estimate from the weights.
 func (z *LogZ) summarise() {
-	s := importance.Summarise(z.LogWeights)
+	s := anneal.Summarise(z.LogWeights)
 	// However well the runs agree, their energies were rounded to float32.
 	spread := math.Hypot(s.StdErr, 4*float32Step*(1+math.Abs(s.LogMean)))
 	z.Estimate, z.EffectiveRuns = learn.Estimate{Value: s.LogMean, StdErr: spread, Warnings: slices.Clone(z.doubts)}, s.Effective
@@ -126,9 +126,6 @@ func (z *LogZ) MarshalBinary() ([]byte, error) {
 	for _, f := range z.Frames {
 		file.Betas = append(file.Betas, f.Beta)
 		arrays = append(arrays, array.FromMatrix(f.Points), array.Vector(f.LogWeights).AsDouble())
-	}
-	if len(z.doubts) > 0 { // A reader of version 1 would drop them.
-		return modelfile.EncodeVersion(2, logZKind, file, arrays)
 	}
 	return modelfile.Encode(logZKind, file, arrays)
 }

@@ -130,9 +130,9 @@ func (m *mixture) params() []array.Array {
 }
 
 func (m *mixture) density(params []*Node) Density {
-	return densityOf(func(v *Node, flat []*Node) Point {
-		var p mixtureParams[*Node]
-		unflatten(p.fields(), flat)
+	var p mixtureParams[*Node]
+	unflatten(p.fields(), params)
+	return Density{at: func(v *Node) Point {
 		u := apply(Sub(v, p.centre), p.inverse, ops.Times)
 		z := Sub(InsertAxes(u, -1), p.means)
 		spread := OnePlus(ReduceSum(Mul(Square(z), p.precisions), 1)) // 1 + q, [n, K]
@@ -153,7 +153,7 @@ func (m *mixture) density(params []*Node) Density {
 		pull := Mul(Div(MulScalar(p.powers, 2), spread), ops.Normalize(logDensities(spread), 1))
 		slope := Sub(Mul(u, ops.TimesT(pull, precisions)), ops.TimesT(pull, weighted))
 		return Point{Position: v, Energy: energy, Gradient: apply(slope, p.inverse, ops.TimesT)}
-	}, params)
+	}}
 }
 
 // manyDimensions is where the distances to the components come to cost more than all else.

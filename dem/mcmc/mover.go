@@ -9,10 +9,10 @@ import (
 	. "github.com/gomlx/gomlx/pkg/core/graph"
 
 	"github.com/manymodes/manymodes/internal/engine/array"
+	"github.com/manymodes/manymodes/internal/engine/check"
 	"github.com/manymodes/manymodes/internal/engine/device"
 	"github.com/manymodes/manymodes/internal/engine/ops"
 	"github.com/manymodes/manymodes/internal/engine/train"
-	"github.com/manymodes/manymodes/internal/tabular/check"
 )
 
 // A mover is a kernel that has been checked against a target. Every sampler moves its chains by one.
@@ -28,10 +28,8 @@ func newMover(target Target, kernel Kernel, rejection float64) (m mover, err err
 	if m.prepared, err = target.prepare(); err != nil {
 		return m, err
 	}
-	if k, ok := kernel.(interface{ check() error }); ok {
-		if err := k.check(); err != nil {
-			return m, err
-		}
+	if kernel, err = KernelWith(kernel, 0, 0); err != nil {
+		return m, err
 	}
 	m.kernel, m.rejection = kernel, rejectionFor(kernel, rejection)
 	if m.rejection >= 1 {

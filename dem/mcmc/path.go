@@ -11,8 +11,9 @@ import (
 	. "github.com/gomlx/gomlx/pkg/core/graph"
 	"gonum.org/v1/gonum/mat"
 
+	"github.com/manymodes/manymodes/internal/engine/anneal"
 	"github.com/manymodes/manymodes/internal/engine/array"
-	"github.com/manymodes/manymodes/internal/tabular/check"
+	"github.com/manymodes/manymodes/internal/engine/check"
 	"github.com/manymodes/manymodes/internal/tabular/moments"
 )
 
@@ -101,14 +102,14 @@ const maxLoneMass = 0.02
 func (p path) doubtsAfter(samples points[array.Array], logWeights []float64) []string {
 	doubts := slices.Concat(p.doubts, roundingWarnings(samples.energy.Values))
 	if s, surveyed := p.base.(*shells); surveyed {
-		return append(doubts, s.edgeWarnings(samples.position.Matrix(), effectiveWeights(logWeights, 1))...)
+		return append(doubts, s.edgeWarnings(samples.position.Matrix(), anneal.Weights(logWeights, 1))...)
 	}
 	found, listed := p.base.(*mixture)
 	if !listed || !slices.ContainsFunc(found.components, func(c component) bool { return c.lone }) {
 		return doubts
 	}
 	var lone float64
-	for k, mass := range found.masses(samples.position.Matrix(), effectiveWeights(logWeights, 1)) {
+	for k, mass := range found.masses(samples.position.Matrix(), anneal.Weights(logWeights, 1)) {
 		if found.components[k].lone {
 			lone += mass
 		}

@@ -97,10 +97,10 @@ func (p *product) params() []array.Array {
 }
 
 // density unrolls the wells, so that all but the last sum is elementwise.
-func (p *product) density(params []*Node) Density {
-	return densityOf(func(v *Node, flat []*Node) Point {
-		var p productParams[*Node]
-		unflatten(p.fields(), flat)
+func (*product) density(params []*Node) Density {
+	var p productParams[*Node]
+	unflatten(p.fields(), params)
+	return Density{at: func(v *Node) Point {
 		u := apply(v, p.inverse, ops.Times)
 		var logDensities, slopes []*Node
 		for k := range ops.Dim(p.means, 0) {
@@ -120,5 +120,5 @@ func (p *product) density(params []*Node) Density {
 		}
 		return Point{Position: v, Energy: Sub(p.logVolume, ReduceSum(Add(peak, Log(total)), 1)),
 			Gradient: apply(Div(slope, total), p.inverse, ops.TimesT)}
-	}, params)
+	}}
 }

@@ -10,9 +10,9 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/manymodes/manymodes/compute"
+	"github.com/manymodes/manymodes/internal/engine/check"
 	"github.com/manymodes/manymodes/internal/engine/ops"
 	"github.com/manymodes/manymodes/internal/engine/shell"
-	"github.com/manymodes/manymodes/internal/tabular/check"
 )
 
 const defaultPower = 3
@@ -39,9 +39,7 @@ func (Radial) Init(start State) State { return start }
 // Step follows a trajectory in u, and keeps its end by Metropolis's rule.
 func (r Radial) Step(density Density, state State, rng *compute.Rand) (State, Info) {
 	w := r.warp(state.Position)
-	warped := densityOf(func(u *Node, params []*Node) Point {
-		return w.pullBack(u, density.at(w.expand(u), params))
-	}, density.params)
+	warped := Density{at: func(u *Node) Point { return w.pullBack(u, density.At(w.expand(u))) }}
 	here := density.rescaleAcross(w.Axis, state.Point, r.Rescalings, rng)
 	from := w.pullBack(w.compress(here.Position), here)
 	start := rng.Normal(from.Position.Shape())

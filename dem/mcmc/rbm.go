@@ -9,17 +9,17 @@ import (
 	"math/rand/v2"
 	"slices"
 
-	"github.com/gomlx/gomlx/pkg/core/dtypes"
 	. "github.com/gomlx/gomlx/pkg/core/graph"
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/manymodes/manymodes/compute"
+	"github.com/manymodes/manymodes/internal/engine/anneal"
 	"github.com/manymodes/manymodes/internal/engine/array"
+	"github.com/manymodes/manymodes/internal/engine/check"
 	"github.com/manymodes/manymodes/internal/engine/device"
 	"github.com/manymodes/manymodes/internal/engine/ops"
 	"github.com/manymodes/manymodes/internal/engine/train"
-	"github.com/manymodes/manymodes/internal/tabular/check"
 	"github.com/manymodes/manymodes/internal/tabular/moments"
 	"github.com/manymodes/manymodes/learn"
 )
@@ -165,7 +165,7 @@ func (r RBM) LogZ(ctx context.Context, cfg Annealing) (*LogZ, error) {
 		run, err := train.Run(ctx, train.Job{Task: "AIS on the RBM", Metric: "mean log weight", Steps: len(cfg.Schedule) - 1, Seed: rng.Uint64(), Fuse: true,
 			State: []array.Array{array.Full(baseLogZ, runs).AsDouble(), array.FromMatrix(coins(rates, runs, rng))}, Data: data.flatten(),
 			Update: func(state, flat []*Node, k *Node, rng *ops.Rand) ([]*Node, *Node) {
-				logWeight, v := annealRBM(state[0], state[1], unflattenFixed(data, flat), k, rng)
+				v, logWeight := rbmPath(unflattenFixed(data, flat), rng).Step(k, state[1], state[0])
 				return []*Node{logWeight, v}, ReduceAllMean(logWeight)
 			}})
 		if err != nil {
@@ -177,17 +177,19 @@ func (r RBM) LogZ(ctx context.Context, cfg Annealing) (*LogZ, error) {
 	return z, nil
 }
 
-// annealRBM goes from temperature k to k + 1 of p_β(v) ∝ exp((1 − β) aᵀv + β bᵀv) Π_j (1 + exp β(vᵀW + c)_j).
-func annealRBM(logWeight, v *Node, f fixed[*Node], k *Node, rng *ops.Rand) (*Node, *Node) {
+// rbmPath leads through p_β(v) ∝ exp((1 − β) aᵀv + β bᵀv) Π_j (1 + exp β(vᵀW + c)_j).
+func rbmPath(f fixed[*Node], rng *ops.Rand) anneal.Path[*Node] {
 	m, baseBias := machineOf(f.target), f.base[0]
-	before, beta := ConvertDType(element(f.schedule, k), v.DType()), ConvertDType(element(f.schedule, OnePlus(k)), v.DType())
-	inputs := m.hiddenInputs(v)
-	visible := Mul(Sub(beta, before), ReduceSum(Mul(v, Sub(m.visibleBias, baseBias)), 1))
-	hidden := ReduceSum(Sub(ops.Log1pExp(Mul(beta, inputs)), ops.Log1pExp(Mul(before, inputs))), 1)
-
-	h := rng.Bernoulli(Sigmoid(Mul(beta, inputs)))
-	v = rng.Bernoulli(Sigmoid(Add(Mul(OneMinus(beta), baseBias), Mul(beta, m.visibleInputs(h)))))
-	return Add(logWeight, ConvertDType(Add(visible, hidden), dtypes.Float64)), v
+	return anneal.Path[*Node]{
+		Beta: func(k *Node) *Node { return ConvertDType(scheduled(f.schedule, k), baseBias.DType()) },
+		LogRatio: func(v, from, to *Node) *Node {
+			hidden := Sub(ops.Log1pExp(Mul(to, m.hiddenInputs(v))), ops.Log1pExp(Mul(from, m.hiddenInputs(v))))
+			return Add(Mul(Sub(to, from), ReduceSum(Mul(v, Sub(m.visibleBias, baseBias)), 1)), ReduceSum(hidden, 1))
+		},
+		Move: func(v, beta *Node) *Node {
+			h := rng.Bernoulli(Sigmoid(Mul(beta, m.hiddenInputs(v))))
+			return rng.Bernoulli(Sigmoid(Add(Mul(OneMinus(beta), baseBias), Mul(beta, m.visibleInputs(h)))))
+		}}
 }
 
 // baseRates returns how often each visible unit is on, kept away from 0 and 1.

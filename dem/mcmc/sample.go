@@ -1,6 +1,7 @@
 package mcmc
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -11,8 +12,8 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/manymodes/manymodes/internal/engine/array"
+	"github.com/manymodes/manymodes/internal/engine/check"
 	"github.com/manymodes/manymodes/internal/engine/device"
-	"github.com/manymodes/manymodes/internal/tabular/check"
 )
 
 // maxChains bounds the rows that an evaluation holds on the device at once.
@@ -40,22 +41,38 @@ type HMC struct {
 
 	Seed uint64
 
-	// Kernel, such as ChEES{} or one of your own, takes the place of Leapfrogs and Rescalings.
+	// Kernel is [Hamiltonian] if nil. Leapfrogs and Rescalings are its own: see [KernelWith].
 	Kernel Kernel
 	// Mass is adapted during a warm-up of 20 transitions or more. A step size that you set, or that
 	// does not adapt, is in the target's own units, so with one AutoMass means UnitMass.
 	Mass Mass
 }
 
-// kernelOf returns the kernel that the settings of Sample or AIS name.
-func kernelOf(kernel Kernel, leapfrogs, rescalings int) (Kernel, error) {
+// KernelWith returns the kernel with that many leapfrog steps and rescalings. A zero keeps the kernel's own
+// number, and a nil kernel is [Hamiltonian]. It is what Kernel, Leapfrogs and Rescalings mean in any settings.
+func KernelWith(kernel Kernel, leapfrogs, rescalings int) (Kernel, error) {
+	err := errors.Join(check.Setting("Leapfrogs", &leapfrogs, 0), check.Setting("Rescalings", &rescalings, 0))
 	if kernel == nil {
-		return Hamiltonian{Leapfrogs: leapfrogs, Rescalings: rescalings}, nil
+		kernel = Hamiltonian{}
 	}
-	if leapfrogs != 0 || rescalings != 0 {
-		return nil, errors.New("a Kernel takes the place of Leapfrogs and Rescalings: set them on the kernel, as in mcmc.Hamiltonian{Leapfrogs: 10}")
+	switch k := kernel.(type) {
+	case Hamiltonian:
+		kernel = Hamiltonian{cmp.Or(leapfrogs, k.Leapfrogs), cmp.Or(rescalings, k.Rescalings)}
+	case Radial:
+		k.Leapfrogs, k.Rescalings = cmp.Or(leapfrogs, k.Leapfrogs), cmp.Or(rescalings, k.Rescalings)
+		kernel = k
+	case ChEES:
+		k.MaxLeapfrogs, k.Rescalings = cmp.Or(leapfrogs, k.MaxLeapfrogs), cmp.Or(rescalings, k.Rescalings)
+		kernel = k
+	default:
+		if leapfrogs != 0 || rescalings != 0 {
+			err = fmt.Errorf("a %T has no Leapfrogs or Rescalings to set: leave them zero", kernel)
+		}
 	}
-	return kernel, nil
+	if k, ok := kernel.(interface{ check() error }); ok && err == nil {
+		err = k.check()
+	}
+	return kernel, err
 }
 
 func (h *HMC) fill(m mover) error {
@@ -89,7 +106,7 @@ func (h HMC) start(dim int) array.Array {
 func Sample(ctx context.Context, target Target, cfg HMC) (*Chains, error) {
 	ctx, done := device.SharePrograms(ctx)
 	defer done()
-	kernel, err := kernelOf(cfg.Kernel, cfg.Leapfrogs, cfg.Rescalings)
+	kernel, err := KernelWith(cfg.Kernel, cfg.Leapfrogs, cfg.Rescalings)
 	if err != nil {
 		return nil, err
 	}

@@ -184,14 +184,3 @@ func stillFalling(records []points[array.Array]) bool {
 	drops := floats.SubTo(make([]float64, len(first.energy.Values)), first.energy.Values, last.energy.Values)
 	return median(drops) > math.Sqrt(float64(first.position.Dims[1]))/2
 }
-
-// effectiveWeights returns weights in proportion to exp(power · logWeights) that add up to their
-// effective number.
-func effectiveWeights(logWeights []float64, power float64) []float64 {
-	weights, peak := make([]float64, len(logWeights)), floats.Max(logWeights)
-	for i, w := range logWeights {
-		weights[i] = math.Exp(power * (w - peak))
-	}
-	floats.Scale(floats.Sum(weights)/floats.Dot(weights, weights), weights)
-	return weights
-}

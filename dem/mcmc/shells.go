@@ -132,13 +132,13 @@ func (s *shells) params() []array.Array {
 
 // density leaves the radial part out of its gradient, since no chain changes its radius.
 func (s *shells) density(params []*Node) Density {
-	return densityOf(func(v *Node, flat []*Node) Point {
-		var p shellParams[*Node]
-		unflatten(p.fields(), flat)
+	var p shellParams[*Node]
+	unflatten(p.fields(), params)
+	return Density{at: func(v *Node) Point {
 		along := shell.Sums(Mul(v, p.unit))
 		logRadius, z := Log(shell.Lengths(Sub(v, Mul(along, p.unit)))), Div(Sub(along, p.mean), p.deviation)
 		bin := ConvertDType(ClipScalar(Div(Sub(logRadius, p.lowest), p.width), 0, shellBins-1), dtypes.Int32)
 		smooth := Add(MulScalar(logRadius, s.free), MulScalar(Square(z), 0.5))
 		return Point{Position: v, Energy: Add(Gather(p.levels, bin), Reshape(smooth, -1)), Gradient: Mul(Div(z, p.deviation), p.unit)}
-	}, params)
+	}}
 }

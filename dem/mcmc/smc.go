@@ -12,11 +12,12 @@ import (
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
 
+	"github.com/manymodes/manymodes/internal/engine/anneal"
 	"github.com/manymodes/manymodes/internal/engine/array"
+	"github.com/manymodes/manymodes/internal/engine/check"
 	"github.com/manymodes/manymodes/internal/engine/device"
 	"github.com/manymodes/manymodes/internal/engine/ops"
 	"github.com/manymodes/manymodes/internal/engine/train"
-	"github.com/manymodes/manymodes/internal/tabular/check"
 	"github.com/manymodes/manymodes/learn"
 )
 
@@ -106,7 +107,7 @@ func (cfg Resampling) run(ctx context.Context, p path) (*Population, error) {
 		var rows []int
 		for island, logWeights := range slices.Collect(slices.Chunk(gaps, size)) {
 			z.LogWeights[island] += floats.LogSumExp(logWeights) - math.Log(float64(size))
-			for _, row := range resample(logWeights, size, rng) {
+			for _, row := range anneal.Resample(logWeights, size, rng) {
 				rows = append(rows, island*size+row)
 			}
 		}
@@ -124,8 +125,7 @@ func (cfg Resampling) run(ctx context.Context, p path) (*Population, error) {
 	}
 	z.doubts = p.doubtsAfter(c.points, logWeights)
 	z.summarise()
-	rows := resample(logWeights, len(logWeights), rng)
-	rng.Shuffle(len(rows), func(i, j int) { rows[i], rows[j] = rows[j], rows[i] })
+	rows := anneal.Resample(logWeights, len(logWeights), rng)
 	return &Population{Samples: learn.Rows(c.position.Matrix(), rows...), LogZ: z}, nil
 }
 
@@ -134,7 +134,7 @@ func (cfg Resampling) run(ctx context.Context, p path) (*Population, error) {
 func longestStride(gaps []float64, limit, keep float64) float64 {
 	inside := withinSupport(gaps)
 	allows := func(stride float64) bool {
-		return len(inside) == 0 || floats.Sum(effectiveWeights(inside, stride)) >= keep*float64(len(inside))
+		return len(inside) == 0 || floats.Sum(anneal.Weights(inside, stride)) >= keep*float64(len(inside))
 	}
 	if allows(limit) {
 		return limit

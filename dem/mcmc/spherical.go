@@ -28,7 +28,7 @@ func (s spherical) Step(density Density, state State, rng *compute.Rand) (State,
 		energy, gradient := a.Release(u, radius, at.Energy, at.Gradient)
 		return Point{Position: u, Energy: energy, Gradient: gradient}
 	}
-	free := densityOf(func(u *Node, params []*Node) Point { return release(u, density.at(a.At(u, radius), params)) }, density.params)
+	free := Density{at: func(u *Node) Point { return release(u, density.At(a.At(u, radius))) }}
 
 	from := release(a.At(state.Position, a.Radius(rng.Normal(state.Position.Shape()))), state.Point)
 	offsets, start := state.Own[stepOffsets], rng.Normal(state.Position.Shape())

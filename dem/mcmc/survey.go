@@ -11,8 +11,8 @@ import (
 	"gonum.org/v1/gonum/interp"
 	"gonum.org/v1/gonum/mat"
 
-	"github.com/manymodes/manymodes/internal/engine/importance"
-	"github.com/manymodes/manymodes/internal/tabular/check"
+	"github.com/manymodes/manymodes/internal/engine/anneal"
+	"github.com/manymodes/manymodes/internal/engine/check"
 )
 
 // A survey is how EstimateLogZ works with a Radial kernel. A density of patches has modes at several
@@ -58,10 +58,10 @@ func (e *estimator) survey(ctx context.Context) (enough *passed, err error) {
 		if err != nil {
 			return nil, err
 		}
-		if e.futile = round > 1 && base.edgeWarnings(runs.end.position.Matrix(), effectiveWeights(runs.logWeights, 1)) != nil; e.futile {
+		if e.futile = round > 1 && base.edgeWarnings(runs.end.position.Matrix(), anneal.Weights(runs.logWeights, 1)) != nil; e.futile {
 			return &runs, nil
 		}
-		s := importance.Summarise(runs.logWeights)
+		s := anneal.Summarise(runs.logWeights)
 		if round > 1 && s.StdErr <= e.Error && s.Effective >= fairEfficiency*float64(s.Runs) {
 			return &runs, nil
 		}
@@ -146,7 +146,7 @@ func (s *shells) following(logRadii, logDensities []float64) *shells {
 	}
 	next := *s
 	next.shares = slices.Repeat([]float64{uniformShare / shellBins}, shellBins)
-	weights := effectiveWeights(levels, flattening)
+	weights := anneal.Weights(levels, flattening)
 	floats.AddScaled(next.shares, (1-uniformShare)/floats.Sum(weights), weights)
 	return &next
 }

@@ -12,8 +12,8 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/manymodes/manymodes/internal/engine/array"
+	"github.com/manymodes/manymodes/internal/engine/check"
 	"github.com/manymodes/manymodes/internal/engine/device"
-	"github.com/manymodes/manymodes/internal/tabular/check"
 )
 
 // Tempering holds the settings of parallel tempering.

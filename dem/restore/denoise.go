@@ -10,9 +10,9 @@ import (
 
 	"github.com/manymodes/manymodes/dem/mcmc"
 	"github.com/manymodes/manymodes/internal/engine/array"
+	"github.com/manymodes/manymodes/internal/engine/check"
 	"github.com/manymodes/manymodes/internal/engine/flat"
 	"github.com/manymodes/manymodes/internal/engine/ops"
-	"github.com/manymodes/manymodes/internal/tabular/check"
 )
 
 // Denoise removes Gaussian noise of the given standard deviation from a picture.

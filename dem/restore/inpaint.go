@@ -13,9 +13,9 @@ import (
 
 	"github.com/manymodes/manymodes/dem/mcmc"
 	"github.com/manymodes/manymodes/internal/engine/array"
+	"github.com/manymodes/manymodes/internal/engine/check"
 	"github.com/manymodes/manymodes/internal/engine/flat"
 	"github.com/manymodes/manymodes/internal/engine/ops"
-	"github.com/manymodes/manymodes/internal/tabular/check"
 )
 
 // Inpaint fills in the pixels where known is 0, whatever they hold, and keeps those where it is 1.

@@ -9,7 +9,7 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/manymodes/manymodes/dem/mcmc"
-	"github.com/manymodes/manymodes/internal/tabular/check"
+	"github.com/manymodes/manymodes/internal/engine/check"
 )
 
 // A Whitener maps whitened patches, one a row, back to pixels along orthogonal axes, as a

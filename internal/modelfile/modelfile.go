@@ -18,8 +18,8 @@ import (
 	"github.com/manymodes/manymodes/internal/engine/array"
 )
 
-// Version is the newest format. All have one layout. A later version marks a file whose description
-// has fields that an earlier reader would ignore, and so misread the model.
+// Version is the format that is written. All have one layout. Raise it when a description gains a field
+// that an earlier reader would ignore, and so misread the model.
 const Version = 3
 
 const (
@@ -55,13 +55,8 @@ type arrayHeader struct {
 	Double bool  `json:"double,omitempty"`
 }
 
-// Encode returns the version 1 file for a kind of model, its JSON-encodable description and its arrays.
+// Encode returns the file for a kind of model, its JSON-encodable description and its arrays.
 func Encode(kind string, meta any, arrays []array.Array) ([]byte, error) {
-	return EncodeVersion(1, kind, meta, arrays)
-}
-
-// EncodeVersion is Encode for a file that only readers of that version or a later one may open.
-func EncodeVersion(version uint32, kind string, meta any, arrays []array.Array) ([]byte, error) {
 	description, err := json.Marshal(meta)
 	if err != nil {
 		return nil, err
@@ -74,7 +69,7 @@ func EncodeVersion(version uint32, kind string, meta any, arrays []array.Array) 
 	if err != nil {
 		return nil, err
 	}
-	out := binary.LittleEndian.AppendUint32([]byte(magic), version)
+	out := binary.LittleEndian.AppendUint32([]byte(magic), Version)
 	out = append(binary.LittleEndian.AppendUint32(out, uint32(len(text))), text...)
 	for _, a := range arrays {
 		for _, v := range a.Values {

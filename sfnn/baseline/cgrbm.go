@@ -13,9 +13,9 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/manymodes/manymodes/internal/engine/array"
+	"github.com/manymodes/manymodes/internal/engine/check"
 	"github.com/manymodes/manymodes/internal/engine/ops"
 	"github.com/manymodes/manymodes/internal/engine/train"
-	"github.com/manymodes/manymodes/internal/tabular/check"
 	"github.com/manymodes/manymodes/internal/tabular/regress"
 	"github.com/manymodes/manymodes/learn"
 )
@@ -156,7 +156,7 @@ func (m *CGRBM) SampleMeans(ctx context.Context, x *mat.Dense, seed uint64) (*ma
 func (m *CGRBM) sample(ctx context.Context, x *mat.Dense, seed uint64, noise float64) (*mat.Dense, error) {
 	return m.f.drawRows(ctx, x, seed, noise, func(in regress.Feed) *Node {
 		r, noise, rng := m.given(in.Params, in.X), in.Number, in.Rand
-		y := r.visible(r.gibbs(Const(r.w.Graph(), int32(mixingSteps)), drawUnits(r.bias, rng), rng))
+		y := r.visible(r.gibbs(mixingSteps, drawUnits(r.bias, rng), rng))
 		return Add(y, Mul(Mul(noise, r.deviation), rng.Normal(y.Shape())))
 	})
 }

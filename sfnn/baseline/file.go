@@ -105,7 +105,7 @@ func (f *fitted) marshal(kind string) ([]byte, error) {
 	if f.run == nil {
 		return nil, errEmpty
 	}
-	return modelfile.EncodeVersion(f.Scaler.Format(), kind, f, f.run.Params)
+	return modelfile.Encode(kind, f, f.run.Params)
 }
 
 // denseArrays counts a layer's weights and biases.

@@ -8,14 +8,13 @@ import (
 	"math"
 	"slices"
 
-	"github.com/gomlx/gomlx/pkg/core/dtypes"
 	. "github.com/gomlx/gomlx/pkg/core/graph"
 	"gonum.org/v1/gonum/mat"
 
+	"github.com/manymodes/manymodes/internal/engine/anneal"
 	"github.com/manymodes/manymodes/internal/engine/array"
-	"github.com/manymodes/manymodes/internal/engine/importance"
+	"github.com/manymodes/manymodes/internal/engine/check"
 	"github.com/manymodes/manymodes/internal/engine/ops"
-	"github.com/manymodes/manymodes/internal/tabular/check"
 	"github.com/manymodes/manymodes/internal/tabular/regress"
 	"github.com/manymodes/manymodes/learn"
 )
@@ -132,39 +131,29 @@ func (m *CGRBM) enumerate(ctx context.Context, biases array.Array) ([]learn.Esti
 	return sums, err
 }
 
-// annealed is the state of the AIS runs: their units, and the logarithms of their importance weights.
-type annealed struct{ h, logWeights *Node }
-
-func (a annealed) flatten() []*Node { return []*Node{a.h, a.logWeights} }
-
-func unflattenAnnealed(in regress.Cursor[*Node]) annealed { return annealed{in.Next(), in.Next()} }
-
-// annealStep is step i of AIS. The steps are even in β², so each adds ½‖Wh‖²/steps to a log weight,
-// and then moves h under the machine with the coupling βW.
-func (c chain) annealStep(i *Node, a annealed) annealed {
-	gain := Div(ReduceSum(Square(ops.TimesT(a.h, c.root)), -1), MulScalar(c.steps, 2))
-	beta := Sqrt(Div(OnePlus(ConvertDType(i, c.steps.DType())), c.steps))
-	c.root = Mul(c.root, beta)
-	return annealed{c.step(i, a.h), Add(a.logWeights, ConvertDType(gain, dtypes.Float64))}
-}
-
 // anneal estimates the same sum by AIS, from β = 0, where the units are independent, to 1.
 func (m *CGRBM) anneal(ctx context.Context, biases array.Array, how Annealing) ([]learn.Estimate, error) {
 	query := regress.Query{Name: fmt.Sprint("anneal", how.Runs), Block: annealBlock, Seed: how.Seed, Number: float64(how.Temperatures), Units: biases}
 	logWeights, err := m.f.run.RunOne(ctx, query, func(in regress.Feed) *Node {
 		c := BroadcastToDims(InsertAxes(in.Units, 1), ops.Dim(in.Units, 0), how.Runs, ops.Dim(in.Units, 1))
-		start := annealed{drawUnits(c, in.Rand), ConvertDType(logTwoCosh(c), dtypes.Float64)}
-		outside := chain{key: in.Rand.Key(), bias: c, root: rbm{w: unflattenRBM(in.Params).coupling}.root(), steps: in.Number}
-		return unflattenAnnealed(ops.Loop(outside.steps, start.flatten(), outside.flatten(), func(i *Node, state, fixed []*Node) []*Node {
-			return outside.unflatten(fixed).annealStep(i, unflattenAnnealed(state)).flatten()
-		})).logWeights
+		root := rbm{w: unflattenRBM(in.Params).coupling}.root()
+		_, logWeights := anneal.Run(anneal.Path[[]*Node]{ // f_β(h) = exp(c·h + β ½‖Wh‖²), which is the machine with the coupling √β W.
+			Beta: func(step *Node) *Node { return Div(step, in.Number) },
+			LogRatio: func(h []*Node, from, to *Node) *Node {
+				return Mul(MulScalar(Sub(to, from), 0.5), ReduceSum(Square(ops.TimesT(h[0], root)), -1))
+			},
+			Move: func(h []*Node, beta *Node) []*Node {
+				return []*Node{gibbsStep(h[0], Mul(root, Sqrt(beta)), c, in.Rand)}
+			},
+		}, in.Number, []*Node{drawUnits(c, in.Rand)}, logTwoCosh(c))
+		return logWeights
 	})
 	if err != nil {
 		return nil, err
 	}
 	sums := make([]learn.Estimate, biases.Dims[0])
 	for i := range sums {
-		summary := importance.Summarise(logWeights.Matrix().RawRowView(i))
+		summary := anneal.Summarise(logWeights.Matrix().RawRowView(i))
 		if sums[i] = (learn.Estimate{Value: summary.LogMean, StdErr: summary.StdErr}); summary.TooFew() {
 			sums[i].Warnings = []string{"too few AIS runs carry the weight for some x, so log Z may be too low and this too high: add Temperatures"}
 		}

@@ -53,7 +53,7 @@ func (m *CGRBM) Predict(ctx context.Context, x *mat.Dense) (predict.Prediction, 
 		r, dims := m.given(in.Params, InsertAxes(in.X, 1)), []int{ops.Dim(in.X, 0), states, hidden}
 		head = regress.Head{Scaler: m.f.Scaler, Variance: Square(r.deviation)}
 		if r.bias = BroadcastToDims(r.bias, dims...); hidden > listedHidden {
-			head.Location = r.visible(r.gibbs(Const(in.X.Graph(), int32(mixingSteps)), drawUnits(r.bias, in.Rand), in.Rand))
+			head.Location = r.visible(r.gibbs(mixingSteps, drawUnits(r.bias, in.Rand), in.Rand))
 			return regress.EqualWeights(head), head
 		}
 		h := BroadcastToDims(InsertAxes(everyState(r.w), 0), dims...)

@@ -1,8 +1,6 @@
 package baseline
 
 import (
-	"slices"
-
 	. "github.com/gomlx/gomlx/pkg/core/graph"
 
 	"github.com/manymodes/manymodes/internal/engine/ops"
@@ -42,45 +40,21 @@ func drawUnits(logits *Node, rng *ops.Rand) *Node {
 	return AddScalar(rng.Bernoulli(Sigmoid(logits)), -0.5)
 }
 
-// A chain is what Gibbs steps from h to h need. They never make y: given h, the logits' share zW is
-// Gaussian with mean hG and covariance G = WᵀW, which is small.
-type chain struct {
-	key   []*Node // of the random stream
-	bias  *Node
-	root  *Node // any matrix with rootᵀ·root = G
-	steps *Node // for annealing only
-}
-
-func (c chain) flatten() []*Node {
-	return slices.Concat(c.key, regress.Present(c.bias, c.root, c.steps))
-}
-
-func (c chain) unflatten(in regress.Cursor[*Node]) chain {
-	return chain{in.Take(len(c.key)), in.Next(), in.Next(), in.NextIf(c.steps != nil)}
-}
-
-// step is Gibbs step number i.
-func (c chain) step(i, h *Node) *Node {
-	rng := ops.RandFromKey(c.key).Fold(i)
-	z := ops.TimesT(h, c.root)
-	field := ops.Times(Add(z, rng.Normal(z.Shape())), c.root) // zW, given h
-	return drawUnits(Add(field, c.bias), rng)
+// gibbsStep goes from h to h, and never makes y: given h, the logits' share zW is Gaussian with mean hG and
+// covariance G = WᵀW, which is small. root is any matrix with rootᵀ·root = G.
+func gibbsStep(h, root, bias *Node, rng *ops.Rand) *Node {
+	z := ops.TimesT(h, root)
+	field := ops.Times(Add(z, rng.Normal(z.Shape())), root) // zW, given h
+	return drawUnits(Add(field, bias), rng)
 }
 
 // gibbs takes count steps from h.
-func (r rbm) gibbs(count, h *Node, rng *ops.Rand) *Node {
-	outside := chain{root: r.root(), key: rng.Key(), bias: r.bias}
-	return ops.Loop(count, []*Node{h}, outside.flatten(), func(i *Node, h, fixed []*Node) []*Node {
-		return []*Node{outside.unflatten(fixed).step(i, h[0])}
+func (r rbm) gibbs(count int, h *Node, rng *ops.Rand) *Node {
+	root := r.root()
+	return ops.Loop(Const(h.Graph(), int32(count)), []*Node{h}, func(_ *Node, h []*Node) []*Node {
+		return []*Node{gibbsStep(h[0], root, r.bias, rng)}
 	})[0]
 }
-
-// newtonSchulz is the pair of matrices that approach A^½ and its inverse.
-type newtonSchulz struct{ root, inverse *Node }
-
-func (s newtonSchulz) flatten() []*Node { return []*Node{s.root, s.inverse} }
-
-func unflattenRoots(in regress.Cursor[*Node]) newtonSchulz { return newtonSchulz{in.Next(), in.Next()} }
 
 // root returns a matrix R with RᵀR = WᵀW and as few rows as it can. For a tall W that is
 // (WᵀW)^½, by Newton and Schulz's iteration, since graphs have no Cholesky factor.
@@ -94,16 +68,16 @@ func (r rbm) root() *Node {
 	gram := DotGeneral(w, []int{0}, nil, w, []int{0}, nil)
 	norm := AddScalar(Sqrt(ReduceAllSum(Square(gram))), 1e-20)
 	start := Add(Div(gram, norm), MulScalar(identity, 1e-6)) // Rounding must leave no negative eigenvalue.
-	last := ops.Loop(Const(g, int32(22)), newtonSchulz{start, identity}.flatten(), []*Node{identity}, func(_ *Node, state, identity []*Node) []*Node {
-		s := unflattenRoots(state)
-		t := MulScalar(Sub(MulScalar(identity[0], 3), ops.Times(s.inverse, s.root)), 0.5)
-		return newtonSchulz{ops.Times(s.root, t), ops.Times(t, s.inverse)}.flatten()
+	last := ops.Loop(Const(g, int32(22)), []*Node{start, identity}, func(_ *Node, state []*Node) []*Node {
+		root, inverse := state[0], state[1]
+		t := MulScalar(Sub(MulScalar(identity, 3), ops.Times(inverse, root)), 0.5)
+		return []*Node{ops.Times(root, t), ops.Times(t, inverse)}
 	})
-	return Mul(StopGradient(unflattenRoots(last).root), Sqrt(norm))
+	return Mul(StopGradient(last[0]), Sqrt(norm))
 }
 
 // contrast returns where Gibbs chains that start at y are after the given number of steps.
 func (r rbm) contrast(y *Node, steps int, rng *ops.Rand) *Node {
-	h := r.gibbs(Const(y.Graph(), int32(steps-1)), drawUnits(r.logits(y), rng), rng)
+	h := r.gibbs(steps-1, drawUnits(r.logits(y), rng), rng)
 	return Add(r.visible(h), Mul(r.deviation, rng.Normal(y.Shape())))
 }

@@ -9,8 +9,8 @@ import (
 	"math/rand/v2"
 	"slices"
 
+	"github.com/manymodes/manymodes/internal/engine/check"
 	"github.com/manymodes/manymodes/internal/engine/device"
-	"github.com/manymodes/manymodes/internal/tabular/check"
 	"github.com/manymodes/manymodes/learn"
 )
 

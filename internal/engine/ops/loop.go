@@ -14,30 +14,30 @@ import (
 	"github.com/manymodes/manymodes/internal/engine/workaround"
 )
 
-// Loop compiles `for i := range count { state = body(i, state, fixed) }` as one While.
+// Loop compiles `for i := range count { state = body(i, state) }` as one While.
 //
 // count is a scalar of any numeric type, and i is an int32 scalar. The body may use reductions,
-// Gradient, other loops and any node from outside; those in fixed are passed to it. Asking for a
-// gradient through the loop is an error.
+// Gradient, other loops and any node from outside. Asking for a gradient
+// through the loop is an error.
 //
 // A GPU waits for the host after each pass unless count is a constant.
-func Loop(count *Node, state, fixed []*Node, body func(i *Node, state, fixed []*Node) []*Node) []*Node {
+func Loop(count *Node, state []*Node, body func(i *Node, state []*Node) []*Node) []*Node {
 	g := count.Graph()
-	start := loopState{counter: Const(g, int32(0)), limit: ConvertDType(count, dtypes.Int32), state: state, fixed: fixed}
+	start := loopState{counter: Const(g, int32(0)), limit: ConvertDType(count, dtypes.Int32), state: state}
 	closure := func(name string, build func(loopState) []*Node) *Function {
 		return workaround.Closure(g, func() []*Node {
 			in := start.flatten()
 			for i, node := range in {
 				in[i] = Parameter(g, fmt.Sprintf("%s%d_%d", name, start.counter.Id(), i), node.Shape())
 			}
-			return build(start.unflatten(in))
+			return build(unflattenLoop(in))
 		})
 	}
 	condition := closure("while", func(s loopState) []*Node { return []*Node{LessThan(s.counter, s.limit)} })
 	step := closure("do", func(s loopState) []*Node {
 		counters.Store(g.CurrentFunc(), s.counter)
 		defer counters.Delete(g.CurrentFunc())
-		s.state = body(s.counter, slices.Clone(s.state), slices.Clone(s.fixed))
+		s.state = body(s.counter, slices.Clone(s.state))
 		requireSameShapes(state, s.state)
 		device.NoteWiring(slices.Concat(start.flatten(), s.state))
 		s.counter = AddScalar(s.counter, 1)
@@ -45,7 +45,7 @@ func Loop(count *Node, state, fixed []*Node, body func(i *Node, state, fixed []*
 	})
 	end := While(condition, step, start.flatten()...)
 	workaround.DependOnCaptured(end[0].Inputs()[0], start.counter)
-	return start.unflatten(end).state
+	return unflattenLoop(end).state
 }
 
 // counters has the counter of each loop body, a *Function, that is being built.
@@ -64,16 +64,15 @@ func countersSince(g *Graph, outer *Function) (found []*Node) {
 // loopState is what a While carries.
 type loopState struct {
 	counter, limit *Node
-	state, fixed   []*Node
+	state          []*Node
 }
 
 func (s loopState) flatten() []*Node {
-	return slices.Concat([]*Node{s.counter, s.limit}, s.state, s.fixed)
+	return slices.Concat([]*Node{s.counter, s.limit}, s.state)
 }
 
-func (s loopState) unflatten(nodes []*Node) loopState {
-	rest, n := nodes[2:], len(s.state)
-	return loopState{counter: nodes[0], limit: nodes[1], state: rest[:n:n], fixed: rest[n:]}
+func unflattenLoop(nodes []*Node) loopState {
+	return loopState{nodes[0], nodes[1], slices.Clip(nodes[2:])}
 }
 
 func requireSameShapes(before, after []*Node) {

@@ -21,8 +21,8 @@ func TestLoopReducesInsideAndOutside(t *testing.T) {
 		out := device.Must(device.Eval(ctx, func(in []*Node) []*Node {
 			state := []*Node{ReduceAllSum(in[0])}
 			for range 2 {
-				state = Loop(in[1], state, in[:1], func(i *Node, state, fixed []*Node) []*Node {
-					return []*Node{Add(state[0], Mul(MulScalar(ReduceAllSum(fixed[0]), 7), ConvertDType(i, fixed[0].DType())))}
+				state = Loop(in[1], state, func(i *Node, state []*Node) []*Node {
+					return []*Node{Add(state[0], Mul(MulScalar(ReduceAllSum(in[0]), 7), ConvertDType(i, in[0].DType())))}
 				})
 			}
 			return []*Node{Add(state[0], MulScalar(ReduceAllSum(in[0]), 7))}
@@ -52,9 +52,9 @@ func TestLoopsNestAndUseOuterNodes(t *testing.T) {
 	devicetest.Both(t, func(t *testing.T, ctx context.Context) {
 		p := device.Compile(ctx, func(in []*Node) []*Node {
 			w, two := in[1], Const(in[0].Graph(), 2)
-			end := Loop(in[2], []*Node{in[0], in[0]}, nil, func(i *Node, outer, _ []*Node) []*Node {
-				x := Loop(i, outer[:1], nil, func(_ *Node, middle, _ []*Node) []*Node {
-					x := Loop(two, middle, nil, func(_ *Node, inner, _ []*Node) []*Node {
+			end := Loop(in[2], []*Node{in[0], in[0]}, func(i *Node, outer []*Node) []*Node {
+				x := Loop(i, outer[:1], func(_ *Node, middle []*Node) []*Node {
+					x := Loop(two, middle, func(_ *Node, inner []*Node) []*Node {
 						return []*Node{Sub(inner[0], Gradient(ReduceAllSum(Mul(w, Square(inner[0]))), inner[0])[0])}
 					})[0]
 					return []*Node{Add(x, ReduceAllSum(w))}
@@ -78,8 +78,8 @@ func TestEachPassDrawsItsOwnNumbers(t *testing.T) {
 	devicetest.Both(t, func(t *testing.T, ctx context.Context) {
 		ends := device.Must(device.Eval(ctx, func(in []*Node) []*Node {
 			rng, five := NewRand(in[1]), Const(in[0].Graph(), 5)
-			return Loop(five, in[:1], nil, func(_ *Node, x, _ []*Node) []*Node {
-				return Loop(five, x, nil, func(j *Node, x, _ []*Node) []*Node {
+			return Loop(five, in[:1], func(_ *Node, x []*Node) []*Node {
+				return Loop(five, x, func(j *Node, x []*Node) []*Node {
 					return []*Node{Add(x[0], Add(rng.Normal(x[0].Shape()), rng.Fold(j).Normal(x[0].Shape())))}
 				})
 			})
@@ -92,7 +92,7 @@ func TestEachPassDrawsItsOwnNumbers(t *testing.T) {
 
 func TestLoopMistakesAreNamed(t *testing.T) {
 	triple := func(start *Node, body func(x *Node) []*Node) *Node {
-		return Loop(Const(start.Graph(), 3), []*Node{start}, nil, func(_ *Node, x, _ []*Node) []*Node { return body(x[0]) })[0]
+		return Loop(Const(start.Graph(), 3), []*Node{start}, func(_ *Node, x []*Node) []*Node { return body(x[0]) })[0]
 	}
 	for _, c := range []struct {
 		want  string

@@ -66,15 +66,6 @@ func (r *Rand) fold(counter *Node) *Rand {
 	return newRand(mix(Add(low, high)), high)
 }
 
-// Key returns the stream as nodes, to pass into a Loop, where RandFromKey restores it.
-func (r *Rand) Key() []*Node {
-	child := r.Fold(Const(r.low.Graph(), uint32(0)))
-	return []*Node{child.low, child.high}
-}
-
-// RandFromKey undoes Key. Fold the loop's counter into the result.
-func RandFromKey(key []*Node) *Rand { return newRand(key[0], key[1]) }
-
 func (r *Rand) salt() *Node { return Const(r.low.Graph(), r.draws*0x9e3779b9) }
 
 // mix is a bijection of uint32 in which each input bit flips half of the output bits. The

@@ -22,7 +22,7 @@ func contrast(settings learn.Optimizer) Job {
 	job.Optimize(device.Must(NewOptimizer(settings, 0.1, 1)), []array.Array{array.Full(0.5, 2, 2)},
 		func(params, data []*Node, step *Node, _ *ops.Rand) ([]*Node, *Node) {
 			w, x := params[0], data[0]
-			moved := ops.Loop(Const(w.Graph(), 2), data, nil, func(_ *Node, v, _ []*Node) []*Node { return []*Node{ops.Times(v[0], w)} })[0]
+			moved := ops.Loop(Const(w.Graph(), 2), data, func(_ *Node, v []*Node) []*Node { return []*Node{ops.Times(v[0], w)} })[0]
 			samples := StopGradient(Where(LessThan(ops.Times(moved, w), x), moved, x))
 			loss := ReduceAllSum(Square(ops.Times(samples, w)))
 			return Gradient(loss, w), loss

@@ -11,16 +11,15 @@ import (
 	. "github.com/gomlx/gomlx/pkg/core/graph"
 
 	"github.com/manymodes/manymodes/internal/engine/array"
+	"github.com/manymodes/manymodes/internal/engine/check"
 	"github.com/manymodes/manymodes/internal/engine/workaround"
-	"github.com/manymodes/manymodes/internal/tabular/check"
 	"github.com/manymodes/manymodes/learn"
 )
 
 // Kingma and Ba's constants.
 const adamBeta1, adamBeta2, adamEpsilon = 0.9, 0.999, 1e-8
 
-// Optimizer is checked settings for a run of Steps updates. A setting that is left at zero adds no
-// node to the graph, whose nodes name a checkpoint.
+// Optimizer is checked settings for a run of Steps updates.
 type Optimizer struct {
 	learn.Optimizer
 	Steps int

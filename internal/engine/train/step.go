@@ -70,8 +70,8 @@ func (j *Job) step(inputs []*Node) []*Node {
 // steps is step, count times in one loop.
 func (j *Job) steps(count *Node, inputs []*Node) []*Node {
 	in := unflatten(inputs, len(j.State))
-	return ops.Loop(count, in.carried(), in.fixed(), func(_ *Node, carried, fixed []*Node) []*Node {
-		return j.step(slices.Concat(carried, fixed))
+	return ops.Loop(count, in.carried(), func(_ *Node, carried []*Node) []*Node {
+		return j.step(slices.Concat(carried, in.fixed()))
 	})
 }
 

@@ -140,7 +140,7 @@ func TestCheckpointFollowsWhatALoopReturns(t *testing.T) {
 	ctx := learn.WithCheckpoints(devicetest.Go(t), t.TempDir())
 	for choice, want := range []float64{4, 9} {
 		job := Job{Steps: 1, State: []array.Array{array.Full(3)}, Update: func(state, _ []*Node, step *Node, _ *ops.Rand) ([]*Node, *Node) {
-			return ops.Loop(Const(step.Graph(), 1), state, nil, func(_ *Node, x, _ []*Node) []*Node {
+			return ops.Loop(Const(step.Graph(), 1), state, func(_ *Node, x []*Node) []*Node {
 				return []*Node{OnePlus(x[0]), Square(x[0])}[choice : choice+1]
 			}), step
 		}}

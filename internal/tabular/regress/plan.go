@@ -10,10 +10,10 @@ import (
 	"github.com/gomlx/gomlx/pkg/core/graph"
 
 	"github.com/manymodes/manymodes/internal/engine/array"
+	"github.com/manymodes/manymodes/internal/engine/check"
 	"github.com/manymodes/manymodes/internal/engine/device"
 	"github.com/manymodes/manymodes/internal/engine/ops"
 	"github.com/manymodes/manymodes/internal/engine/train"
-	"github.com/manymodes/manymodes/internal/tabular/check"
 	"github.com/manymodes/manymodes/learn"
 )
 

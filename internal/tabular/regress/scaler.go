@@ -11,7 +11,7 @@ import (
 	"gonum.org/v1/gonum/stat"
 
 	"github.com/manymodes/manymodes/internal/engine/array"
-	"github.com/manymodes/manymodes/internal/tabular/check"
+	"github.com/manymodes/manymodes/internal/engine/check"
 	"github.com/manymodes/manymodes/internal/tabular/moments"
 	"github.com/manymodes/manymodes/learn"
 )
@@ -149,17 +149,6 @@ func (s Scaler) Outputs() int { return len(s.YMean) }
 func (s Scaler) Whole() bool {
 	return s.Inputs() > 0 && s.Outputs() > 0 && len(s.XScale) == s.Inputs() && len(s.YScale) == s.Outputs() &&
 		len(s.Floor) == s.Outputs() && (!s.Skip || s.Inputs() == s.Outputs()) && s.columnsAreWhole() && s.Whitening.fits(s.Inputs())
-}
-
-// Format is the oldest version of the file format whose readers would give the scaler's numbers.
-func (s Scaler) Format() uint32 {
-	switch {
-	case s.Whitening != nil:
-		return 3
-	case len(s.Gaps) > 0 || len(s.Discrete) > 0:
-		return 2
-	}
-	return 1
 }
 
 // standardize returns (m − mean) / scale, with NaN where m has it.
