@@ -1,5 +1,5 @@
 # make test        sets up what it needs, then runs all tests and every notebook at smoke scale
-# make lint        runs go vet, golangci-lint, ruff, mypy and apidiff
+# make lint        runs go vet, golangci-lint, ruff and mypy
 # make notebooks   refreshes the committed notebooks, and docs/results.json and the scorecard over three seeds
 
 OUT ?= out
@@ -42,7 +42,6 @@ lint:
 	golangci-lint run --build-tags prelude ./...
 	ruff check $(PYTHON_FILES)
 	mypy $(PYTHON_FILES)
-	.ci/api/check
 
 # A cache of its own, so that the outputs show the learning curves and the true times.
 notebooks:

@@ -17,7 +17,7 @@ func TestTheBinaryHoldsTheWholeModule(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	notForCells := map[string]bool{"bench": true, "docker": true, "e2e": true}
+	notForCells := map[string]bool{"bench": true, "docker": true, "e2e": true, "tools": true}
 	for _, file := range append(strings.Fields(string(listed)), "notebooks") {
 		file = strings.TrimPrefix(file, "github.com/manymodes/manymodes/")
 		top, _, _ := strings.Cut(file, "/")

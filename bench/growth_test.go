@@ -34,10 +34,10 @@ func TestLongRunsDoNotGrowTheProcess(t *testing.T) {
 	const steps = 20000
 	for name, fit := range map[string]func(context.Context){
 		"sfnn": func(ctx context.Context) {
-			device.Must(sfnn.Fit(ctx, sfnn.Config{Steps: steps, Batch: 8, Samples: 4}, noise(100, 1)))
+			device.Must(sfnn.Fit(ctx, sfnn.Paper(sfnn.Config{Steps: steps, Batch: 8, Samples: 4}), noise(100, 1)))
 		},
 		"dem": func(ctx context.Context) { // Its weights and chains would leak 400 MB.
-			device.Must(dem.Fit(ctx, dem.Config{Hidden: []int{64}, Steps: steps, Batch: 16, Leapfrogs: 2}, normal(1, 500, 16)))
+			device.Must(dem.Fit(ctx, dem.Paper(dem.Config{Hidden: []int{64}, Steps: steps, Batch: 16, Leapfrogs: 2}), normal(1, 500, 16)))
 		},
 	} {
 		var early, late float64
@@ -56,7 +56,7 @@ func TestLongRunsDoNotGrowTheProcess(t *testing.T) {
 
 func TestEvaluationMemoryStaysFlat(t *testing.T) {
 	ctx, data := devicetest.XLA(t), noise(2000, 4)
-	model := device.Must(sfnn.Fit(ctx, sfnn.Config{Steps: 1, Batch: 2, Samples: 2}, data))
+	model := device.Must(sfnn.Fit(ctx, sfnn.Paper(sfnn.Config{Steps: 1, Batch: 2, Samples: 2}), data))
 	after := func(cases, samples int) float64 {
 		device.Must(model.LogLikelihood(ctx, data.Head(cases), sfnn.Inference{Samples: samples}))
 		return residentMB(t)
@@ -71,7 +71,7 @@ func TestEvaluationMemoryStaysFlat(t *testing.T) {
 func BenchmarkGrowth(b *testing.B) {
 	ctx, data := b.Context(), noise(2000, 256)
 	net := device.Must(sfnn.Fit(ctx, peerNet(128, 32, 1), data))
-	energy := device.Must(dem.Fit(ctx, dem.Config{Hidden: []int{128}, Steps: 1}, normal(1, 500, 64)))
+	energy := device.Must(dem.Fit(ctx, dem.Paper(dem.Config{Hidden: []int{128}, Steps: 1}), normal(1, 500, 64)))
 	for _, work := range []struct {
 		name string
 		run  func(times int)

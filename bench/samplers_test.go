@@ -104,8 +104,8 @@ func trainedSPoT(b *testing.B) *dem.Model {
 	patches := device.Must(photographs.Patches(data.PatchOptions{Size: 8, Count: 50_000, Seed: 1})).Pixels
 	whitened := device.Must(device.Must(data.FitWhitener(patches, data.WhitenOptions{Components: 63})).Apply(patches))
 	ctx := learn.WithCheckpoints(context.Background(), *exchange)
-	model := device.Must(dem.Fit(ctx, dem.Config{Hidden: []int{64, 64}, Plan: "M1-M2-M12", Steps: 1000, Chains: 100, Leapfrogs: 10, Rescalings: 1,
-		Stages: map[string]dem.Stage{"M1": {Rate: 0.03}}}, whitened))
+	model := device.Must(dem.Fit(ctx, dem.Paper(dem.Config{Hidden: []int{64, 64}, Plan: "M1-M2-M12", Steps: 1000, Chains: 100, Leapfrogs: 10, Rescalings: 1,
+		Stages: map[string]dem.Stage{"M1": {Rate: 0.03}}}), whitened))
 	p, point := model.Parameters(), learn.Rows(whitened, 0)
 	text := device.Must(json.Marshal(map[string]any{"sigma": p.Sigma, "b": p.B, "alpha": p.Alpha, "biases": p.Biases,
 		"weights": [][]float64{p.Weights[0].RawMatrix().Data, p.Weights[1].RawMatrix().Data},

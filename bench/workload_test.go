@@ -48,9 +48,9 @@ func noise(cases, width int) learn.Pairs {
 }
 
 func peerNet(width, stochastic, samples int) sfnn.Config {
-	return sfnn.Config{Hidden: slices.Repeat([]int{width}, 4), Stochastic: []int{0, stochastic, stochastic, 0},
+	return sfnn.Paper(sfnn.Config{Hidden: slices.Repeat([]int{width}, 4), Stochastic: []int{0, stochastic, stochastic, 0},
 		Samples: samples, Batch: 100, Steps: 1, InitialDeviation: 0.1,
-		Optimizer: learn.Optimizer{Method: learn.SGD, Schedule: learn.Constant, Rate: 1e-4, Momentum: 0.9}}
+		Optimizer: learn.Optimizer{Method: learn.SGD, Schedule: learn.Constant, Rate: 1e-4, Momentum: 0.9}})
 }
 
 // timeUpdates times count updates in one call of the very program that sfnn.Fit compiles.

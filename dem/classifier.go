@@ -2,24 +2,27 @@ package dem
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
 	"slices"
+
+	"github.com/manymodes/manymodes/internal/tabular"
 
 	"github.com/gomlx/gomlx/pkg/core/graph"
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/manymodes/manymodes/internal/engine/ops"
 	"github.com/manymodes/manymodes/internal/modelfile"
-	"github.com/manymodes/manymodes/internal/tabular/labels"
 	"github.com/manymodes/manymodes/learn"
 )
 
 // A Classifier is a joint density of cases and labels. It never changes, and is safe for
 // concurrent use.
 type Classifier struct {
-	model  *Model
-	trials []Trial
-	chosen int
+	model    *Model
+	trials   []Trial
+	chosen   int
+	settings json.RawMessage // besides the model's
 }
 
 // A Trial is one value of α with its accuracy on the validation cases.
@@ -48,6 +51,14 @@ func (c *Classifier) Alpha() float64 {
 	return c.trials[c.chosen].Alpha
 }
 
+// Settings returns those that the classifier was trained with, as [Model.Settings] does.
+func (c *Classifier) Settings() (cfg ClassifierConfig, err error) {
+	if cfg.Model, err = c.model.Settings(); err == nil {
+		err = json.Unmarshal(c.settings, &cfg)
+	}
+	return cfg, err
+}
+
 // Trials returns each α that was tried.
 func (c *Classifier) Trials() []Trial { return slices.Clone(c.trials) }
 
@@ -64,15 +75,16 @@ func (c *Classifier) Accuracy(ctx context.Context, data *mat.Dense, truth []int)
 	if err != nil {
 		return learn.Estimate{}, err
 	}
-	return labels.Accuracy(p, truth)
+	return tabular.Accuracy(p, truth)
 }
 
 const classifierKind = "dem-classifier"
 
 type classifierHeader struct {
-	Model  header
-	Trials []Trial
-	Chosen int
+	Model    header
+	Trials   []Trial
+	Chosen   int
+	Settings json.RawMessage `json:",omitempty"`
 }
 
 // MarshalBinary returns the classifier as the content of a file.
@@ -81,7 +93,7 @@ func (c *Classifier) MarshalBinary() ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	return modelfile.Encode(classifierKind, classifierHeader{h, c.trials, c.chosen}, arrays)
+	return modelfile.Encode(classifierKind, classifierHeader{h, c.trials, c.chosen, c.settings}, arrays)
 }
 
 // UnmarshalBinary reads what MarshalBinary wrote, unless the energy is custom: see [Custom.LoadClassifier].
@@ -100,7 +112,7 @@ func (c *Classifier) decode(content []byte, code *Custom) error {
 	if err := model.restore(h.Model, arrays, code); err != nil {
 		return err
 	}
-	*c = Classifier{model, h.Trials, h.Chosen}
+	*c = Classifier{model, h.Trials, h.Chosen, h.Settings}
 	return nil
 }
 

@@ -2,17 +2,19 @@ package dem
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"math/rand/v2"
 	"slices"
+
+	"github.com/manymodes/manymodes/internal/tabular"
 
 	g "github.com/gomlx/gomlx/pkg/core/graph"
 
 	"github.com/manymodes/manymodes/internal/engine/array"
 	"github.com/manymodes/manymodes/internal/engine/check"
 	"github.com/manymodes/manymodes/internal/engine/ops"
-	"github.com/manymodes/manymodes/internal/tabular/labels"
 	"github.com/manymodes/manymodes/learn"
 )
 
@@ -32,27 +34,27 @@ const (
 type ClassifierConfig struct {
 	// Model gives the layers, the batch, the sampler and the seed. For Hybrid it is also the
 	// generative training that comes first, which is shared with Fit's on the same X.
-	Model    Config
+	Model    Config `json:"-"`
 	Training Training
 
-	Alphas    []float64       // the values of α in eq. 7 to choose from; the paper's 0.25 if nil
-	Steps     int             // updates with the labels, for each α; if zero, up to 1,000, stopping early
-	Optimizer learn.Optimizer // for those updates; Adam's default rate is 0.003
+	Alphas []float64 // the values of α in eq. 7 to choose from; the paper's 0.25 if nil
+
+	// For the updates with the labels, at each α.
+	Steps     int             // the most; 1,000 if zero
+	Stopping  learn.Stopping  // Either way, the step with the best validation accuracy is kept.
+	Optimizer learn.Optimizer // Adam's default rate is 0.003
 }
 
-const (
-	classifierRate = 0.003
-	labelPatience  = 8 // of the 20 scores on the validation cases
-)
+const classifierRate = 0.003
 
 // FitClassifier trains the joint energy of eq. 6, in which every layer's activations predict the
 // label. Its objective, eq. 7, is (1 − α) log p(y|v) + α log p(y, v).
 //
 // Rows labelled −1 serve log p(v) only. Validation cases choose α and the step to stop at; if there
-// are none, a fifth of the labelled rows is held out.
+// are none, 15% of the labelled rows are held out.
 func FitClassifier(ctx context.Context, cfg ClassifierConfig, data learn.Labelled) (*Classifier, error) {
 	if cfg.Training != Hybrid { // A control has no generative stage, so its only steps are those with the labels.
-		cfg.Model.Plan, cfg.Model.Stages, cfg.Model.Steps = "", nil, cfg.Steps
+		cfg.Model.Plan, cfg.Model.Stages = "", nil
 	}
 	f, err := newFitter(ctx, cfg.Model, data.X)
 	if err != nil {
@@ -61,19 +63,15 @@ func FitClassifier(ctx context.Context, cfg ClassifierConfig, data learn.Labelle
 	if f.strata != nil {
 		return nil, errors.New("a classifier cannot have a Contrast, since its labelled stage would upset that term: leave it nil")
 	}
-	stopAfter := 0
-	if cfg.Steps == 0 {
-		stopAfter = labelPatience
-	}
 	if err := cfg.fill(f.full); err != nil {
 		return nil, err
 	}
 	rng := rand.New(rand.NewPCG(f.Seed, 1<<32))
-	data, classes, err := withValidation(data, rng)
+	data, classes, err := withValidation(data, f.Seed)
 	if err != nil {
 		return nil, err
 	}
-	validation, err := f.units.onDevice("ValidationX", data.ValidationX)
+	validation, err := f.units.Standardize("ValidationX", data.ValidationX)
 	if err != nil {
 		return nil, err
 	}
@@ -81,14 +79,14 @@ func FitClassifier(ctx context.Context, cfg ClassifierConfig, data learn.Labelle
 	if err != nil {
 		return nil, err
 	}
-	x, y := labels.Known(f.all.Matrix(), data.Labels)
+	x, y := tabular.Labelled(f.all.Matrix(), data.Labels)
 	set := dataset[array.Array]{cases: f.all,
-		labelled:   &examples[array.Array]{array.FromMatrix(x), labels.OneHot(y, classes)},
-		validation: &examples[array.Array]{validation, labels.OneHot(data.ValidationLabels, classes)}}
+		labelled:   &examples[array.Array]{array.FromMatrix(x), tabular.OneHot(y, classes)},
+		validation: &examples[array.Array]{validation, tabular.OneHot(data.ValidationLabels, classes)}}
 
 	seed, best := rng.Uint64(), new(Classifier)
 	for _, alpha := range cfg.Alphas {
-		model, err := f.trainLabels(ctx, cfg, start, alpha, set, seed, stopAfter)
+		model, err := f.trainLabels(ctx, cfg, start, alpha, set, seed)
 		if err != nil {
 			return nil, err
 		}
@@ -102,7 +100,8 @@ func FitClassifier(ctx context.Context, cfg ClassifierConfig, data learn.Labelle
 		best.trials = append(best.trials, Trial{Alpha: alpha, Accuracy: learn.Estimate{Value: accuracy.Value, StdErr: accuracy.StdErr}})
 	}
 	best.model.history.Warnings = start.Warnings()
-	return best, nil
+	best.settings, err = json.Marshal(cfg)
+	return best, err
 }
 
 // beforeLabels returns the generative model, or a control's random one, with label terms of zero.
@@ -146,18 +145,26 @@ func (c *ClassifierConfig) fill(a architecture) error {
 		c.Optimizer.Rate = classifierRate
 	}
 	_, err := optimizer(c.Optimizer, 1)
-	return errors.Join(err, check.Setting("Steps", &c.Steps, 1000))
+	return errors.Join(err, check.Setting("Steps", &c.Steps, 1000), check.Stopping(&c.Stopping, learn.StopEarly))
 }
 
 // withValidation checks the labels, and hides some to validate with if it must. Their rows stay in X.
-func withValidation(d learn.Labelled, rng *rand.Rand) (learn.Labelled, int, error) {
-	classes, err := labels.Classes("Labels", d.X, d.Labels)
+func withValidation(d learn.Labelled, seed uint64) (learn.Labelled, int, error) {
+	classes, err := tabular.Classes("Labels", d.X, d.Labels)
 	if err != nil {
 		return d, 0, err
 	}
 	if d.ValidationX == nil && len(d.ValidationLabels) == 0 {
-		order := slices.DeleteFunc(rng.Perm(len(d.Labels)), func(i int) bool { return d.Labels[i] < 0 })
-		held := order[:(len(order)+4)/5]
+		var known []int
+		for i, label := range d.Labels {
+			if label >= 0 {
+				known = append(known, i)
+			}
+		}
+		_, held := tabular.HoldOut(len(known), seed)
+		for k, place := range held {
+			held[k] = known[place]
+		}
 		d.ValidationX, d.Labels = learn.Rows(d.X, held...), slices.Clone(d.Labels)
 		for _, i := range held {
 			d.ValidationLabels, d.Labels[i] = append(d.ValidationLabels, d.Labels[i]), -1
@@ -166,11 +173,11 @@ func withValidation(d learn.Labelled, rng *rand.Rand) (learn.Labelled, int, erro
 	if err := check.Matrix("ValidationX", d.ValidationX, d.X.RawMatrix().Cols); err != nil {
 		return d, 0, err
 	}
-	return d, classes, labels.Check("ValidationLabels", d.ValidationX, d.ValidationLabels, classes)
+	return d, classes, tabular.CheckLabels("ValidationLabels", d.ValidationX, d.ValidationLabels, classes)
 }
 
 // trainLabels runs the labelled stage, and keeps the step that does best on the validation cases.
-func (f *fitter) trainLabels(ctx context.Context, cfg ClassifierConfig, m *Model, alpha float64, data dataset[array.Array], seed uint64, stopAfter int) (*Model, error) {
+func (f *fitter) trainLabels(ctx context.Context, cfg ClassifierConfig, m *Model, alpha float64, data dataset[array.Array], seed uint64) (*Model, error) {
 	a, name, layers := m.arch, "labels", []int(nil)
 	if cfg.Training != RandomWeights {
 		name = fmt.Sprintf("%s+labels(α=%g)", stageName(1, a.depth()), alpha)
@@ -186,7 +193,9 @@ func (f *fitter) trainLabels(ctx context.Context, cfg ClassifierConfig, m *Model
 	if err != nil {
 		return nil, err
 	}
-	job.Patience = stopAfter
+	if cfg.Stopping == learn.StopEarly {
+		job.StopEarly(stepsPerScore)
+	}
 	job.Seed, job.Snapshots = seed, min(f.Snapshots, cfg.Steps)
 	job.Score = func(flat, flatData []*g.Node, _ *ops.Rand) *g.Node {
 		validation := unflattenDataset(data, flatData).validation

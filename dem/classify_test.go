@@ -36,7 +36,7 @@ func TestTrainedFeaturesBeatRandomOnes(t *testing.T) {
 	given := slices.Clone(y)
 	fit := func(training dem.Training) (*dem.Classifier, float64) {
 		c := device.Must(dem.FitClassifier(ctx, dem.ClassifierConfig{Training: training, Alphas: []float64{1, 0.05}, Steps: 200, Optimizer: learn.Optimizer{Rate: 0.03},
-			Model: dem.Config{Hidden: []int{8, 4}, Plan: "M12", Steps: 10, Batch: 64, Leapfrogs: 3, Snapshots: 1}}, learn.Labelled{X: x, Labels: y}))
+			Model: dem.Paper(dem.Config{Hidden: []int{8, 4}, Plan: "M12", Steps: 10, Batch: 64, Leapfrogs: 3, Snapshots: 1})}, learn.Labelled{X: x, Labels: y}))
 		return c, device.Must(c.Accuracy(ctx, testX, testY)).Value
 	}
 	hybrid, a := fit(dem.Hybrid)
@@ -61,7 +61,7 @@ func TestHybridTrainingFitsTheMarginalDensity(t *testing.T) {
 	ctx := devicetest.Go(t)
 	_, y := clusters(400, 2, 0.4, 1)
 	c := device.Must(dem.FitClassifier(ctx, dem.ClassifierConfig{Alphas: []float64{1}, Steps: 800, Optimizer: learn.Optimizer{Rate: 0.05},
-		Model: dem.Config{Hidden: []int{8}, Batch: 100, Steps: 1, Leapfrogs: 5, Snapshots: 1}}, learn.Labelled{X: plane, Labels: y}))
+		Model: dem.Paper(dem.Config{Hidden: []int{8}, Batch: 100, Steps: 1, Leapfrogs: 5, Snapshots: 1})}, learn.Labelled{X: plane, Labels: y}))
 	snapshots := c.Model().Snapshots()
 	_, got := quadrature(ctx, snapshots[len(snapshots)-1])
 	near(t, "the likelihood", got, -math.Log(2*2*math.Pi*math.E*0.16), 0.15)

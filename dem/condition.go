@@ -7,11 +7,12 @@ import (
 	"math"
 	"slices"
 
+	"github.com/manymodes/manymodes/internal/tabular"
+
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/manymodes/manymodes/internal/engine/check"
-	"github.com/manymodes/manymodes/internal/tabular/moments"
 	"github.com/manymodes/manymodes/learn"
 )
 
@@ -27,8 +28,8 @@ type Conditional struct {
 	// Samples[i] holds draws of the whole of row i, one a row. It is nil if the row lacks nothing.
 	Samples []*mat.Dense
 
-	// Mean is the data with each gap filled by the mean of its draws, and Deviation is their
-	// spread, or 0 for a known value. Where there are several modes the mean may lie between them.
+	// Mean is the data with each missing value filled in by the mean of its draws, and Deviation is their
+	// standard deviation, or 0 for a known value. Where there are several modes the mean may lie between them.
 	Mean, Deviation *mat.Dense
 
 	Warnings []string
@@ -60,7 +61,7 @@ func (m *Model) Condition(ctx context.Context, data *mat.Dense, cfg Sampling) (*
 	if err := check.Shape("data", data, m.arch.Dim); err != nil {
 		return nil, err
 	}
-	cases, err := m.units.onDevice("data", data)
+	cases, err := m.units.Standardize("data", data)
 	if err != nil {
 		return nil, err
 	}
@@ -75,7 +76,7 @@ func (m *Model) Condition(ctx context.Context, data *mat.Dense, cfg Sampling) (*
 	c := &Conditional{Samples: make([]*mat.Dense, n), Mean: mat.DenseCopyOf(data), Deviation: mat.NewDense(n, dim, nil), Warnings: m.Warnings()}
 	s := m.newConditioner(ctx, cfg, len(rows))
 	var done int
-	var doubtful []int
+	var degenerate []int
 	for block := range slices.Chunk(rows, s.targets) {
 		if err := ctx.Err(); err != nil {
 			return nil, err
@@ -89,16 +90,16 @@ func (m *Model) Condition(ctx context.Context, data *mat.Dense, cfg Sampling) (*
 				return nil, fmt.Errorf("the model has no density at the known values of row %d (counted from 0), or too little to compute with", row)
 			}
 			if drawn[i].weights.TooFew() {
-				doubtful = append(doubtful, row)
+				degenerate = append(degenerate, row)
 			}
-			c.fill(row, m.units.toData(drawn[i].cases))
+			c.fill(row, m.units.Restore(drawn[i].cases))
 		}
 		done += len(block)
 		learn.Report(ctx, learn.Progress{Task: "Conditional sampling", Done: done, Total: len(rows)})
 	}
-	if len(doubtful) > 0 {
+	if len(degenerate) > 0 {
 		c.Warnings = append(c.Warnings, fmt.Sprintf("the draws for %d of %d rows, the first being row %d, descend from too few annealing runs, "+
-			"so they may miss modes or misweigh them: raise Temperatures above %d", len(doubtful), len(rows), doubtful[0], cfg.Temperatures))
+			"so they may miss modes or misweigh them: raise Temperatures above %d", len(degenerate), len(rows), degenerate[0], cfg.Temperatures))
 	}
 	return c, nil
 }
@@ -122,7 +123,7 @@ func (c *Conditional) fill(row int, draws *mat.Dense) {
 		}
 		return given[j]
 	}, draws)
-	mean, variance := moments.Columns(draws)
+	mean, variance := tabular.Moments(draws)
 	c.Samples[row] = draws
 	c.Mean.SetRow(row, mean)
 	for j, v := range variance {

@@ -23,8 +23,8 @@ var gap = math.NaN()
 
 // withEnergy returns a model of the given H that training has left as it began.
 func withEnergy(ctx context.Context, x *mat.Dense, h func(v *Node) *Node) *dem.Model {
-	return device.Must(dem.Fit(ctx, dem.Config{Custom: &dem.Custom{H: func(v *Node, _ []*Node) *Node { return h(v) }},
-		Steps: 1, Leapfrogs: 1, Optimizer: learn.Optimizer{Rate: 1e-12}}, x))
+	return device.Must(dem.Fit(ctx, dem.Paper(dem.Config{Custom: &dem.Custom{H: func(v *Node, _ []*Node) *Node { return h(v) }},
+		Steps: 1, Leapfrogs: 1, Optimizer: learn.Optimizer{Rate: 1e-12}}), x))
 }
 
 func column(v *Node, j int) *Node { return Reshape(Slice(v, AxisRange(), AxisElem(j)), -1) }

@@ -6,6 +6,8 @@ import (
 	"math/rand/v2"
 	"slices"
 
+	"github.com/manymodes/manymodes/internal/tabular"
+
 	g "github.com/gomlx/gomlx/pkg/core/graph"
 	"gonum.org/v1/gonum/mat"
 
@@ -13,7 +15,6 @@ import (
 	"github.com/manymodes/manymodes/internal/engine/array"
 	"github.com/manymodes/manymodes/internal/engine/device"
 	"github.com/manymodes/manymodes/internal/engine/ops"
-	"github.com/manymodes/manymodes/internal/tabular/moments"
 	"github.com/manymodes/manymodes/learn"
 )
 
@@ -27,19 +28,19 @@ type conditioner struct {
 	rng           *rand.Rand
 }
 
-// gaps writes each target's cases as v = centre + width·z, where width is zero at the known values.
-type gaps[T any] struct{ centre, width T }
+// unknowns writes each target's cases as v = centre + width·z, where width is zero at the known values.
+type unknowns[T any] struct{ centre, width T }
 
-func (p gaps[T]) flatten() []T { return []T{p.centre, p.width} }
+func (p unknowns[T]) flatten() []T { return []T{p.centre, p.width} }
 
-func unflattenGaps[T any](flat *list[T]) gaps[T] {
-	return gaps[T]{centre: flat.Next(), width: flat.Next()}
+func unflattenUnknowns[T any](flat *list[T]) unknowns[T] {
+	return unknowns[T]{centre: flat.Next(), width: flat.Next()}
 }
 
 func (m *Model) newConditioner(ctx context.Context, cfg Sampling, rows int) *conditioner {
 	s := &conditioner{Sampling: cfg, model: m, runs: max(minRuns, cfg.Samples), rng: rand.New(rand.NewPCG(cfg.Seed, 0))}
 	s.targets = device.BlockSize(max(1, rows), max(1, blockRuns/s.runs))
-	s.mean, s.width = moments.Columns(m.chains.Matrix())
+	s.mean, s.width = tabular.Moments(m.chains.Matrix())
 	for j, variance := range s.width {
 		if s.width[j] = baseWidth * math.Sqrt(variance); variance == 0 {
 			s.width[j] = baseWidth
@@ -52,7 +53,7 @@ func (m *Model) newConditioner(ctx context.Context, cfg Sampling, rows int) *con
 // conditionGraph anneals each row's unknown values. At a known one, z stays N(0, 1) and is ignored.
 func (a architecture) conditionGraph(in []*g.Node) []*g.Node {
 	flat := list[*g.Node](in)
-	from, rows, start, count, seed := unflattenParticles(&flat), unflattenGaps(&flat), flat.Next(), flat.Next(), flat.Next()
+	from, rows, start, count, seed := unflattenParticles(&flat), unflattenUnknowns(&flat), flat.Next(), flat.Next(), flat.Next()
 	p, runs := withTransposes(a, unflattenParams(a, flat), transposeNode), ops.Dim(from.z, 0)/ops.Dim(rows.centre, 0)
 	centre, width := repeatRows(rows.centre, runs), repeatRows(rows.width, runs)
 	unknown := ops.Indicator(g.GreaterThan(width, g.ZerosLike(width)), width)
@@ -65,7 +66,7 @@ func (a architecture) conditionGraph(in []*g.Node) []*g.Node {
 	return append(to.flatten(), logWeights)
 }
 
-func (s *conditioner) anneal(from particles[array.Array], rows gaps[array.Array], beta float64, count int) (to particles[array.Array], logWeights []float64, err error) {
+func (s *conditioner) anneal(from particles[array.Array], rows unknowns[array.Array], beta float64, count int) (to particles[array.Array], logWeights []float64, err error) {
 	out, err := s.program.Call(slices.Concat(from.flatten(), rows.flatten(),
 		[]array.Array{array.Full(beta), array.Full(float64(count)), ops.Seed(s.rng.Uint64())}, s.model.params.flatten())...)
 	if err != nil {
@@ -84,7 +85,7 @@ type drawn struct {
 // draw anneals, resamples by the importance weights, and lets the copies drift apart.
 func (s *conditioner) draw(block *mat.Dense) ([]drawn, error) {
 	count, dim := block.Dims()
-	rows := gaps[array.Array]{centre: device.Block(array.FromMatrix(block), 0, s.targets), width: array.Zeros(s.targets, dim)}
+	rows := unknowns[array.Array]{centre: device.Block(array.FromMatrix(block), 0, s.targets), width: array.Zeros(s.targets, dim)}
 	for i, v := range rows.centre.Values {
 		if math.IsNaN(v) {
 			rows.centre.Values[i], rows.width.Values[i] = s.mean[i%dim], s.width[i%dim]

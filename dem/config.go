@@ -1,8 +1,12 @@
 package dem
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
+	"math"
+
+	"github.com/manymodes/manymodes/internal/tabular"
 
 	"gonum.org/v1/gonum/mat"
 
@@ -13,9 +17,10 @@ import (
 )
 
 // Config describes a model and its training. The zero value is a one-layer PoT, trained by Adam.
+// Setting a field changes only that, but for what a Contrast or a custom energy cannot have. [Paper] gives the paper's recipe.
 type Config struct {
 	Family Family
-	Custom *Custom // in place of Family and Hidden or, if it has Features, below their layers
+	Custom *Custom `json:"-"` // in place of Family and Hidden or, if it has Features, below their layers
 
 	// Hidden is the number of units in each layer; one layer of max(D, 32) if nil. A CRBM has one
 	// layer and reads Hidden as {factors, covariance units}, and an MCRBM adds mean units; where
@@ -25,8 +30,9 @@ type Config struct {
 	Hidden []int
 	Shape  learn.Shape // of the picture in each row, for a Conv
 
-	// Contrast adds a term for whitened patches to any family. Each chain then keeps to one contrast, so
-	// it needs Steps, takes no Kernel, and has one chain for each case of the Batch.
+	// Contrast adds a term for whitened patches to any family. Each chain then keeps to one contrast, by
+	// plain HMC, and there is one for each case of the Batch. Such a net cannot be scored until its term is
+	// fitted, so it takes all its Steps, on the data as it is.
 	Contrast *Contrast
 
 	// Plan lists the stages in the paper's notation. Each names the layers that it trains, adding
@@ -35,31 +41,32 @@ type Config struct {
 	// trained alone and then with all below it, but an MLP or a Conv trains all at once.
 	Plan string
 
-	// Steps is the number of updates in each stage. If it is zero, a stage holds out cases, stops
-	// when they no longer gain, and is regularised to suit the number of cases.
-	Steps int
-	// Validation takes the place of those cases. With Steps set, it only serves to warn of overfitting.
-	Validation *mat.Dense
+	Steps    int // the most updates in each stage; 2,000 if zero
+	Stopping learn.Stopping
+	// Validation, if given, is scored during training in place of held-out cases, and each stage keeps its best step.
+	Validation *mat.Dense `json:"-"`
 	Scaling    Scaling
+	// Regularization has by default no WeightPrior, which blurs sharp modes. Its InputNoise has the data's own
+	// correlations, and is by default 1/√n for n cases. A custom energy gets none, since noise could leave its support.
+	Regularization learn.Regularization
 
 	Batch     int // 200 if zero
 	Optimizer learn.Optimizer
 	Stages    map[string]Stage // exceptions to Steps and the rate, such as {"M12": {Steps: 4000}}
 
 	Objective Objective
-	Noise     float64 // the deviation for DenoisingScoreMatching; a tenth of the data's if zero
+	Noise     float64 // the standard deviation for DenoisingScoreMatching, in the data's units; a tenth of the data's if zero
 
 	// Start is a model to go on from, in place of Family, Custom and random weights. Hidden, if
 	// set, must begin with its layers. An empty Plan trains its layers jointly, then any new ones.
-	Start *Model
+	Start *Model `json:"-"`
 
-	// Kernel moves the persistent chains once an update. If it is nil, it is the paper's HMC with
-	// Leapfrogs and Rescalings. Its Init is called at the start of each stage.
-	Kernel     mcmc.Kernel
-	Chains     int     // persistent chains; Batch if zero
-	Leapfrogs  int     // 20 if zero
-	Rescalings int     // moves that change only ‖v‖, before each trajectory: see mcmc.HMC
-	Rejection  float64 // what the step size adapts to; if zero, the kernel's own rate, which is 0.1 for HMC
+	// Kernel moves the persistent chains once an update, and its Init is called at the start of each stage. If it is
+	// nil, it is the paper's HMC. Leapfrogs and Rescalings, if set, are its own: see [mcmc.KernelWith].
+	Kernel                mcmc.Kernel `json:"-"`
+	Leapfrogs, Rescalings int
+	Chains                int     // persistent chains; Batch if zero
+	Rejection             float64 // what the step size adapts to; if zero, the kernel's own rate, which is 0.1 for HMC
 
 	// Restarts is the chance, in each update, that a chain starts again on a case of the data. Chains that
 	// never restart can stay out of a mode for good, and training then makes that mode ever heavier.
@@ -80,6 +87,17 @@ type Stage struct {
 	Rate  float64
 }
 
+// Paper returns the settings with Ngiam et al.'s recipe in each field that is left zero: every step is taken, on all
+// the cases as they are, with no regularisation. The optimiser is left as it is, since [PaperOptimizer] needs tens
+// of thousands of updates.
+func Paper(c Config) Config {
+	c.Stopping, c.Regularization.InputNoise = cmp.Or(c.Stopping, learn.AllSteps), cmp.Or(c.Regularization.InputNoise, learn.Off)
+	if c.Start == nil {
+		c.Scaling = cmp.Or(c.Scaling, Unscaled)
+	}
+	return c
+}
+
 // PaperOptimizer returns the optimiser of the paper's footnote 3: stochastic gradient ascent at a
 // rate of 0.001, with momentum rising from 0.5 to 0.9.
 func PaperOptimizer() learn.Optimizer {
@@ -95,18 +113,30 @@ func optimizer(settings learn.Optimizer, steps int) (train.Optimizer, error) {
 	return train.NewOptimizer(settings, adamRate, steps)
 }
 
-// fill checks the numbers, and puts in their defaults.
-func (c *Config) fill(deviation float64) error {
-	o, err := optimizer(c.Optimizer, 1)
-	err = errors.Join(err, check.Setting("Steps", &c.Steps, automaticSteps), check.Setting("Batch", &c.Batch, 200),
-		check.Setting("Noise", &c.Noise, deviation/10), check.Setting("Snapshots", &c.Snapshots, 0),
-		check.Setting("FastRate", &c.FastRate, 0), c.fillKernel())
-	if err != nil {
-		return err
+// fill checks the settings of training on so many cases, and puts in their defaults.
+func (c *Config) fill(a architecture, cases int) error {
+	stopping, noise := learn.StopEarly, 1/math.Sqrt(float64(cases-tabular.HeldOut(cases))) // the standard error of their mean
+	if c.Contrast != nil {
+		stopping = learn.AllSteps
 	}
-	c.Optimizer = o.Optimizer
-	if c.Objective < Likelihood || c.Objective > DenoisingScoreMatching {
+	if c.Contrast != nil || a.isCustom() {
+		noise = learn.Off
+	}
+	o, err := optimizer(c.Optimizer, 1)
+	kernel, kernelErr := mcmc.KernelWith(c.Kernel, c.Leapfrogs, c.Rescalings)
+	c.Optimizer, c.Kernel, c.Leapfrogs, c.Rescalings = o.Optimizer, kernel, 0, 0
+	err = errors.Join(err, kernelErr, check.Setting("Steps", &c.Steps, 2000), check.Setting("Batch", &c.Batch, 200), check.Setting("Chains", &c.Chains, 0),
+		check.Setting("Noise", &c.Noise, 0), check.Setting("Snapshots", &c.Snapshots, 0), check.Setting("FastRate", &c.FastRate, 0),
+		check.Stopping(&c.Stopping, stopping), check.Regularization(&c.Regularization, learn.Regularization{WeightPrior: learn.Off, InputNoise: noise}))
+	switch {
+	case err != nil:
+		return err
+	case c.Objective < Likelihood || c.Objective > DenoisingScoreMatching:
 		return fmt.Errorf("unknown Objective %d: use dem.Likelihood, dem.ScoreMatching or dem.DenoisingScoreMatching", c.Objective)
+	case !(c.Rejection >= 0 && c.Rejection < 1):
+		return fmt.Errorf("the rate of rejection is %v: give Rejection as a fraction below 1, such as 0.1", c.Rejection)
+	case !(c.Restarts >= 0 && c.Restarts <= 1):
+		return fmt.Errorf("the chance of a restart is %v: give Restarts as a fraction, such as 0.01", c.Restarts)
 	}
 	for name, s := range c.Stages {
 		_, err := parseStage(name)
@@ -114,30 +144,17 @@ func (c *Config) fill(deviation float64) error {
 			return fmt.Errorf("in Stages[%q], %w", name, err)
 		}
 	}
-	return check.Setting("Chains", &c.Chains, c.Batch)
+	return nil
 }
 
-func (c *Config) fillKernel() error {
-	switch {
-	case !(c.Rejection >= 0 && c.Rejection < 1):
-		return fmt.Errorf("the rate of rejection is %v: give Rejection as a fraction below 1, such as 0.1", c.Rejection)
-	case !(c.Restarts >= 0 && c.Restarts <= 1):
-		return fmt.Errorf("the chance of a restart is %v: give Restarts as a fraction, such as 0.01", c.Restarts)
-	case c.Kernel != nil && (c.Leapfrogs != 0 || c.Rescalings != 0):
-		return errors.New("a Kernel takes the place of Leapfrogs and Rescalings: leave them zero, and set the kernel's own fields")
-	case c.Kernel != nil:
-		return nil
-	}
-	err := errors.Join(check.Setting("Rescalings", &c.Rescalings, 0), check.Setting("Leapfrogs", &c.Leapfrogs, 20))
-	c.Kernel = mcmc.Hamiltonian{Leapfrogs: c.Leapfrogs, Rescalings: c.Rescalings}
-	return err
-}
+func (c Config) chains() int { return cmp.Or(c.Chains, c.Batch) }
 
 // trainer returns a stage that trains those layers.
-func (c Config) trainer(a architecture, layers []int, o objective, settings learn.Optimizer, steps int) (trainer, error) {
+func (f *fitter) trainer(a architecture, layers []int, o objective, settings learn.Optimizer, steps int) (trainer, error) {
 	checked, err := optimizer(settings, steps)
 	return trainer{arch: a, free: a.trains(layers), objective: o, optimizer: checked,
-		kernel: c.Kernel, rejection: c.Rejection, restarts: c.Restarts, fastRate: c.fastRate(checked.Optimizer)}, err
+		prior:  f.Regularization.WeightPrior / float64(f.data.Dims[0]),
+		kernel: f.Kernel, rejection: f.Rejection, restarts: f.Restarts, fastRate: f.fastRate(checked.Optimizer)}, err
 }
 
 func (c Config) fastRate(o learn.Optimizer) float64 {

@@ -43,8 +43,8 @@ func TestAContrastTermWeighsFlatAndTexturedCasesRightly(t *testing.T) {
 	ctx := devicetest.XLA(t)
 	x, _ := flatAndTextured(20_000, 1)
 	test, exact := flatAndTextured(5000, 2)
-	m := device.Must(dem.Fit(ctx, dem.Config{Family: dem.Sigmoid, Hidden: []int{2}, Contrast: &dem.Contrast{Axis: firstColumn},
-		Steps: 800, Leapfrogs: 3, Restarts: 0.01}, x))
+	m := device.Must(dem.Fit(ctx, dem.Paper(dem.Config{Family: dem.Sigmoid, Hidden: []int{2}, Contrast: &dem.Contrast{Axis: firstColumn},
+		Steps: 800, Leapfrogs: 3, Restarts: 0.01}), x))
 	score := device.Must(dem.Scores(ctx, mcmc.Precision{Error: 0.03}, test, m))[0]
 	near(t, "the log-likelihood", score.Forward.Value, exact, 0.12)
 	if score.Forward.Warnings != nil {
@@ -65,8 +65,8 @@ func TestAContrastTermWeighsFlatAndTexturedCasesRightly(t *testing.T) {
 func TestAContrastTermIsSavedAndPassedOn(t *testing.T) {
 	ctx := devicetest.Go(t)
 	x, _ := flatAndTextured(200, 1)
-	plain := device.Must(dem.Fit(ctx, dem.Config{Hidden: []int{3}, Steps: 2, Batch: 8, Leapfrogs: 1}, x))
-	cfg := dem.Config{Start: plain, Contrast: &dem.Contrast{Axis: firstColumn}, Steps: 3, Batch: 10, Leapfrogs: 1, Snapshots: 1}
+	plain := device.Must(dem.Fit(ctx, dem.Paper(dem.Config{Hidden: []int{3}, Steps: 2, Batch: 8, Leapfrogs: 1}), x))
+	cfg := dem.Paper(dem.Config{Start: plain, Contrast: &dem.Contrast{Axis: firstColumn}, Steps: 3, Batch: 10, Leapfrogs: 1, Snapshots: 1})
 	m, path := device.Must(dem.Fit(ctx, cfg, x)), filepath.Join(t.TempDir(), "model")
 	if err := m.Save(path); err != nil {
 		t.Fatal(err)
@@ -100,13 +100,13 @@ func TestAContrastRefusesWhatItCannotUse(t *testing.T) {
 		"no contrast at all": func(_ *dem.Config, data **mat.Dense) { *data = blank },
 		"two or more":        func(c *dem.Config, data **mat.Dense) { c.Contrast.Axis, *data = nil, gaussianRows(50, 1, 1) },
 	} {
-		cfg, data := dem.Config{Contrast: &dem.Contrast{Axis: firstColumn}, Steps: 1}, x
+		cfg, data := dem.Paper(dem.Config{Contrast: &dem.Contrast{Axis: firstColumn}, Steps: 1}), x
 		change(&cfg, &data)
 		if _, err := dem.Fit(ctx, cfg, data); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("wanted an error with %q, got %v", want, err)
 		}
 	}
-	cfg := dem.ClassifierConfig{Model: dem.Config{Contrast: &dem.Contrast{}, Steps: 1}}
+	cfg := dem.ClassifierConfig{Model: dem.Paper(dem.Config{Contrast: &dem.Contrast{}, Steps: 1})}
 	if _, err := dem.FitClassifier(ctx, cfg, learn.Labelled{X: x, Labels: slices.Repeat([]int{0, 1}, 25)}); err == nil || !strings.Contains(err.Error(), "Contrast") {
 		t.Errorf("a classifier with a Contrast gave %v", err)
 	}

@@ -12,9 +12,8 @@ type dataset[T any] struct {
 	cases                T            // [n, D]
 	labelled, validation *examples[T] // for the classifier
 
-	// For a stage that chooses its own steps.
-	gaussian *gaussian[T] // of the cases
-	heldOut  *T           // nil if the cases are too few
+	gaussian *gaussian[T] // of the cases, if any are held out or blurred
+	heldOut  *T           // nil if there are none
 	blur     float64      // the share of the Gaussian's spread that each batch gets as noise
 }
 

@@ -7,13 +7,13 @@
 // H is built in (see [Family]) or your own (see [Custom]). [Fit] trains it in greedy and joint
 // stages, by contrastive backpropagation with any sampler or by score matching. A [Model] then gives
 // samples, features and, through annealed importance sampling, likelihoods. [FitClassifier] adds
-// labels, as in section 6.
+// labels, as in section 6. [Paper] is the paper's own recipe.
 //
-// On a table, Fit scales the columns, stops early and warns of doubtful data. [Model.Condition] then
+// On a table, Fit scales the columns, stops early and checks the data. [Model.Condition] then
 // samples or fills in unknown values, and [Model.Anomalies] scores how unusual rows are.
 //
 // Package mcmc has the samplers and estimators, which work with any energy. Package restore uses a
-// model as a prior over photographs, and package baseline has the rivals.
+// model as a prior over photographs, and package baseline has the baselines.
 //
 // # Where the equations are
 //
@@ -32,8 +32,8 @@
 // Beyond the paper, mlp.go, conv.go, normalized.go and custom.go have the other energies, stacked.go
 // puts layers on a custom one, and objective.go has score matching. Each energy's file shows its formula, its
 // starting values and its gradient. A new built-in one is such a file, and an entry in
-// architecture.go. For tables, units.go has the scaling, stopping.go the early stopping and
-// regularisation, warnings.go the checks of the result, and conditioner.go the conditional sampler.
+// architecture.go. For tables, scaling.go has the scaling, stopping.go the score for early
+// stopping, warnings.go the checks of the result, and conditioner.go the conditional sampler.
 // For patches, contrast.go has the term for contrast, strata.go its training, and weigh.go its fit.
 //
 // GoMLX's graph package is imported as g, since its Sigmoid would clash with this package's.

@@ -95,7 +95,7 @@ func TestConvMatchesItsEquations(t *testing.T) {
 	shape := learn.Shape{Height: 5, Width: 6, Channels: 2}
 	x := array.Normal(rand.New(rand.NewPCG(1, 0)), 1, 40, shape.Size()).Matrix()
 	devicetest.Both(t, func(t *testing.T, ctx context.Context) {
-		m := device.Must(dem.Fit(ctx, dem.Config{Family: dem.Conv, Shape: shape, Hidden: []int{3, 4}, Objective: dem.DenoisingScoreMatching, Steps: 5, Batch: 8}, x))
+		m := device.Must(dem.Fit(ctx, dem.Paper(dem.Config{Family: dem.Conv, Shape: shape, Hidden: []int{3, 4}, Objective: dem.DenoisingScoreMatching, Steps: 5, Batch: 8}), x))
 		p, f := m.Parameters(), device.Must(m.FreeEnergy(ctx, x))
 		for i := range 5 {
 			v := x.RawRowView(i)
@@ -112,7 +112,7 @@ func TestConvMatchesItsEquations(t *testing.T) {
 func tower() dem.Config {
 	first := experts(2, 5)
 	first.Next = experts(5, 4)
-	return dem.Config{Custom: first, Family: dem.Sigmoid, Hidden: []int{3}, Steps: 3, Batch: 16, Leapfrogs: 2, Snapshots: 1}
+	return dem.Paper(dem.Config{Custom: first, Family: dem.Sigmoid, Hidden: []int{3}, Steps: 3, Batch: 16, Leapfrogs: 2, Snapshots: 1})
 }
 
 func TestCustomLayersStack(t *testing.T) {

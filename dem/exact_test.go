@@ -168,7 +168,7 @@ func TestOneSmallUpdateRaisesTheExactLikelihood(t *testing.T) {
 	ctx := devicetest.Go(t)
 	for seed := range uint64(3) {
 		// A first stage that barely moves the weights brings the chains to the model's density.
-		cfg := dem.Config{Hidden: []int{6}, Steps: 30, Batch: 1000, Leapfrogs: 10, Seed: seed, Optimizer: learn.Optimizer{Rate: 1e-9}}
+		cfg := dem.Paper(dem.Config{Hidden: []int{6}, Steps: 30, Batch: 1000, Leapfrogs: 10, Seed: seed, Optimizer: learn.Optimizer{Rate: 1e-9}})
 		cfg.Start = device.Must(dem.Fit(ctx, cfg, plane))
 		cfg.Steps, cfg.Optimizer = 1, dem.PaperOptimizer()
 		_, before := quadrature(ctx, cfg.Start)
@@ -182,7 +182,7 @@ func TestAISOnAGaussianRBMMatchesEnumeration(t *testing.T) {
 	const dim, units = 20, 8
 	ctx := devicetest.Go(t)
 	x, _ := clusters(1000, dim, 1, 2)
-	m := device.Must(dem.Fit(ctx, dem.Config{Family: dem.Sigmoid, Hidden: []int{units}, Steps: 200, Batch: 64, Leapfrogs: 5}, x))
+	m := device.Must(dem.Fit(ctx, dem.Paper(dem.Config{Family: dem.Sigmoid, Hidden: []int{units}, Steps: 200, Batch: 64, Leapfrogs: 5}), x))
 	p, terms := m.Parameters(), make([]float64, 1<<units)
 	for h := range terms {
 		field := append([]float64(nil), p.B...)
@@ -216,7 +216,7 @@ func TestScoreMatchingRecoversAKnownPoT(t *testing.T) {
 		t.Fatal(err)
 	}
 	for _, objective := range []dem.Objective{dem.ScoreMatching, dem.DenoisingScoreMatching} {
-		cfg := dem.Config{Hidden: []int{dim}, Objective: objective, Steps: 4000, Optimizer: learn.Optimizer{Rate: 0.02}}
+		cfg := dem.Paper(dem.Config{Hidden: []int{dim}, Objective: objective, Steps: 4000, Optimizer: learn.Optimizer{Rate: 0.02}})
 		p := device.Must(dem.Fit(devicetest.XLA(t), cfg, mat.DenseCopyOf(x.T()))).Parameters()
 		for i := range dim {
 			best, truth := 0.0, filters.RawRowView(i)
@@ -239,7 +239,7 @@ func TestDenoisingTrainsAnyEnergyAndWarmStarts(t *testing.T) {
 		if _, after := quadrature(ctx, m); after < before+0.2 {
 			t.Errorf("%s: the exact likelihood went from %v to %v", name, before, after)
 		}
-		next := device.Must(dem.Fit(ctx, dem.Config{Start: m, Steps: 2, Snapshots: 1}, plane))
+		next := device.Must(dem.Fit(ctx, dem.Paper(dem.Config{Start: m, Steps: 2, Snapshots: 1}), plane))
 		first := next.Snapshots()[len(m.Snapshots())]
 		if next.Step() != m.Step()+2 || !floats.Equal(device.Must(first.FreeEnergy(ctx, plane)), device.Must(m.FreeEnergy(ctx, plane))) {
 			t.Errorf("%s: %v does not go on from %v", name, next, m)

@@ -25,7 +25,7 @@ func ExampleCustom_features() {
 		Features: features,
 		H:        func(v *Node, p []*Node) *Node { return Neg(ReduceSum(Square(features(v, p)), 1)) },
 	}
-	model := dem.Config{Custom: layer, Family: dem.SPoT, Hidden: []int{4}, Plan: "M12", Steps: 10, Leapfrogs: 3}
+	model := dem.Paper(dem.Config{Custom: layer, Family: dem.SPoT, Hidden: []int{4}, Plan: "M12", Steps: 10, Leapfrogs: 3})
 
 	x, labels := clusters(500, 2, 0.4, 1)
 	classifier, err := dem.FitClassifier(ctx, dem.ClassifierConfig{Model: model, Steps: 60}, learn.Labelled{X: x, Labels: labels})
@@ -43,7 +43,7 @@ func ExampleCustom_features() {
 func ExampleFit_mlp() {
 	ctx := context.Background()
 	train, _ := clusters(1000, 2, 0.3, 1) // around (−1, −1) and (1, 1)
-	model, err := dem.Fit(ctx, dem.Config{Family: dem.MLP, Hidden: []int{16, 16}, Steps: 200, Leapfrogs: 5}, train)
+	model, err := dem.Fit(ctx, dem.Paper(dem.Config{Family: dem.MLP, Hidden: []int{16, 16}, Steps: 200, Leapfrogs: 5}), train)
 	if err != nil {
 		log.Fatal(err)
 	}
@@ -67,8 +67,8 @@ func ExampleFit_convolution() {
 	}, stripes)
 	noise.Apply(func(int, int, float64) float64 { return rng.NormFloat64() }, noise)
 
-	model, err := dem.Fit(ctx, dem.Config{Family: dem.Conv, Shape: learn.Shape{Height: 6, Width: 6}, Hidden: []int{8},
-		Objective: dem.DenoisingScoreMatching, Noise: 0.3, Steps: 200, Batch: 32}, stripes)
+	model, err := dem.Fit(ctx, dem.Paper(dem.Config{Family: dem.Conv, Shape: learn.Shape{Height: 6, Width: 6}, Hidden: []int{8},
+		Objective: dem.DenoisingScoreMatching, Noise: 0.3, Steps: 200, Batch: 32}), stripes)
 	if err != nil {
 		log.Fatal(err)
 	}
@@ -100,7 +100,7 @@ func (RandomWalk) Step(density mcmc.Density, state mcmc.State, rng *compute.Rand
 func ExampleFit_kernel() {
 	ctx := context.Background()
 	train, _ := clusters(1000, 2, 0.5, 1) // whose true density scores −2.1
-	model, err := dem.Fit(ctx, dem.Config{Kernel: RandomWalk{}, Rejection: 0.7, Hidden: []int{8}, Steps: 500}, train)
+	model, err := dem.Fit(ctx, dem.Paper(dem.Config{Kernel: RandomWalk{}, Rejection: 0.7, Hidden: []int{8}, Steps: 500}), train)
 	if err != nil {
 		log.Fatal(err)
 	}

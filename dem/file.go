@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/manymodes/manymodes/internal/tabular"
+
 	"github.com/gomlx/gomlx/pkg/core/graph"
 
 	"github.com/manymodes/manymodes/internal/engine/array"
@@ -19,14 +21,15 @@ var errMismatch = errors.New("the file's arrays do not match its header")
 
 // header describes a model in a file. The arrays are the model's, then each snapshot's.
 type header struct {
-	Net       architecture
-	Stages    []string
-	Step      int
-	Seconds   float64
-	Curves    []learn.Curve `json:",omitempty"`
-	Snapshots []header      `json:",omitempty"`
-	Warnings  []string      `json:",omitempty"`
-	units                   // also the snapshots'
+	Net            architecture
+	Stages         []string
+	Step           int
+	Seconds        float64
+	Curves         []learn.Curve `json:",omitempty"`
+	Snapshots      []header      `json:",omitempty"`
+	Warnings       []string      `json:",omitempty"`
+	Settings       *record       `json:",omitempty"` // also the snapshots'
+	tabular.Scaler               // likewise
 	signature
 }
 
@@ -35,7 +38,7 @@ func (m *Model) describe() (h header, arrays []array.Array, err error) {
 		return h, nil, errEmpty
 	}
 	h, arrays = header{Net: m.arch, Stages: m.stages, Step: m.Step(), Seconds: m.Seconds(), Curves: m.history.Curves,
-		Warnings: m.history.Warnings, units: m.units}, m.flatten()
+		Warnings: m.history.Warnings, Settings: m.settings, Scaler: m.units}, m.flatten()
 	for _, s := range m.snapshots {
 		h.Snapshots = append(h.Snapshots, header{Net: s.arch, Stages: s.stages, Step: s.Step(), Seconds: s.Seconds()})
 		arrays = append(arrays, s.flatten()...)
@@ -53,7 +56,7 @@ func (m *Model) restore(h header, arrays list[array.Array], code *Custom) error 
 		err = read.verify(h.signature)
 	}
 	if err == nil {
-		*m = Model{arch: read.arch, units: read.units, kept: read.kept, stages: read.stages, history: read.history, snapshots: read.snapshots}
+		*m = Model{arch: read.arch, units: read.units, settings: read.settings, kept: read.kept, stages: read.stages, history: read.history, snapshots: read.snapshots}
 	}
 	return err
 }
@@ -68,16 +71,16 @@ func readModel(h header, arrays *list[array.Array], code *Custom) (*Model, error
 		return nil, err
 	}
 	want := kept[spec]{params: unflattenParams(a, a.layout())}
-	if len(*arrays) < len(want.flatten()) || !h.valid(a.Dim) {
+	if len(*arrays) < len(want.flatten()) || ((h.Mean != nil || h.Scale != nil) && !h.Fits(a.Dim)) {
 		return nil, errMismatch
 	}
-	m := &Model{arch: a, units: h.units, kept: unflattenKept(a, arrays), stages: h.Stages, history: train.History{Step: h.Step, Seconds: h.Seconds, Curves: h.Curves, Warnings: h.Warnings}}
+	m := &Model{arch: a, units: h.Scaler, settings: h.Settings, kept: unflattenKept(a, arrays), stages: h.Stages, history: train.History{Step: h.Step, Seconds: h.Seconds, Curves: h.Curves, Warnings: h.Warnings}}
 	want.chains.dims = []int{max(1, len(m.chains.Values)/a.Dim), a.Dim}
 	if !slices.EqualFunc(want.flatten(), m.flatten(), func(s spec, got array.Array) bool { return slices.Equal(s.dims, got.Dims) }) {
 		return nil, errMismatch
 	}
 	for _, sh := range h.Snapshots {
-		sh.units = h.units
+		sh.Scaler, sh.Settings = h.Scaler, h.Settings
 		s, err := readModel(sh, arrays, code)
 		if err != nil {
 			return nil, err

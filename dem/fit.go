@@ -15,6 +15,7 @@ import (
 
 	"github.com/manymodes/manymodes/internal/engine/array"
 	"github.com/manymodes/manymodes/internal/engine/train"
+	"github.com/manymodes/manymodes/learn"
 )
 
 // Fit trains a model on data, one case a row. Read the model's Warnings afterwards.
@@ -50,9 +51,7 @@ func (f *fitter) fit(ctx context.Context) (model *Model, err error) {
 			return nil, err
 		}
 	}
-	if err := f.review(ctx, model); err != nil {
-		return nil, err
-	}
+	model.warn(ctx, slices.Concat(f.warnings, f.overfitting(model), f.unsettled(model)))
 	return model, nil
 }
 
@@ -60,13 +59,14 @@ func (f *fitter) fit(ctx context.Context) (model *Model, err error) {
 func (f *fitter) start() *Model {
 	rng := rand.New(rand.NewPCG(f.Seed, 0))
 	// The chains begin on the data, which is where a trained model should hold them.
-	cases, chains := f.data.Matrix(), array.Zeros(f.Chains, f.full.Dim)
-	for i := range f.Chains {
+	cases, chains := f.data.Matrix(), array.Zeros(f.chains(), f.full.Dim)
+	for i := range f.chains() {
 		chains.Matrix().SetRow(i, cases.RawRowView(rng.IntN(f.data.Dims[0])))
 	}
 	if f.Start != nil {
 		m := f.Start.with(f.Start.arch, f.Start.params)
 		m.arch.Contrast, m.params.contrastSlopes = nil, nil // It is weighed again at the end.
+		m.settings = f.settings
 		if !slices.Equal(m.chains.Dims, chains.Dims) {
 			m.chains = chains
 		}
@@ -77,7 +77,7 @@ func (f *fitter) start() *Model {
 		p.logVariance.Values[0] += math.Log(w.widening())
 	}
 	p.own = a.energy().start(f.deviation, rng)
-	return &Model{arch: a, units: f.units, kept: kept[array.Array]{params: p, chains: chains, logStep: array.Full(math.Log(f.deviation / 10))}}
+	return &Model{arch: a, units: f.units, settings: f.settings, kept: kept[array.Array]{params: p, chains: chains, logStep: array.Full(math.Log(f.deviation / 10))}}
 }
 
 // grow stacks layers until the model has that depth. Each takes the place of the old top energy.
@@ -96,14 +96,15 @@ func (f *fitter) train(ctx context.Context, m *Model, step planStep) (*Model, er
 	m = f.grow(m, step.depth, rng)
 	steps, settings := cmp.Or(f.Stages[step.name].Steps, f.Steps), f.Optimizer
 	settings.Rate = f.rate(step)
-	t, err := f.trainer(m.arch, step.layers, f.Objective.of(m.arch, f.Batch, f.Noise), settings, steps)
+	t, err := f.trainer(m.arch, step.layers, f.Objective.of(m.arch, f.Batch, f.noise()), settings, steps)
 	if err != nil {
 		return nil, err
 	}
-	data := dataset[array.Array]{cases: f.data}
-	if step.automatic {
-		data = f.automaticData()
-	} else if f.strata != nil {
+	data := dataset[array.Array]{cases: f.data, heldOut: f.heldOut, blur: max(0, f.Regularization.InputNoise)}
+	if data.heldOut != nil || data.blur > 0 {
+		data.gaussian = f.gaussian()
+	}
+	if f.strata != nil {
 		data.cases, t.shells = f.strata.cases, &f.strata.sampler
 	}
 	job, err := t.job(ctx, m.kept, data)
@@ -112,8 +113,9 @@ func (f *fitter) train(ctx context.Context, m *Model, step planStep) (*Model, er
 	}
 	job.Seed, job.Snapshots = rng.Uint64(), min(f.Snapshots, steps)
 	if data.heldOut != nil {
-		job.Score = f.heldOutScore(m.arch, data)
-		return m.runAndStopEarly(ctx, step.name, job)
+		if job.Score = f.heldOutScore(m.arch, data); f.Stopping == learn.StopEarly {
+			job.StopEarly(stepsPerScore)
+		}
 	}
 	return m.run(ctx, step.name, job)
 }
@@ -131,7 +133,7 @@ func (m *Model) run(ctx context.Context, name string, job train.Job) (*Model, er
 		return nil, err
 	}
 	at := func(s train.Snapshot) *Model {
-		return &Model{arch: m.arch, units: m.units, kept: unflattenKept(m.arch, (*list[array.Array])(&s.Arrays)), stages: stages,
+		return &Model{arch: m.arch, units: m.units, settings: m.settings, kept: unflattenKept(m.arch, (*list[array.Array])(&s.Arrays)), stages: stages,
 			history: train.History{Step: m.Step() + s.Step, Seconds: m.Seconds() + s.Seconds}}
 	}
 	next := at(result.Params)

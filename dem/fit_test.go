@@ -26,7 +26,7 @@ import (
 )
 
 func tiny(plan string) dem.Config {
-	return dem.Config{Hidden: []int{5, 4, 3}, Plan: plan, Steps: 6, Batch: 16, Leapfrogs: 2, Rescalings: 1}
+	return dem.Paper(dem.Config{Hidden: []int{5, 4, 3}, Plan: plan, Steps: 6, Batch: 16, Leapfrogs: 2, Rescalings: 1})
 }
 
 func TestGreedyStagesFreezeAndJointOnesFree(t *testing.T) {
@@ -56,7 +56,7 @@ func TestOnlyWhatChangedIsTrainedAgain(t *testing.T) {
 		device.Must(dem.Fit(ctx, cfg, x))
 		return device.Compilations() - before
 	}
-	custom := func(scale float64) dem.Config { return dem.Config{Custom: bumps(scale), Steps: 3} }
+	custom := func(scale float64) dem.Config { return dem.Paper(dem.Config{Custom: bumps(scale), Steps: 3}) }
 	other, _ := clusters(400, 2, 0.4, 2)
 	got := []int64{stages(tiny("M1-M2"), plane), stages(tiny("M1-M2-M12-M3"), plane), stages(tiny("M1-M2-M3"), plane), stages(tiny("M1"), other),
 		stages(custom(1), plane), stages(custom(1), plane), stages(custom(1.001), plane)}
@@ -149,7 +149,7 @@ func TestBadInputIsExplained(t *testing.T) {
 		"at most 2 numbers":     fit(dem.Config{Family: dem.CRBM, Hidden: []int{2, 2, 2}}),
 		"at least one":          fit(dem.Config{Hidden: []int{0}}),
 		"unknown Family(9)":     fit(dem.Config{Family: 9}),
-		"Steps is -1":           fit(dem.Config{Stages: map[string]dem.Stage{"M1": {Steps: -1}}}),
+		"Steps is -1":           fit(dem.Paper(dem.Config{Stages: map[string]dem.Stage{"M1": {Steps: -1}}})),
 		"one-layer SPoT only":   fit(dem.Config{Hidden: []int{2, 2}, Objective: dem.ScoreMatching}),
 		"must begin with them":  fit(dem.Config{Start: m, Hidden: []int{4, 4}}),
 		"one energy a case":     fit(dem.Config{Custom: &dem.Custom{H: func(v *Node, _ []*Node) *Node { return ReduceAllSum(v) }}}),
@@ -193,7 +193,7 @@ func TestMeanUnitsDoNoHarmOnHeavyTails(t *testing.T) {
 	}
 	ctx := devicetest.XLA(t)
 	score := func(family dem.Family) learn.Estimate {
-		cfg := dem.Config{Family: family, Hidden: []int{48}, Steps: 1000, Batch: 64, Leapfrogs: 5, Rescalings: 1, Optimizer: learn.Optimizer{Rate: 0.03}}
+		cfg := dem.Paper(dem.Config{Family: family, Hidden: []int{48}, Steps: 1000, Batch: 64, Leapfrogs: 5, Rescalings: 1, Optimizer: learn.Optimizer{Rate: 0.03}})
 		ais := mcmc.Annealing{Temperatures: 500, Runs: 64, Leapfrogs: 5, Rescalings: 2}
 		return device.Must(device.Must(dem.Fit(ctx, cfg, x)).LogLikelihood(ctx, x, ais))
 	}

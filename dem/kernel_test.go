@@ -44,7 +44,7 @@ func (f forgetful) Step(d mcmc.Density, s mcmc.State, rng *compute.Rand) (mcmc.S
 
 func TestAUsersKernelTrains(t *testing.T) {
 	devicetest.Both(t, func(t *testing.T, ctx context.Context) {
-		m := device.Must(dem.Fit(ctx, dem.Config{Hidden: []int{8}, Kernel: persistent{}, Steps: 200, Batch: 64, Snapshots: 1, Optimizer: learn.Optimizer{Rate: 0.05}}, plane))
+		m := device.Must(dem.Fit(ctx, dem.Paper(dem.Config{Hidden: []int{8}, Kernel: persistent{}, Steps: 200, Batch: 64, Snapshots: 1, Optimizer: learn.Optimizer{Rate: 0.05}}), plane))
 		_, before := quadrature(ctx, m.Snapshots()[0])
 		if _, after := quadrature(ctx, m); after < before+0.5 {
 			t.Errorf("the exact likelihood went from %v to %v", before, after)
@@ -56,7 +56,7 @@ func TestAKernelsOwnStateIsCarriedAndCheckpointed(t *testing.T) {
 	ctx := devicetest.Go(t)
 	_, y := clusters(400, 2, 0.4, 1)
 	fit := func(ctx context.Context, kernel mcmc.Kernel) (*dem.Classifier, error) {
-		return dem.FitClassifier(ctx, dem.ClassifierConfig{Steps: 8, Model: dem.Config{Hidden: []int{4}, Kernel: kernel, Steps: 8, Batch: 16, Snapshots: 1}},
+		return dem.FitClassifier(ctx, dem.ClassifierConfig{Steps: 8, Model: dem.Paper(dem.Config{Hidden: []int{4}, Kernel: kernel, Steps: 8, Batch: 16, Snapshots: 1})},
 			learn.Labelled{X: plane, Labels: y})
 	}
 	last := func(c *dem.Classifier) *dem.Model { return c.Model().Snapshots()[3] }

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/manymodes/manymodes/internal/tabular"
+
 	g "github.com/gomlx/gomlx/pkg/core/graph"
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
@@ -29,9 +31,10 @@ var (
 // A Model is a trained density p(v) = exp(−F(v))/Z. It never changes, and is safe for concurrent use.
 type Model struct {
 	arch  architecture
-	units units
+	units tabular.Scaler
 	kept[array.Array]
 
+	settings  *record // nil in a model from an older file
 	stages    []string
 	history   train.History
 	snapshots []*Model
@@ -40,7 +43,7 @@ type Model struct {
 
 // with returns another model with m's past.
 func (m *Model) with(a architecture, p arrays) *Model {
-	next := &Model{arch: a, units: m.units, kept: m.kept, stages: m.stages, history: m.history, snapshots: m.snapshots}
+	next := &Model{arch: a, units: m.units, settings: m.settings, kept: m.kept, stages: m.stages, history: m.history, snapshots: m.snapshots}
 	next.params = p
 	return next
 }
@@ -80,7 +83,7 @@ func (m *Model) Chains() *mat.Dense {
 	if m.empty() {
 		return nil
 	}
-	return m.units.toData(m.chains.Clone().Matrix())
+	return m.units.Restore(m.chains.Clone().Matrix())
 }
 
 // FreeEnergy returns F for each row of data.
@@ -89,7 +92,7 @@ func (m *Model) FreeEnergy(ctx context.Context, data *mat.Dense) ([]float64, err
 	if err != nil {
 		return nil, err
 	}
-	floats.AddConst(m.units.logVolume(), f.RawMatrix().Data)
+	floats.AddConst(m.units.LogVolume(), f.RawMatrix().Data)
 	return f.RawMatrix().Data, nil
 }
 
@@ -137,7 +140,7 @@ func (m *Model) apply(ctx context.Context, name string, data *mat.Dense, build f
 	if err := check.Matrix("data", data, m.arch.Dim); err != nil {
 		return nil, err
 	}
-	cases, err := m.units.onDevice("data", data)
+	cases, err := m.units.Standardize("data", data)
 	if err != nil {
 		return nil, err
 	}

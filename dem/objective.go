@@ -35,7 +35,7 @@ type objective struct {
 	build func(p nodes, data dataset[*g.Node], chains *g.Node, rng *ops.Rand) (value, metric *g.Node)
 }
 
-func (o Objective) of(a architecture, batch int, noise float64) objective {
+func (o Objective) of(a architecture, batch int, noise array.Array) objective {
 	switch o {
 	case ScoreMatching:
 		return scoreMatching(a, batch)
@@ -96,14 +96,15 @@ func scoreMatching(a architecture, batch int) objective {
 
 // denoising is minus Vincent's loss, ½‖∇F(v + sε) − ε/s‖², without its constant. Each ε is used
 // with −ε too, which cancels the part of the gradient's noise that grows as 1/s.
-func denoising(a architecture, batch int, noise float64) objective {
+func denoising(a architecture, batch int, noise array.Array) objective {
 	return objective{metric: scoreMatchingMetric,
 		build: func(p nodes, data dataset[*g.Node], _ *g.Node, rng *ops.Rand) (*g.Node, *g.Node) {
 			v := rng.Batch(batch, data.cases)[0] // with no blur, since it adds its own
 			e := rng.Normal(v.Shape())
 			v, e = g.Concatenate([]*g.Node{v, v}, 0), g.Concatenate([]*g.Node{e, g.Neg(e)}, 0)
-			slope := a.gradient(g.Add(v, g.MulScalar(e, noise)), withTransposes(a, p, transposeNode))
-			value := g.ReduceAllMean(g.ReduceSum(g.Mul(slope, g.Sub(g.DivScalar(e, noise), g.MulScalar(slope, 0.5))), 1))
+			s := ops.Constant(v, noise)
+			slope := a.gradient(g.Add(v, g.Mul(e, s)), withTransposes(a, p, transposeNode))
+			value := g.ReduceAllMean(g.ReduceSum(g.Mul(slope, g.Sub(g.Div(e, s), g.MulScalar(slope, 0.5))), 1))
 			return value, value
 		}}
 }

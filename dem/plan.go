@@ -13,8 +13,6 @@ type planStep struct {
 	name   string
 	layers []int // trained, counted from 1, ascending
 	depth  int   // of the model during the stage
-
-	automatic bool // it has no Steps, and so stops early
 }
 
 // parseStage reads "M2", "M12" or, for layers past the ninth, "M9,10" or "M10,".

@@ -39,7 +39,7 @@ func (m *Model) Sample(ctx context.Context, n int, seed uint64) (*mat.Dense, err
 		}
 		values = append(values, chains.Samples.RawMatrix().Data...)
 	}
-	return m.units.toData(mat.NewDense(n, m.arch.Dim, values[:n*m.arch.Dim])), nil
+	return m.units.Restore(mat.NewDense(n, m.arch.Dim, values[:n*m.arch.Dim])), nil
 }
 
 // LogZ estimates the logarithm of the partition function by AIS. Unless the settings say
@@ -60,8 +60,8 @@ func (m *Model) LogZ(ctx context.Context, ais mcmc.Annealing) (*mcmc.LogZ, error
 		z.Warnings = append(z.Warnings, "plain AIS can miss whole ranges of this model's contrasts: use dem.Scores, which weighs each")
 	}
 	for i, frame := range z.Frames {
-		z.Frames[i].Points = m.units.toData(frame.Points)
-		floats.AddConst((1-frame.Beta)*m.units.logVolume(), frame.LogWeights)
+		z.Frames[i].Points = m.units.Restore(frame.Points)
+		floats.AddConst((1-frame.Beta)*m.units.LogVolume(), frame.LogWeights)
 	}
 	return z, nil
 }
@@ -73,10 +73,12 @@ func (m *Model) annealingForNet(ais mcmc.Annealing) (mcmc.Annealing, error) {
 		ais.Near = m.chains.Clone().Matrix()
 	} else if err := check.Matrix("Near", ais.Near, dim); err != nil {
 		return ais, err
+	} else if near, err := m.units.Standardize("Near", ais.Near); err != nil {
+		return ais, err
 	} else {
-		ais.Near = m.units.toNet(ais.Near)
+		ais.Near = near.Matrix()
 	}
-	if ais.Base == nil || !m.units.scaled() {
+	if ais.Base == nil || scale == nil {
 		return ais, nil
 	}
 	covariance := mat.Matrix(mat.NewDiagDense(dim, array.Full(1, dim).Values))
@@ -86,7 +88,8 @@ func (m *Model) annealingForNet(ais mcmc.Annealing) (mcmc.Annealing, error) {
 	if rows, columns := covariance.Dims(); len(ais.Base.Mean) != dim || rows != dim || columns != dim {
 		return ais, fmt.Errorf("the Base must have a Mean of %d numbers, and a Covariance of as many rows and columns", dim)
 	}
-	base := &mcmc.Gaussian{Mean: m.units.toNet(mat.NewDense(1, dim, ais.Base.Mean)).RawRowView(0), Covariance: new(mat.Dense)}
+	base := &mcmc.Gaussian{Mean: floats.SubTo(make([]float64, dim), ais.Base.Mean, m.units.Mean), Covariance: new(mat.Dense)}
+	floats.Div(base.Mean, scale)
 	base.Covariance.Apply(func(i, j int, c float64) float64 { return c / (scale[i] * scale[j]) }, covariance)
 	ais.Base = base
 	return ais, nil

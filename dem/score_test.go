@@ -18,7 +18,7 @@ import (
 
 func TestScoresMatchQuadrature(t *testing.T) {
 	ctx := devicetest.Go(t)
-	cfg := dem.Config{Hidden: []int{4}, Steps: 60, Batch: 32, Kernel: mcmc.Radial{Leapfrogs: 3}, Restarts: 0.05, Snapshots: 1}
+	cfg := dem.Paper(dem.Config{Hidden: []int{4}, Steps: 60, Batch: 32, Kernel: mcmc.Radial{Leapfrogs: 3}, Restarts: 0.05, Snapshots: 1})
 	models := device.Must(dem.Fit(ctx, cfg, plane)).Snapshots()
 	precision := mcmc.Precision{Kernel: mcmc.Radial{Leapfrogs: 2}, Temperatures: 8, Budget: time.Minute}
 	for i, s := range device.Must(dem.Scores(ctx, precision, plane, models...)) {
@@ -45,7 +45,7 @@ func (still) Step(_ mcmc.Density, state mcmc.State, _ *compute.Rand) (mcmc.State
 
 func TestChainsRestartOnTheDataAtTheirRate(t *testing.T) {
 	ctx := devicetest.Go(t)
-	cfg := dem.Config{Hidden: []int{2}, Steps: 1, Chains: 1000, Kernel: still{}}
+	cfg := dem.Paper(dem.Config{Hidden: []int{2}, Steps: 1, Chains: 1000, Kernel: still{}})
 	cfg.Start = device.Must(dem.Fit(ctx, cfg, plane))
 	other, _ := clusters(50, 2, 0.4, 2)
 	cfg.Restarts, cfg.Steps = 0.1, 3

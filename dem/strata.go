@@ -32,18 +32,16 @@ type strata struct {
 
 const untrainedShare = 1e-3 // of the cases, at each end, that lie beyond the knots
 
-// newStrata returns nil if the model is to have no contrast term. given is the user's own Config.
-func (f *fitter) newStrata(given Config) (*strata, error) {
-	var term contrastTerm
-	switch {
-	case f.Contrast != nil:
-		term.Axis = slices.Clone(f.Contrast.Axis)
-	case f.Start != nil && f.Start.arch.Contrast != nil:
-		term.Axis = f.Start.arch.Contrast.Axis
-	default:
+// newStrata returns nil if the model is to have no contrast term.
+func (f *fitter) newStrata() (*strata, error) {
+	if f.Contrast == nil {
 		return nil, nil
 	}
-	if err := f.checkContrast(given, term.Axis); err != nil {
+	term := contrastTerm{Axis: slices.Clone(f.Contrast.Axis)}
+	hmc, plain := f.Kernel.(mcmc.Hamiltonian)
+	if !plain || hmc.Rescalings != 0 {
+		return nil, errors.New("with a Contrast each chain keeps to one contrast: leave Kernel and Rescalings zero, and set Leapfrogs")
+	} else if err := f.checkContrast(term.Axis); err != nil {
 		return nil, err
 	}
 	logRadii := term.logRadii(f.data.Matrix())
@@ -56,7 +54,7 @@ func (f *fitter) newStrata(given Config) (*strata, error) {
 		return nil, errors.New("all the cases have the same contrast, so it has no density: leave Contrast nil")
 	}
 	s := &strata{term: term, cases: array.FromMatrix(learn.Rows(f.data.Matrix(), order...)), logRadii: logRadii,
-		sampler: shellSampler{term.Axis, f.Leapfrogs, cmp.Or(f.Rejection, shellRejection)}}
+		sampler: shellSampler{term.Axis, cmp.Or(hmc.Leapfrogs, 20), cmp.Or(f.Rejection, shellRejection)}}
 	if f.Start != nil {
 		s.inherited = len(f.Start.snapshots)
 	}
@@ -64,7 +62,7 @@ func (f *fitter) newStrata(given Config) (*strata, error) {
 }
 
 // checkContrast refuses the settings that training by contrast would have to ignore.
-func (f *fitter) checkContrast(given Config, axis []float64) error {
+func (f *fitter) checkContrast(axis []float64) error {
 	length := floats.Norm(axis, 2)
 	switch {
 	case axis != nil && (len(axis) != f.full.Dim || !(length > 0) || math.IsInf(length, 0)):
@@ -73,13 +71,11 @@ func (f *fitter) checkContrast(given Config, axis []float64) error {
 		return errors.New("a Contrast needs two or more dimensions besides its Axis")
 	case f.Objective != Likelihood:
 		return errors.New("a Contrast is learned from the chains, so it needs the Objective dem.Likelihood")
-	case given.Kernel != nil || given.Rescalings != 0:
-		return errors.New("with a Contrast each chain keeps to one contrast: leave Kernel and Rescalings zero, and set Leapfrogs")
-	case f.Batch != f.Chains:
+	case f.Batch != f.chains():
 		return fmt.Errorf("with a Contrast each chain is paired with one case, but Batch is %d and Chains is %d: set Batch alone", f.Batch, f.Chains)
-	case slices.ContainsFunc(f.plan, func(step planStep) bool { return step.automatic }):
-		return errors.New("a model with a Contrast cannot stop early by itself: set Steps")
-	case f.units.scaled():
+	case f.Stopping != learn.AllSteps || f.Validation != nil || f.Regularization.InputNoise > 0:
+		return errors.New("a model with a Contrast takes all its Steps on the data as it is: leave Stopping, Validation and InputNoise zero")
+	case f.units.Scale != nil:
 		return errors.New("a Contrast is for whitened data, which is not standardised again: leave Scaling zero")
 	}
 	return nil

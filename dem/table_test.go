@@ -17,7 +17,6 @@ import (
 	"github.com/manymodes/manymodes/internal/engine/array"
 	"github.com/manymodes/manymodes/internal/engine/device"
 	"github.com/manymodes/manymodes/internal/engine/device/devicetest"
-	"github.com/manymodes/manymodes/internal/store"
 	"github.com/manymodes/manymodes/learn"
 )
 
@@ -38,12 +37,12 @@ func inTableUnits(x *mat.Dense) *mat.Dense {
 
 func TestAScaledModelReportsInTheDatasUnits(t *testing.T) {
 	ctx, logVolume := devicetest.Go(t), math.Log(8.0/1024)
-	cfg := dem.Config{Hidden: []int{6}, Steps: 100, Batch: 64, Leapfrogs: 5, Snapshots: 1, Optimizer: learn.Optimizer{Rate: 0.05}, Scaling: dem.Standardized}
+	cfg := dem.Paper(dem.Config{Hidden: []int{6}, Steps: 100, Batch: 64, Leapfrogs: 5, Snapshots: 1, Optimizer: learn.Optimizer{Rate: 0.05}, Scaling: dem.Standardized})
 	table := inTableUnits(plane)
 	var m dem.Model
 	content := device.Must(device.Must(dem.Fit(ctx, cfg, table)).MarshalBinary())
-	if err := m.UnmarshalBinary(content); err != nil || content[len("MANYMODE")] != 2 {
-		t.Fatalf("a scaled model must be in format 2, which older readers refuse: %v", err)
+	if err := m.UnmarshalBinary(content); err != nil {
+		t.Fatal(err)
 	}
 	twin := device.Must(dem.Fit(ctx, cfg, plane))
 	_, exact := quadrature(ctx, twin)
@@ -63,7 +62,7 @@ func TestAScaledModelReportsInTheDatasUnits(t *testing.T) {
 	v := floats.DivTo(make([]float64, 2), floats.SubTo(make([]float64, 2), table.RawRowView(0), p.Mean), p.Scale)
 	want, _ := byHand(dem.SPoT, p, v)
 	near(t, "F", device.Must(m.FreeEnergy(ctx, table))[0], want+math.Log(p.Scale[0]*p.Scale[1]), 1e-3)
-	if more := device.Must(dem.Fit(ctx, dem.Config{Start: &m, Steps: 1}, table.Slice(0, 50, 0, 2).(*mat.Dense))); !slices.Equal(more.Parameters().Scale, p.Scale) {
+	if more := device.Must(dem.Fit(ctx, dem.Paper(dem.Config{Start: &m, Steps: 1}), table.Slice(0, 50, 0, 2).(*mat.Dense))); !slices.Equal(more.Parameters().Scale, p.Scale) {
 		t.Error("more training must keep the Start model's scaling")
 	}
 
@@ -89,21 +88,22 @@ func TestScalingIsAutomaticUnlessTheUserAsksOtherwise(t *testing.T) {
 		x      *mat.Dense
 		scaled bool
 	}{
-		"standard data":        {dem.Config{}, plane, false},
-		"wide data":            {dem.Config{}, wide, true},
-		"wide data with Steps": {dem.Config{Steps: 1}, wide, false},
-		"far data with Steps":  {dem.Config{Steps: 1}, far, false},
-		"Unscaled":             {dem.Config{Steps: 1, Scaling: dem.Unscaled}, far, false},
-		"a Noise":              {dem.Config{Steps: 1, Noise: 10}, far, false},
-		"a custom energy":      {dem.Config{Steps: 1, Custom: bumps(0.01)}, far, false},
+		"standard data":   {dem.Config{}, plane, false},
+		"wide data":       {dem.Config{}, wide, true},
+		"far data":        {dem.Config{}, far, true},
+		"a Noise":         {dem.Config{Noise: 10}, far, true},
+		"Unscaled":        {dem.Config{Scaling: dem.Unscaled}, far, false},
+		"the paper's":     {dem.Paper(dem.Config{}), far, false},
+		"a custom energy": {dem.Config{Custom: bumps(0.01)}, far, false},
 	} {
-		c.cfg.Hidden, c.cfg.Batch, c.cfg.Objective = []int{2}, 4, dem.DenoisingScoreMatching
-		m := device.Must(dem.Fit(ctx, c.cfg, c.x))
+		c.cfg.Hidden, c.cfg.Steps, c.cfg.Batch, c.cfg.Objective = []int{2}, 1, 4, dem.DenoisingScoreMatching
+		notes := ""
+		m := device.Must(dem.Fit(learn.WithProgress(ctx, func(p learn.Progress) { notes += p.Note }), c.cfg, c.x))
 		if scale := m.Parameters().Scale; (scale != nil) != c.scaled {
 			t.Errorf("%s: the scale is %v", name, scale)
 		}
-		if warned := strings.Contains(fmt.Sprint(m.Warnings()), "far from zero mean"); warned != (name == "far data with Steps" || name == "a Noise") {
-			t.Errorf("%s: the warnings are %q", name, m.Warnings())
+		if warned := strings.Contains(notes, "far from zero mean"); warned != (c.x == far && !c.scaled) {
+			t.Errorf("%s: the notes are %q", name, notes)
 		}
 	}
 	cfg := kinds["conv"]
@@ -116,16 +116,16 @@ func TestScalingIsAutomaticUnlessTheUserAsksOtherwise(t *testing.T) {
 func TestAClassifierScalesATable(t *testing.T) {
 	ctx := devicetest.Go(t)
 	_, y := clusters(400, 2, 0.4, 1)
-	cfg := dem.ClassifierConfig{Model: dem.Config{Hidden: []int{8}, Steps: 1, Batch: 32, Leapfrogs: 1, Scaling: dem.Standardized}, Optimizer: learn.Optimizer{Rate: 0.03}}
+	cfg := dem.ClassifierConfig{Model: dem.Paper(dem.Config{Hidden: []int{8}, Steps: 1, Batch: 32, Leapfrogs: 1, Scaling: dem.Standardized}), Optimizer: learn.Optimizer{Rate: 0.03}}
 	c := device.Must(dem.FitClassifier(ctx, cfg, learn.Labelled{X: inTableUnits(plane), Labels: y}))
 	near(t, "the accuracy", device.Must(c.Accuracy(ctx, inTableUnits(plane), y)).Value, 1, 0.03)
 	if steps := c.Model().Curves()[1].Steps; slices.Max(steps) >= 1000 {
-		t.Error("with no Steps, training on labels that are soon learned must stop early")
+		t.Error("training on labels that are soon learned must stop early")
 	}
 }
 
 // The true density of eight standard normals scores −11.35.
-func TestDefaultsStopBeforeOverfittingAndExplicitStepsWarn(t *testing.T) {
+func TestDefaultsStopBeforeOverfittingAndAllStepsWarns(t *testing.T) {
 	ctx, x, test := devicetest.XLA(t), gaussianRows(60, 8, 1), gaussianRows(500, 8, 2)
 	cfg := dem.Config{Batch: 64, Leapfrogs: 5}
 	score := func(m *dem.Model) learn.Estimate {
@@ -135,15 +135,16 @@ func TestDefaultsStopBeforeOverfittingAndExplicitStepsWarn(t *testing.T) {
 	if got, taken := score(safe), slices.Max(safe.Curves()[0].Steps); got.Value < -12.5 || taken > 1000 || len(safe.Warnings()) > 0 {
 		t.Errorf("the defaults score %v after %v steps, with %q", got, taken, safe.Warnings())
 	}
-	cfg.Steps, ctx = 1000, store.WithDir(ctx, t.TempDir())
+	cfg.Steps = 1000
+	cfg = dem.Paper(cfg)
 	unchecked := device.Must(dem.Fit(ctx, cfg, x))
 	cfg.Validation = test
 	checked := device.Must(dem.Fit(ctx, cfg, x))
 	if got := score(unchecked); got.Value > -13 || !strings.Contains(fmt.Sprint(got.Warnings), "may have overfitted") {
 		t.Errorf("1,000 steps score %v, with %q", got, got.Warnings)
 	}
-	if !strings.Contains(fmt.Sprint(checked.Warnings()), "has overfitted") || !mat.Equal(checked.Chains(), unchecked.Chains()) {
-		t.Errorf("Validation must warn, and change nothing: %q", checked.Warnings())
+	if got := score(checked); got.Value < score(unchecked).Value+1 || checked.Step() == 1000 || slices.Max(checked.Curves()[0].Steps) != 1000 {
+		t.Errorf("with Validation it must take every step and keep the best, but it kept step %d, which scores %v", checked.Step(), got)
 	}
 }
 
@@ -155,7 +156,7 @@ func TestTheValidationCurveIsTheHeldOutLikelihood(t *testing.T) {
 	near(t, "the best validation score", slices.Max(m.Curves()[1].Values), exact, 0.15)
 }
 
-func TestDoubtfulDataIsRefusedOrWarnedOf(t *testing.T) {
+func TestBadDataIsRefusedOrWarnedOf(t *testing.T) {
 	ctx, x := devicetest.Go(t), gaussianRows(500, 2, 1)
 	secondColumn := func(f func(i int, v float64) float64) *mat.Dense {
 		return mapped(x, func(i, j int, v float64) float64 {
@@ -165,10 +166,10 @@ func TestDoubtfulDataIsRefusedOrWarnedOf(t *testing.T) {
 			return v
 		})
 	}
-	wild := mat.DenseCopyOf(x)
-	wild.Set(7, 1, 999999)
+	outlier := mat.DenseCopyOf(x)
+	outlier.Set(7, 1, 999999)
 	said := func(data *mat.Dense, rate float64) string {
-		m, err := dem.Fit(ctx, dem.Config{Hidden: []int{2}, Steps: 2, Batch: 8, Leapfrogs: 1, Optimizer: learn.Optimizer{Rate: rate}}, data)
+		m, err := dem.Fit(ctx, dem.Paper(dem.Config{Hidden: []int{2}, Steps: 2, Batch: 8, Leapfrogs: 1, Optimizer: learn.Optimizer{Rate: rate}}), data)
 		if err != nil {
 			return err.Error()
 		}
@@ -177,15 +178,15 @@ func TestDoubtfulDataIsRefusedOrWarnedOf(t *testing.T) {
 	}
 	for want, got := range map[string]string{
 		"<nil> []": said(x, 0),
-		"column 1 of the data (counted from 0) has a few wild": said(wild, 0),
-		"column 1 of the data (counted from 0) never varies":   said(secondColumn(func(i int, _ float64) float64 { return math.Nextafter(0.3, float64(i%2)) }), 0),
-		"binary output":               said(secondColumn(func(i int, _ float64) float64 { return float64(i % 2) }), 0),
-		"count or categorical output": said(secondColumn(func(_ int, v float64) float64 { return math.Round(v * v) }), 0),
-		"is 0 in 60% of the rows":     said(secondColumn(func(i int, v float64) float64 { return v * float64(i%5/3) }), 0),
-		"linear function":             said(secondColumn(func(i int, _ float64) float64 { return x.At(i, 0) }), 0),
-		"overflows":                   said(secondColumn(func(_ int, v float64) float64 { return 1e200 * v }), 0),
-		"diverged":                    said(x, 10),
-		"too high":                    said(x, 0.7),
+		"column 1 of the data (counted from 0) has a value 1e+06": said(outlier, 0),
+		"column 1 of the data (counted from 0) is constant":       said(secondColumn(func(i int, _ float64) float64 { return math.Nextafter(0.3, float64(i%2)) }), 0),
+		"learn.BinaryColumn in":                                   said(secondColumn(func(i int, _ float64) float64 { return float64(i % 2) }), 0),
+		"learn.CountColumn":                                       said(secondColumn(func(_ int, v float64) float64 { return math.Round(v * v) }), 0),
+		"is 0 in 60% of the cases":                                said(secondColumn(func(i int, v float64) float64 { return v * float64(i%5/3) }), 0),
+		"linear function":                                         said(secondColumn(func(i int, _ float64) float64 { return x.At(i, 0) }), 0),
+		"overflows":                                               said(secondColumn(func(_ int, v float64) float64 { return 1e200 * v }), 0),
+		"diverged":                                                said(x, 10),
+		"too high":                                                said(x, 0.7),
 	} {
 		if !strings.Contains(got, want) {
 			t.Errorf("got %q, want %q", got, want)

@@ -3,6 +3,8 @@ package dem
 import (
 	"slices"
 
+	"github.com/manymodes/manymodes/internal/tabular"
+
 	g "github.com/gomlx/gomlx/pkg/core/graph"
 	"gonum.org/v1/gonum/mat"
 
@@ -19,10 +21,10 @@ func (m *Model) Target() mcmc.Target {
 }
 
 // netTarget is the density of the cases as the net sees them. It has Target's Z.
-func (m *Model) netTarget() mcmc.Target { return m.target(units{}) }
+func (m *Model) netTarget() mcmc.Target { return m.target(tabular.Scaler{}) }
 
-func (m *Model) target(u units) mcmc.Target {
-	d := &matrixDensity{arch: m.arch, scaled: u.scaled(), logVolume: u.logVolume()}
+func (m *Model) target(u tabular.Scaler) mcmc.Target {
+	d := &matrixDensity{arch: m.arch, scaled: u.Scale != nil, logVolume: u.LogVolume()}
 	t := mcmc.Target{Name: m.String(), Dim: m.arch.Dim, Energy: d.energy, Gradient: d.gradient}
 	for _, p := range withTransposes(m.arch, m.params, transposeArray).flatten() {
 		d.dims, t.Params = append(d.dims, p.Dims), append(t.Params, p.Clone().Matrix())

@@ -24,6 +24,7 @@ type trainer struct {
 	free      selection
 	objective objective
 	optimizer train.Optimizer
+	prior     float64 // as train.WithPrior takes it
 
 	// For an objective that samples.
 	kernel    mcmc.Kernel
@@ -67,7 +68,7 @@ func (t trainer) pushedDensity(s state[*g.Node]) mcmc.Density {
 // climb moves the free parameters up the gradient of value. For the likelihood, that is eq. 3.
 func (t trainer) climb(s state[*g.Node], value, metric, step *g.Node) (state[*g.Node], *g.Node) {
 	a, free := t.arch, selected(t.free, s.params)
-	gradients := g.Gradient(value, free...)
+	gradients := train.WithPrior(g.Gradient(value, free...), free, t.prior)
 	free, s.slots = t.optimizer.Ascend(free, s.slots, gradients, step)
 	before := s.params
 	s.params = a.replaced(t.free, s.params, free)

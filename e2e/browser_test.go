@@ -182,7 +182,7 @@ func TestInTheBrowser(t *testing.T) {
 		"%%\nd := data.SetA.Draw(300, 1)\nnb.Show(fig.New(d.Name, \"x\", \"y\").Points(\"\", fig.Col(d.X, 0), fig.Col(d.Y, 0)).Size(400, 220))",
 		"%%\nx := fig.Span(0, 1, 50)\nnb.Slider(\"power\", []float64{1, 2, 3}, func(k float64) fig.Figure {\n\ty := make([]float64, len(x))\n"+
 			"\tfor i := range x { y[i] = math.Pow(x[i], k) }\n\treturn fig.New(\"\", \"x\", \"y\").Line(\"\", x, y).Size(400, 220)\n})",
-		fmt.Sprintf("%%%%\nnb.Fit(sfnn.Fit, sfnn.Config{Steps: 60000, Seed: %d}, data.SetA.Draw(300, 1))", time.Now().Unix()),
+		fmt.Sprintf("%%%%\nnb.Fit(sfnn.Fit, sfnn.Config{Steps: 60000, Stopping: learn.AllSteps, Seed: %d}, data.SetA.Draw(300, 1))", time.Now().Unix()),
 		"%%\nsfnn.Lo"))
 
 	p.run(figure)

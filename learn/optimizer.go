@@ -38,8 +38,8 @@ type Optimizer struct {
 	// the second. Zero means 0.9, 0.999 and 1e-8, so for no momentum give a tiny Beta1, such as 1e-9.
 	Beta1, Beta2, Epsilon float64 `json:",omitzero"`
 
-	// ClipNorm, if set, is the greatest length of the gradient, with all parameters taken as one
-	// vector. A longer one is shortened to it.
+	// ClipNorm is the greatest length of the gradient, with all parameters taken as one vector. A longer
+	// one is shortened to it. Zero means 1 for an SFNN, an MDN and a flow, and otherwise [Off].
 	ClipNorm float64 `json:",omitzero"`
 
 	// Warmup is the number of steps over which the rate rises linearly to that of the schedule.

@@ -6,6 +6,7 @@ import (
 	. "github.com/gomlx/gomlx/pkg/core/graph"
 
 	"github.com/manymodes/manymodes/internal/engine/anneal"
+	"github.com/manymodes/manymodes/internal/engine/flat"
 	"github.com/manymodes/manymodes/internal/engine/ops"
 	"github.com/manymodes/manymodes/internal/tabular/regress"
 )
@@ -36,7 +37,7 @@ type point struct {
 
 func (p point) flatten() []*Node { return []*Node{p.h, p.logQ, p.logW, p.flipQ, p.flipW} }
 
-func unflattenPoint(in regress.Cursor[*Node]) point {
+func unflattenPoint(in flat.List[*Node]) point {
 	return point{in.Next(), in.Next(), in.Next(), in.Next(), in.Next()}
 }
 

@@ -23,7 +23,7 @@ func sharpModel(t *testing.T, cfg Config, cases int) (*Model, learn.Pairs) {
 	cfg.Hidden, cfg.Stochastic, cfg.Recognition = []int{3, 5, 4}, []int{0, 3, 3}, 3
 	p := randomPairs(cfg, cases, 2, 6)
 	m := randomModel(t, cfg, p)
-	floats.Scale(1.5, m.run.Params[6].Values)
+	floats.Scale(1.5, m.fit.Run.Params[6].Values)
 	return m, p
 }
 
@@ -58,7 +58,7 @@ func TestBoundsOnTheModelsOwnSamplesMeet(t *testing.T) {
 func TestAnnealingFromTheRecognitionNetworkIntegratesOutMissingValues(t *testing.T) {
 	ctx, mask := devicetest.Go(t), []float64{1, 0, 1, 1, 0, 1}
 	m, p := sharpModel(t, Config{Estimator: Variational, Masks: mat.NewDense(1, 6, mask)}, 2)
-	floats.Scale(0.2, unflatten(m.arch, m.run.Params).recognition.code.W.Values)
+	floats.Scale(0.2, unflatten(m.arch, m.fit.Run.Params).recognition.code.W.Values)
 	p.Y.Set(1, 1, math.NaN())
 	how := Inference{Exact: true, Known: mat.NewDense(2, 6, slices.Repeat(mask, 2))}
 	want, likelihood := device.Must(m.Posterior(ctx, p, how)), must(m.LogLikelihood(ctx, p, how))
@@ -101,8 +101,8 @@ func TestGuessesOfFlipsAreExactUnderALinearOutput(t *testing.T) {
 	ctx, cfg := devicetest.Go(t), Config{Hidden: []int{3}, Stochastic: []int{3}, Estimator: Variational, Recognition: 2}
 	p := randomPairs(cfg, 4, 2, 5)
 	m := randomModel(t, cfg, p)
-	query := regress.Query{Block: 4, Cases: device.Must(m.arch.Scaler.Cases(p, nil))}
-	guessed, actual, err := m.run.RunTwo(ctx, query, func(in regress.Feed) (guessed, actual *Node) {
+	query := regress.Query{Block: 4, Cases: device.Must(m.arch.Coding.Cases(p, nil))}
+	guessed, actual, err := m.fit.Run.RunTwo(ctx, query, func(in regress.Feed) (guessed, actual *Node) {
 		path := m.arch.bind(in.Params).newPath(in.Batch, true).withBends(in.Rand)
 		from := path.at(path.draw(6, in.Rand))
 		to := path.at(Concatenate([]*Node{OneMinus(ops.Columns(from.h, 0, 1)), ops.Columns(from.h, 1, 3)}, -1))

@@ -23,7 +23,7 @@ type architecture struct {
 	Enumerated   bool             `json:"enumerated,omitempty"` // it was trained on the exact sum
 	Recognition  int              `json:"recognition"`          // zero if there is no such network
 	Temperature  float64          `json:"temperature"`
-	Scaler       regress.Scaler   `json:"scaler"`
+	Coding       regress.Coding   `json:"scaler"`
 
 	// The recognition network is that of the Variational estimator, and has learned from Config.Masks.
 	Variational bool `json:"variational,omitempty"`
@@ -51,7 +51,7 @@ func (a *architecture) head() headSize {
 	if a.Head != nil {
 		return *a.Head
 	}
-	return headSize{a.Scaler.Outputs(), a.Scaler.Outputs()}
+	return headSize{a.Coding.Outputs(), a.Coding.Outputs()}
 }
 
 // outputLayer is the number of the layer above the hidden ones.
@@ -59,7 +59,7 @@ func (a *architecture) outputLayer() int { return len(a.Hidden) }
 
 // layerSize returns how many values go into layer l, and how many logits come out.
 func (a *architecture) layerSize(l int) (inputs, units int) {
-	widths := slices.Concat([]int{a.Scaler.Features()}, a.Hidden, []int{a.head().Readout})
+	widths := slices.Concat([]int{a.Coding.Features()}, a.Hidden, []int{a.head().Readout})
 	return widths[l], widths[l+1]
 }
 

@@ -29,7 +29,7 @@ func checkProbabilities(data learn.Pairs) error {
 
 // scaleForDraws gives every input the pooled deviation of the binary draws. A faint pixel's own
 // deviation would make its rare 1 enormous.
-func scaleForDraws(s *regress.Scaler) {
+func scaleForDraws(s *regress.Coding) {
 	variance := 0.0
 	for _, p := range s.XMean {
 		variance += p * (1 - p) / float64(s.Inputs())
@@ -39,7 +39,7 @@ func scaleForDraws(s *regress.Scaler) {
 
 // binarise draws each value of x and y. Those of x come and go in standard units.
 func (a *architecture) binarise(cases regress.Batch, rng *ops.Rand) regress.Batch {
-	mean, scale := ops.Row(ops.Constant(cases.X, array.Vector(a.Scaler.XMean)), cases.X), a.Scaler.XScale[0]
+	mean, scale := ops.Row(ops.Constant(cases.X, array.Vector(a.Coding.XMean)), cases.X), a.Coding.XScale[0]
 	cases.X = DivScalar(Sub(rng.Bernoulli(Add(MulScalar(cases.X, scale), mean)), mean), scale)
 	cases.Y = rng.Bernoulli(cases.Y)
 	return cases

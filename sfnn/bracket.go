@@ -55,12 +55,12 @@ func (m *Model) BracketSamples(ctx context.Context, x *mat.Dense, how Inference)
 		return Bracket{}, err
 	}
 	a := m.arch
-	inputs, err := a.Scaler.X(x)
+	inputs, err := a.Coding.X(x)
 	if err = errors.Join(err, a.checkAnnealing(how)); err != nil {
 		return Bracket{}, err
 	}
 	query := regress.Query{Name: "sample with units", Block: sampleBlock, Seed: ^how.Seed, Cases: inputs}
-	standard, units, err := m.run.RunTwo(ctx, query, func(in regress.Feed) (y, units *Node) {
+	standard, units, err := m.fit.Run.RunTwo(ctx, query, func(in regress.Feed) (y, units *Node) {
 		n := a.bind(in.Params)
 		p := n.forward(in.X, fromPrior(in.Rand, 1))
 		return Squeeze(n.draw(p.top, in.Rand), 1), Squeeze(Concatenate(p.states, -1), 1)
@@ -68,7 +68,7 @@ func (m *Model) BracketSamples(ctx context.Context, x *mat.Dense, how Inference)
 	if err != nil {
 		return Bracket{}, err
 	}
-	y, err := a.Scaler.Restore(standard, x)
+	y, err := a.Coding.Restore(standard, x)
 	if err != nil {
 		return Bracket{}, err
 	}
@@ -87,10 +87,10 @@ func (m *Model) bracket(ctx context.Context, cases regress.Cases, how Inference,
 		return b, err
 	}
 	lower := up.summarise()
-	if b.Lower, err = m.arch.Scaler.LogLikelihood(lower.logLikelihood.Values, cases, m.history.Warnings...); err != nil {
+	if b.Lower, err = m.fit.LogLikelihood(lower.logLikelihood.Values, cases); err != nil {
 		return b, err
 	}
-	warnings := m.Warnings()
+	var warnings []string
 	if posterior.Values == nil {
 		if posterior = up.resample(how.Seed); fewCarryTheWeight(lower.effective) {
 			warnings = append(warnings, "the way back starts from one of a few unequal runs, so this bounds only the modes that those found")
@@ -103,7 +103,7 @@ func (m *Model) bracket(ctx context.Context, cases regress.Cases, how Inference,
 	}
 	upper := down.summarise().logLikelihood.Values
 	floats.Scale(-1, upper)
-	b.Upper, err = m.arch.Scaler.LogLikelihood(upper, cases, warnings...)
+	b.Upper, err = m.fit.LogLikelihood(upper, cases, warnings...)
 	return b, err
 }
 
@@ -142,7 +142,7 @@ func (m *Model) anneal(ctx context.Context, cases regress.Cases, how Inference, 
 	if from.Values == nil { // One graph serves both ways.
 		query.Number, query.Units = -query.Number, array.Zeros(cases.Len(), a.allUnits())
 	}
-	results, err := m.run.Run(ctx, query, func(in regress.Feed) []*Node {
+	results, err := m.fit.Run.Run(ctx, query, func(in regress.Feed) []*Node {
 		n := a.bind(in.Params)
 		p := n.newPath(in.Batch, recognise).withBends(in.Rand)
 		h := p.draw(runs, in.Rand)

@@ -42,8 +42,8 @@ func (c convolution) plain(below []float64, params []*mat.Dense) (logits []float
 // allCustom has convolutions in the stem, above a hybrid layer and at the output.
 func allCustom() (sfnn.Config, sfnn.Twin) {
 	layers := map[int]convolution{0: {5, 1}, 2: {3, 9}, 3: {3, 2}}
-	cfg := sfnn.Config{Hidden: []int{9, 9, 9}, Stochastic: []int{0, 2, 1}, Steps: 6, Batch: 4, Samples: 3,
-		Custom: sfnn.Custom{Activation: sfnn.ActivatorFunc(softsign), Output: laplace{}, Layers: map[int]sfnn.Layer{}}}
+	cfg := sfnn.Paper(sfnn.Config{Hidden: []int{9, 9, 9}, Stochastic: []int{0, 2, 1}, Steps: 6, Batch: 4, Samples: 3,
+		Custom: sfnn.Custom{Activation: sfnn.ActivatorFunc(softsign), Output: laplace{}, Layers: map[int]sfnn.Layer{}}})
 	twin := sfnn.Twin{Layers: map[int]func([]float64, []*mat.Dense) []float64{},
 		Activation: func(a float64) float64 { return a / (1 + math.Abs(a)) },
 		Output: func(mean, scale, shared float64) distuv.LogProber {
@@ -151,7 +151,7 @@ func (exponential) Check(_ int, y float64) error {
 
 func TestCustomOutputInTheDatasUnitsFindsItsMaximum(t *testing.T) {
 	ctx, data := devicetest.Go(t), learn.Pairs{X: mat.NewDense(3, 1, nil), Y: mat.NewDense(3, 1, []float64{1, 5, 9})}
-	cfg := sfnn.Config{Hidden: []int{1}, Stochastic: []int{0}, Steps: 300, Optimizer: learn.Optimizer{Rate: 0.05}}
+	cfg := sfnn.Paper(sfnn.Config{Hidden: []int{1}, Stochastic: []int{0}, Steps: 300, Optimizer: learn.Optimizer{Rate: 0.05}})
 	cfg.Custom.Output = exponential{}
 	m := device.Must(sfnn.Fit(ctx, cfg, data))
 	if got, want := device.Must(m.LogProb(ctx, data)).Value, -1-math.Log(5); math.Abs(got-want) > 1e-3 {
@@ -193,7 +193,7 @@ func TestMistakesInCustomPartsAreNamed(t *testing.T) {
 		"estimator's Objective returned": {Estimator: perCase{}},
 		"no recognition network":         {Estimator: sfnn.WakeSleep},
 	} {
-		_, err := sfnn.Fit(devicetest.Go(t), sfnn.Config{Hidden: []int{3}, Stochastic: []int{1}, Steps: 1, Custom: parts}, pictures(5, 1))
+		_, err := sfnn.Fit(devicetest.Go(t), sfnn.Paper(sfnn.Config{Hidden: []int{3}, Stochastic: []int{1}, Steps: 1, Custom: parts}), pictures(5, 1))
 		if err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got the error %v, want one with %q", err, want)
 		}

@@ -36,7 +36,7 @@ type state struct {
 }
 
 func (twin Twin) logits(m *Model, l int, below []float64) []float64 {
-	w, b := m.run.Params[2*l], m.run.Params[2*l+1]
+	w, b := m.fit.Run.Params[2*l], m.fit.Run.Params[2*l+1]
 	if custom := twin.Layers[l]; custom != nil {
 		return custom(below, []*mat.Dense{w.Matrix(), b.Matrix()})
 	}
@@ -48,8 +48,8 @@ func (twin Twin) logits(m *Model, l int, below []float64) []float64 {
 }
 
 func (twin Twin) noise(m *Model, j int, mean float64) distuv.LogProber {
-	a, s := m.arch, m.arch.Scaler
-	shared := m.run.Params[2*len(a.Hidden)+2].Values[j]
+	a, s := m.arch, m.arch.Coding
+	shared := m.fit.Run.Params[2*len(a.Hidden)+2].Values[j]
 	sigma := s.YScale[j] * math.Sqrt(s.Floor[j]*s.Floor[j]+math.Exp(shared))
 	switch {
 	case twin.Output != nil:
@@ -64,7 +64,7 @@ func (twin Twin) noise(m *Model, j int, mean float64) distuv.LogProber {
 
 // states lists each hidden state of case i.
 func (twin Twin) states(m *Model, p learn.Pairs, i int) (states []state) {
-	a, s, units := m.arch, m.arch.Scaler, 0
+	a, s, units := m.arch, m.arch.Coding, 0
 	for _, count := range a.Stochastic {
 		units += count
 	}
@@ -118,7 +118,7 @@ var byHand, likelihoodByHand, exactByHand = Twin{}.states, Twin{}.likelihood, Tw
 
 // finiteDifferences returns the gradient of f in the order of ExactGradient.
 func finiteDifferences(m *Model, step float64, f func() float64) (gradient []float64) {
-	for _, p := range m.run.Params[:2*len(m.arch.Hidden)+3] {
+	for _, p := range m.fit.Run.Params[:2*len(m.arch.Hidden)+3] {
 		for i, v := range p.Values {
 			p.Values[i] = v + step
 			above := f()

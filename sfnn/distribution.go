@@ -58,13 +58,13 @@ func (n network) given(top *Node) Given {
 func (a *architecture) distribution() Distribution {
 	switch {
 	case a.CustomOutput:
-		return shapeChecked{a.custom.Output, a.Scaler.Outputs()}
+		return shapeChecked{a.custom.Output, a.Coding.Outputs()}
 	case a.Output == Bernoulli:
 		return bernoulli{}
-	case a.isTabular():
-		return tabular{a.Scaler, a.degrees(), a.VaryingNoise}
+	case a.hasColumnFamilies():
+		return columns{a.Coding, a.degrees(), a.VaryingNoise}
 	}
-	return additive{a.Scaler, a.degrees(), a.SigmoidMean}
+	return additive{a.Coding, a.degrees(), a.SigmoidMean}
 }
 
 // degrees returns ν for Student-t outputs, and otherwise zero.

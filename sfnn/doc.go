@@ -6,7 +6,8 @@
 //	p(y|x) = Σₕ p(y|h, x) p(h|x)    (eq. 1 and 2),
 //
 // from which an exact sample is one forward pass. [Fit] trains it by the paper's importance-sampled
-// EM, or by another [Estimator]. [Custom] replaces its activation, layers, output distribution or
+// EM, or by another [Estimator]. [Paper] is the paper's whole recipe.
+// [Custom] replaces its activation, layers, output distribution or
 // gradient estimator with code of your own. Package baseline has the paper's baselines.
 //
 // Where to read the paper in the code:

@@ -12,11 +12,12 @@ import (
 
 // An Estimator is a built-in way to get a gradient through the binary units. All train the same
 // net. Those that sample aim at L_M = E log (1/M) Σₘ wₘ, which rises to log p(y|x) as M grows.
+// Zero means the default.
 type Estimator int
 
 const (
 	// EM is the paper's Algorithm 1. Its bias falls as 1/M.
-	EM Estimator = iota
+	EM Estimator = iota + 1
 	// VIMCO (Mnih and Rezende) is the score-function gradient of L_M, with each sample judged
 	// against the others. It is unbiased for L_M, and needs two samples or more.
 	VIMCO
@@ -39,10 +40,10 @@ const (
 
 // String returns the estimator's usual name.
 func (e Estimator) String() string {
-	if e < EM || e > Variational {
+	if e < 0 || e > Variational {
 		return fmt.Sprintf("Estimator(%d)", int(e))
 	}
-	return [...]string{"EM", "VIMCO", "straight-through", "Gumbel-softmax", "wake-sleep", "exact", "variational"}[e]
+	return [...]string{"default", "EM", "VIMCO", "straight-through", "Gumbel-softmax", "wake-sleep", "exact", "variational"}[e]
 }
 
 // recognises reports whether the estimator trains a recognition network.

@@ -48,7 +48,7 @@ func MissOfBoundGradient(t *testing.T, ctx context.Context, how GradientDraws) f
 	cfg := Config{Hidden: []int{3, 2}, Stochastic: []int{2, 1}}
 	p := randomPairs(cfg, 5, 1, 2)
 	m := randomModel(t, cfg, p)
-	floats.Scale(4, m.run.Params[4].Values)                     // The states must explain y unequally, or any estimator would do.
+	floats.Scale(4, m.fit.Run.Params[4].Values)                 // The states must explain y unequally, or any estimator would do.
 	want := finiteDifferences(m, 1e-5, func() (bound float64) { // over every pair of states
 		states := byHand(m, p, 0)
 		for _, a := range states {
@@ -77,9 +77,9 @@ func TestPathwiseEstimatorsMatchTheirExpectations(t *testing.T) {
 		cfg := Config{Hidden: []int{1}, Stochastic: []int{1}}
 		p := randomPairs(cfg, 5, 1, 1)
 		m := randomModel(t, cfg, p)
-		cases := device.Must(m.arch.Scaler.Cases(p, nil))
+		cases := device.Must(m.arch.Coding.Cases(p, nil))
 		xs, ys := cases.X, cases.Y
-		param := func(i int) float64 { return m.run.Params[i].Values[0] }
+		param := func(i int) float64 { return m.fit.Run.Params[i].Values[0] }
 		logit := func() float64 { return xs.Values[0]*param(0) + param(1) }
 		score := func(h float64) float64 {
 			return -0.5 * (math.Pow(ys.Values[0]-h*param(2)-param(3), 2)/math.Exp(param(4)) + param(4))

@@ -1,6 +1,7 @@
 package sfnn
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -51,13 +52,13 @@ func (m *Model) Enumerate(ctx context.Context, data learn.Pairs) (Enumeration, e
 	if err := errors.Join(checkMemory(data.Len(), states, 8), checkMemory(block, states, a.widest())); err != nil {
 		return Enumeration{}, err
 	}
-	prior, likelihood, err := m.run.RunTwo(ctx, regress.Query{Name: "enumerate", Block: block, Cases: cases},
+	prior, likelihood, err := m.fit.Run.RunTwo(ctx, regress.Query{Name: "enumerate", Block: block, Cases: cases},
 		func(in regress.Feed) (prior, likelihood *Node) { return a.bind(in.Params).enumerate(in.Batch) })
 	if err != nil {
 		return Enumeration{}, err
 	}
-	for i := range cases.Len() {
-		floats.AddConst(-a.Scaler.LogVolumeOf(cases, i), likelihood.Matrix().RawRowView(i))
+	for i, logVolume := range a.Coding.LogVolumes(cases) {
+		floats.AddConst(-logVolume, likelihood.Matrix().RawRowView(i))
 	}
 	return Enumeration{prior.Matrix(), likelihood.Matrix()}, nil
 }
@@ -88,9 +89,9 @@ func (m *Model) ExactGradient(ctx context.Context, data learn.Pairs) (gradient [
 
 // GradientDraws says which estimates of the gradient to draw.
 type GradientDraws struct {
-	Estimator Estimator
-	Samples   int // M; default 30
-	Draws     int // default 1
+	Estimator Estimator // default EM
+	Samples   int       // M; default 30
+	Draws     int       // default 1
 	Seed      uint64
 
 	Custom GradientEstimator // in place of Estimator
@@ -105,6 +106,7 @@ func (m *Model) Gradients(ctx context.Context, data learn.Pairs, how GradientDra
 		return nil, err
 	}
 	a := m.arch
+	how.Estimator = cmp.Or(how.Estimator, EM)
 	if err := errors.Join(check.Setting("Samples", &how.Samples, 30), check.Setting("Draws", &how.Draws, 1),
 		a.checkEstimator(how.Estimator, data.Len(), how.Samples)); err != nil {
 		return nil, err
@@ -113,7 +115,7 @@ func (m *Model) Gradients(ctx context.Context, data learn.Pairs, how GradientDra
 	if how.Custom == nil {
 		query.Name = fmt.Sprint("gradient", how.Estimator, how.Samples)
 	}
-	draws, err := m.run.RunOne(ctx, query, func(in regress.Feed) *Node {
+	draws, err := m.fit.Run.RunOne(ctx, query, func(in regress.Feed) *Node {
 		n := a.bind(in.Params)
 		surrogate, _ := n.objective(chooseEstimator(how.Estimator, how.Custom), in.Batch, nil, how.Samples, in.Rand)
 		gradients := Gradient(surrogate, n.generative(a)...)

@@ -35,7 +35,7 @@ func fitAndScore(cfg sfnn.Config, draw func(n int, seed uint64) learn.Pairs) flo
 func softsign(a *Node) *Node { return Div(a, OnePlus(Abs(a))) }
 
 func ExampleActivatorFunc() {
-	cfg := sfnn.Config{Hidden: []int{16, 8, 16}, Stochastic: []int{0, 3, 0}, Samples: 10, Steps: 600}
+	cfg := sfnn.Paper(sfnn.Config{Hidden: []int{16, 8, 16}, Stochastic: []int{0, 3, 0}, Samples: 10, Steps: 600})
 	cfg.Activation, cfg.Custom.Activation = learn.Tanh, sfnn.ActivatorFunc(softsign) // It starts as tanh would.
 	fmt.Println("well above a Gaussian's 0.1:", fitAndScore(cfg, data.SetA.Draw) > 0.4)
 	// Output: well above a Gaussian's 0.1: true
@@ -67,7 +67,7 @@ func (d laplace) Rand(given sfnn.Given, rng *compute.Rand) *Node {
 }
 
 func ExampleDistribution() {
-	cfg := sfnn.Config{Hidden: []int{16, 8, 16}, Stochastic: []int{0, 3, 0}, Samples: 10, Steps: 1000}
+	cfg := sfnn.Paper(sfnn.Config{Hidden: []int{16, 8, 16}, Stochastic: []int{0, 3, 0}, Samples: 10, Steps: 1000})
 	cfg.Custom.Output = laplace{}
 	fmt.Println("well above a Gaussian's 0.1:", fitAndScore(cfg, data.SetA.Draw) > 0.4)
 	// Output: well above a Gaussian's 0.1: true
@@ -89,7 +89,7 @@ func (reinforce) Objective(b sfnn.Batch) (surrogate, estimate *Node) {
 }
 
 func ExampleGradientEstimator() {
-	cfg := sfnn.Config{Hidden: []int{16, 8, 16}, Stochastic: []int{0, 3, 0}, Activation: learn.Tanh, Samples: 10, Steps: 1000}
+	cfg := sfnn.Paper(sfnn.Config{Hidden: []int{16, 8, 16}, Stochastic: []int{0, 3, 0}, Activation: learn.Tanh, Samples: 10, Steps: 1000})
 	cfg.Custom.Estimator = reinforce{}
 	fmt.Println("well above a Gaussian's 0.1:", fitAndScore(cfg, data.SetA.Draw) > 0.4)
 	// Output: well above a Gaussian's 0.1: true
@@ -128,8 +128,8 @@ func dots(n int, seed uint64) learn.Pairs {
 
 func ExampleLayer() {
 	first := convolution{side: 5, filters: 4}
-	cfg := sfnn.Config{Hidden: []int{first.units(), 16, 16}, Stochastic: []int{0, 2, 0}, Activation: learn.ReLU,
-		Scaling: learn.Scaling{Shared: true}, Samples: 8, Steps: 800}
+	cfg := sfnn.Paper(sfnn.Config{Hidden: []int{first.units(), 16, 16}, Stochastic: []int{0, 2, 0}, Activation: learn.ReLU,
+		Scaling: learn.Scaling{Shared: true}, Samples: 8, Steps: 800})
 	cfg.Custom.Layers = map[int]sfnn.Layer{0: first}
 	fmt.Println("above any one Gaussian:", fitAndScore(cfg, dots) > -0.5)
 	// Output: above any one Gaussian: true
@@ -142,7 +142,7 @@ func ExampleLoadCustom() {
 	}
 	defer func() { _ = os.RemoveAll(dir) }()
 	parts, path := sfnn.Custom{Output: laplace{}}, filepath.Join(dir, "laplace.model")
-	model, err := sfnn.Fit(context.Background(), sfnn.Config{Hidden: []int{4}, Stochastic: []int{2}, Steps: 5, Custom: parts}, data.SetA.Draw(100, 1))
+	model, err := sfnn.Fit(context.Background(), sfnn.Paper(sfnn.Config{Hidden: []int{4}, Stochastic: []int{2}, Steps: 5, Custom: parts}), data.SetA.Draw(100, 1))
 	if err == nil {
 		err = model.Save(path)
 	}

@@ -15,7 +15,7 @@ func (m *Model) Export(path string) error {
 		return err
 	}
 	a, arrays := m.arch, regress.Named{}
-	p := unflatten(a, m.run.Params)
+	p := unflatten(a, m.fit.Run.Params)
 	for l, layer := range p.layers {
 		if !a.isCustom(l) {
 			arrays.AddDense(fmt.Sprint("layer", l), layer.Dense)
@@ -36,5 +36,5 @@ func (m *Model) Export(path string) error {
 	if a.head().Shared > 0 && a.Output != Bernoulli {
 		arrays["noise"] = p.shared
 	}
-	return a.Scaler.Export(path, fileKind, about, arrays)
+	return m.fit.Export(path, fileKind, about, arrays)
 }

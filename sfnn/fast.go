@@ -4,6 +4,7 @@ import (
 	. "github.com/gomlx/gomlx/pkg/core/graph"
 
 	"github.com/manymodes/manymodes/internal/engine/ops"
+	"github.com/manymodes/manymodes/internal/tabular/regress"
 )
 
 // This file gives the same numbers as the textbook algebra of forward.go and output.go, for less.
@@ -76,12 +77,12 @@ type gram struct {
 }
 
 func (a *architecture) usesGram() bool {
-	return a.Output == Gaussian && a.meanIsLinear() && a.allUnits() > 0 && a.Scaler.Outputs() > a.Hidden[len(a.Hidden)-1]
+	return a.Output == Gaussian && a.meanIsLinear() && a.allUnits() > 0 && a.Coding.Outputs() > a.Hidden[len(a.Hidden)-1]
 }
 
 func (n network) newGram(y *Node) gram {
 	w, b := n.layers[n.outputLayer()].W, n.layers[n.outputLayer()].B
-	variance := n.Scaler.Variance(n.shared)
+	variance := regress.NoiseVariance(n.Coding.Floor, n.shared)
 	whiten := ops.Row(Reciprocal(Sqrt(variance)), y)
 	centre := ops.Affine(MulScalar(ones(y, 1, ops.Dim(w, 0)), 0.5), w, b)
 	r, w := Mul(Sub(y, centre), whiten), Mul(w, MulScalar(whiten, 0.5))

@@ -14,6 +14,7 @@ import (
 
 	"github.com/manymodes/manymodes/internal/engine/array"
 	"github.com/manymodes/manymodes/internal/engine/device"
+	"github.com/manymodes/manymodes/internal/engine/flat"
 	"github.com/manymodes/manymodes/internal/engine/train"
 	"github.com/manymodes/manymodes/internal/modelfile"
 	"github.com/manymodes/manymodes/internal/tabular/regress"
@@ -26,6 +27,7 @@ type description struct {
 	Architecture *architecture    `json:"architecture"`
 	History      train.History    `json:"history"`
 	Snapshots    []train.Snapshot `json:"snapshots"`
+	Settings     *record          `json:"settings,omitempty"`
 	Probe        []float64        `json:"probe,omitempty"` // by which custom parts are known
 }
 
@@ -50,15 +52,15 @@ func (m *Model) MarshalBinary() ([]byte, error) {
 	if err := m.ready(); err != nil {
 		return nil, err
 	}
-	probe, err := m.arch.probe(m.run.Params)
+	probe, err := m.arch.probe(m.fit.Run.Params)
 	if err != nil {
 		return nil, err
 	}
-	arrays := slices.Clone(m.run.Params)
+	arrays := slices.Clone(m.fit.Run.Params)
 	for _, s := range m.snapshots {
 		arrays = append(arrays, s.Arrays...)
 	}
-	return modelfile.Encode(fileKind, description{m.arch, m.history, m.snapshots, probe}, arrays)
+	return modelfile.Encode(fileKind, description{m.arch, m.fit.History, m.snapshots, m.settings, probe}, arrays)
 }
 
 // UnmarshalBinary reads what MarshalBinary returned, unless it needs [LoadCustom].
@@ -81,10 +83,10 @@ func (l loader) UnmarshalBinary(file []byte) error {
 		return regress.ErrInconsistent
 	}
 	shapes := a.shapes().flatten(a)
-	if !regress.HasShapes(arrays, slices.Repeat(shapes, 1+len(d.Snapshots))) {
+	if !slices.EqualFunc(arrays, slices.Repeat(shapes, 1+len(d.Snapshots)), func(a array.Array, dims []int) bool { return slices.Equal(a.Dims, dims) }) {
 		return regress.ErrInconsistent
 	}
-	in := regress.Cursor[array.Array](arrays)
+	in := flat.List[array.Array](arrays)
 	params := in.Take(len(shapes))
 	for i := range d.Snapshots {
 		d.Snapshots[i].Arrays = in.Take(len(shapes))
@@ -97,13 +99,14 @@ func (l loader) UnmarshalBinary(file []byte) error {
 	} else if !floats.EqualApprox(probe, d.Probe, 1e-4) {
 		return errors.New("these custom parts are not the ones that the model was trained with: pass those, or train again")
 	}
-	*l.model = Model{arch: a, run: regress.NewEvaluator(params), history: d.History, snapshots: d.Snapshots}
+	*l.model = Model{arch: a, settings: d.Settings, snapshots: d.Snapshots,
+		fit: regress.Fitted{Coding: a.Coding, History: d.History, Run: regress.NewEvaluator(params)}}
 	return nil
 }
 
 // whole reports whether an architecture read from a file describes a net.
 func (a *architecture) whole() bool {
-	return a.Scaler.Whole() && checkLayers(a.Hidden, a.Stochastic) == nil && regress.CheckActivation(a.Activation) == nil &&
+	return a.Coding.Whole() && checkLayers(a.Hidden, a.Stochastic) == nil && regress.CheckActivation(a.Activation) == nil &&
 		a.Output >= Gaussian && a.Output <= Bernoulli && a.Recognition >= 0 && (a.Recognition == 0 || a.allUnits() > 0) &&
 		(!a.Variational || a.Recognition > 0) && (!a.Masked || a.Variational)
 }
@@ -148,7 +151,7 @@ func (a *architecture) probe(params []array.Array) ([]float64, error) {
 		return nil, err
 	}
 	rng := rand.New(rand.NewPCG(0, 0))
-	query := regress.Query{Block: probeCases, Cases: regress.Cases{X: array.Normal(rng, 1, probeCases, a.Scaler.Features())}}
+	query := regress.Query{Block: probeCases, Cases: regress.Cases{X: array.Normal(rng, 1, probeCases, a.Coding.Features())}}
 	results, err := regress.NewEvaluator(params).Run(device.With(context.Background(), d), query, func(in regress.Feed) []*Node {
 		n := a.bind(in.Params)
 		p := n.forward(in.X, fromPrior(in.Rand, 1))

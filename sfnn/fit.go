@@ -9,6 +9,7 @@ import (
 	. "github.com/gomlx/gomlx/pkg/core/graph"
 
 	"github.com/manymodes/manymodes/internal/engine/array"
+	"github.com/manymodes/manymodes/internal/engine/check"
 	"github.com/manymodes/manymodes/internal/engine/ops"
 	"github.com/manymodes/manymodes/internal/engine/train"
 	"github.com/manymodes/manymodes/internal/tabular/regress"
@@ -20,82 +21,84 @@ const validationSamples, variationalSamples = 200, 10
 
 // Fit trains a net on the cases. The same settings and data give the same model.
 func Fit(ctx context.Context, cfg Config, data learn.Pairs) (*Model, error) {
-	t, err := newTrainer(ctx, cfg, data)
+	t, err := newTrainer(cfg, data)
 	if err != nil {
 		return nil, err
 	}
-	result, err := t.run(ctx, regress.Task(t.arch.kind(), data))
+	result, err := t.run(ctx)
 	if err != nil {
 		return nil, err
 	}
-	return &Model{arch: t.arch, run: regress.NewEvaluator(result.Params.Arrays), snapshots: result.Snapshots,
-		history: train.NewHistory(result, t.warnings(data, result))}, nil
+	m := &Model{arch: t.arch, fit: regress.Fitted{Coding: t.arch.Coding}, settings: t.cfg.record(), snapshots: result.Snapshots}
+	m.fit.Keep(result)
+	t.review(m, result)
+	return m, nil
 }
 
 // A trainer is checked settings and data, with the net at its start.
 type trainer struct {
-	cfg   Config
+	cfg   Config // with its defaults
 	arch  *architecture
 	plan  regress.Plan
 	start []array.Array
-	masks array.Array // has no values if there are none
+	masks []array.Array // Config.Masks, if there are any
 }
 
-func newTrainer(ctx context.Context, cfg Config, data learn.Pairs) (t trainer, err error) {
-	if t.cfg, err = cfg.forTable(data).withDefaults(); err != nil {
-		return t, err
+func newTrainer(cfg Config, data learn.Pairs) (t *trainer, err error) {
+	t = new(trainer)
+	if err := check.Shape("Y", data.Y, check.AnyWidth); err != nil {
+		return nil, errors.Join(check.Shape("X", data.X, check.AnyWidth), err)
 	}
-	if t.arch, err = newArchitecture(t.cfg, data); err != nil {
-		return t, err
+	if t.cfg, err = cfg.withDefaults(data.Y.RawMatrix().Cols); err != nil {
+		return nil, err
 	}
-	if t.masks, err = checkMasks(cfg.Masks, t.arch.Scaler.Outputs()); err != nil {
-		return t, err
+	if t.arch, err = newArchitecture(&t.cfg, data); err != nil {
+		return nil, err
+	}
+	if t.masks, err = checkMasks(cfg.Masks, t.arch.Coding.Outputs()); err != nil {
+		return nil, err
 	}
 	if err := t.checkTraining(data); err != nil {
-		return t, err
+		return nil, err
 	}
-	training := regress.Training{Steps: cfg.Steps, Batch: cfg.Batch, Optimizer: cfg.Optimizer, Seed: cfg.Seed, Validation: cfg.Validation}
-	if t.plan, err = t.arch.Scaler.NewPlan(ctx, training, data); err != nil {
-		return t, err
+	if t.plan, err = regress.NewPlan(t.arch.Coding, t.cfg.settings(), data); err != nil {
+		return nil, err
 	}
 	if cfg.Validation.Len() > 0 {
 		if err := t.checkTraining(cfg.Validation); err != nil {
-			return t, fmt.Errorf("in Validation, %w", err)
+			return nil, fmt.Errorf("in Validation, %w", err)
 		}
 	}
-	t.cfg.Batch = t.plan.Batch
 	t.start, err = t.arch.start(t.cfg, t.plan.Training)
 	return t, err
 }
 
-func newArchitecture(cfg Config, data learn.Pairs) (a *architecture, err error) {
+func newArchitecture(cfg *Config, data learn.Pairs) (a *architecture, err error) {
 	a = &architecture{Hidden: cfg.Hidden, Stochastic: cfg.Stochastic, Activation: cfg.Activation, Output: cfg.Output, Degrees: cfg.Degrees,
-		SigmoidMean: cfg.SigmoidMean, VaryingNoise: cfg.VaryingNoise, Enumerated: cfg.Estimator == Exact, Temperature: cfg.Temperature}
+		SigmoidMean: cfg.SigmoidMean, VaryingNoise: cfg.VaryingNoise == true, Enumerated: cfg.Estimator == Exact, Temperature: cfg.Temperature}
 	if cfg.Estimator.recognises() {
 		a.Recognition, a.Variational, a.Masked = cfg.Recognition, cfg.Estimator == Variational, cfg.Masks != nil
 	}
-	if a.Scaler, err = regress.NewScaler(data, regress.Settings{Scaling: cfg.Scaling, Skip: cfg.Skip, Discrete: cfg.hasLinearNoise(), Whiten: cfg.whitens()}); err != nil {
+	mixable := !cfg.Binarise && cfg.Custom.Layers[0] == nil // A custom first layer sees each column of x as it is.
+	if a.Coding, err = regress.NewCoding(data, &cfg.Scaling, regress.Options{Skip: cfg.Skip, Discrete: cfg.hasLinearNoise(), Whiten: mixable}); err != nil {
 		return nil, err
 	}
 	if err := a.adopt(cfg.Custom); err != nil {
 		return nil, err
 	}
 	if !a.distribution().Standardized() {
-		a.Scaler.KeepY(cfg.Scaling.MinDeviation)
+		a.Coding.KeepY(cfg.Scaling.MinDeviation)
 	}
 	if cfg.Binarise {
-		scaleForDraws(&a.Scaler)
+		scaleForDraws(&a.Coding)
 	}
 	return a, nil
 }
 
-// whitens reports whether the columns of x may be mixed. A custom layer sees each one as it is.
-func (c Config) whitens() bool { return c.Steps == 0 && !c.Binarise && c.Custom.Layers == nil }
-
 // checkTraining is checkOutputs, and also refuses to learn from a y that the mean cannot come near.
 func (t trainer) checkTraining(data learn.Pairs) error {
 	a := t.arch
-	cases, err := a.Scaler.Cases(data, nil)
+	cases, err := a.Coding.Cases(data, nil)
 	if err != nil {
 		return err
 	}
@@ -119,7 +122,7 @@ func (a *architecture) start(cfg Config, training regress.Cases) ([]array.Array,
 	if len(output.Readout) == 0 || !array.Finite(array.Vector(output.Readout), array.Vector(output.Shared)) {
 		return nil, fmt.Errorf("the output starts at %+v: give it at least one value of Readout, and only finite ones", output)
 	}
-	if a.CustomOutput || a.isTabular() {
+	if a.CustomOutput || a.hasColumnFamilies() {
 		a.Head = &headSize{Readout: len(output.Readout), Shared: len(output.Shared)}
 	}
 	if err := errors.Join(a.checkWidths(), a.checkEstimator(cfg.Estimator, cfg.Batch, cfg.Samples)); err != nil {
@@ -129,7 +132,7 @@ func (a *architecture) start(cfg Config, training regress.Cases) ([]array.Array,
 	if err != nil {
 		return nil, err
 	}
-	if cfg.Steps == 0 && cfg.InitialDeviation == 0 && a.VaryingNoise {
+	if cfg.InitialDeviation == 0 && a.VaryingNoise {
 		a.separateStates(params)
 	}
 	flat := params.flatten(a)
@@ -138,14 +141,14 @@ func (a *architecture) start(cfg Config, training regress.Cases) ([]array.Array,
 }
 
 // run trains the net, in centred coordinates if the settings ask for them.
-func (t trainer) run(ctx context.Context, task string) (*train.Result, error) {
+func (t trainer) run(ctx context.Context) (*train.Result, error) {
 	if !t.cfg.Centred {
-		return train.Run(ctx, t.job(task))
+		return train.Run(ctx, t.job())
 	}
 	centred := *t.arch
 	centred.centred = true
 	t.arch, t.start = &centred, centred.toCentred(t.start)
-	result, err := train.Run(ctx, t.job(task))
+	result, err := train.Run(ctx, t.job())
 	if err != nil {
 		return nil, err
 	}
@@ -156,33 +159,26 @@ func (t trainer) run(ctx context.Context, task string) (*train.Result, error) {
 	return result, nil
 }
 
-func (t trainer) job(task string) train.Job {
-	job, estimator := t.plan.Job(task), chooseEstimator(t.cfg.Estimator, t.cfg.Custom.Estimator)
+func (t trainer) job() train.Job {
+	job := t.plan.Job(t.arch.kind(), t.start, t.update, t.score, t.masks...)
 	job.Snapshots = t.cfg.Snapshots
-	if t.arch.Masked {
-		job.Data = append(job.Data, t.masks)
-	}
-	job.Optimize(t.plan.Optimizer, t.start, func(params, data []*Node, _ *Node, rng *ops.Rand) ([]*Node, *Node) {
-		batch := t.plan.Draw(data, rng)
-		if t.cfg.Binarise {
-			batch = t.arch.binarise(batch, rng)
-		}
-		var masks *Node
-		if t.arch.Masked {
-			masks = rng.Batch(t.cfg.Batch, data[len(data)-1])[0]
-		}
-		surrogate, estimate := t.arch.bind(params).objective(estimator, batch, masks, t.cfg.Samples, rng)
-		return t.plan.Gradient(surrogate, params), t.plan.InDataUnits(estimate, data, batch)
-	})
-	if t.plan.Validation.Len() > 0 {
-		job.Score = t.score
-	}
 	return job
 }
 
-// score builds the mean log-likelihood of the validation cases.
-func (t trainer) score(params, data []*Node, rng *ops.Rand) *Node {
-	a, held, states := t.arch, t.plan.Unflatten(data).Validation, validationSamples
+func (t trainer) update(params []*Node, batch regress.Batch, allMasks []*Node, rng *ops.Rand) (surrogate, estimate *Node) {
+	if t.cfg.Binarise {
+		batch = t.arch.binarise(batch, rng)
+	}
+	var masks *Node
+	if t.arch.Masked {
+		masks = rng.Batch(t.cfg.Batch, allMasks...)[0]
+	}
+	return t.arch.bind(params).objective(chooseEstimator(t.cfg.Estimator, t.cfg.Custom.Estimator), batch, masks, t.cfg.Samples, rng)
+}
+
+// score builds the mean log-likelihood of the held-out cases.
+func (t trainer) score(params []*Node, held regress.Batch, _ []*Node, rng *ops.Rand) (_, estimate *Node) {
+	a, states := t.arch, validationSamples
 	plan := visits{recognise: a.Recognition > 0, chunk: max(1, min(chunkSamples, blockValues*16/(t.plan.Validation.Len()*a.widest())))}
 	if a.Enumerated {
 		states = 1 << a.allUnits()
@@ -194,17 +190,16 @@ func (t trainer) score(params, data []*Node, rng *ops.Rand) *Node {
 	if t.cfg.Binarise {
 		held = a.binarise(held, rng)
 	}
-	sums := a.bind(params).sumWeights(plan, held, Scalar(held.X.Graph(), held.X.DType(), states), rng)
-	return t.plan.InDataUnits(ReduceAllMean(sums.logLikelihood), data, held)
+	return nil, ReduceAllMean(a.bind(params).sumWeights(plan, held, Scalar(held.X.Graph(), held.X.DType(), states), rng).logLikelihood)
 }
 
-// warnings returns the doubts about the data and about the run.
-func (t trainer) warnings(data learn.Pairs, result *train.Result) []string {
-	a, s := t.arch, t.arch.Scaler
+// review gives the model its warnings about the data and about the run.
+func (t trainer) review(m *Model, result *train.Result) {
+	a, scaling := t.arch, t.cfg.Scaling
 	hasFloor := a.Output != Bernoulli && !a.CustomOutput
-	warnings := s.Doubts(data, t.plan.Training, t.cfg.Scaling.Shared || t.cfg.Binarise, hasFloor) // Binarise pools the scale too.
+	scaling.Shared = scaling.Shared || t.cfg.Binarise // Binarise pools the scale too.
+	m.fit.Warn(t.plan.Review(result, scaling, !a.CustomOutput || a.distribution().Standardized(), hasFloor)...)
 	if hasFloor && !a.VaryingNoise {
-		warnings = append(warnings, s.FloorWarning(unflatten(a, result.Params.Arrays).shared.Values, warnings)...)
+		m.fit.WarnOfFloor(unflatten(a, result.Params.Arrays).shared.Values)
 	}
-	return append(warnings, t.plan.Review(result, !a.CustomOutput || a.distribution().Standardized())...)
 }

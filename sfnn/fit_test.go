@@ -30,7 +30,7 @@ func twoLines(n int, seed uint64) learn.Pairs {
 }
 
 func smallNet() Config {
-	return Config{Hidden: []int{6, 6}, Stochastic: []int{3, 0}, Samples: 8, Batch: 32, Steps: 800, Optimizer: learn.Optimizer{Rate: 0.03}}
+	return Paper(Config{Hidden: []int{6, 6}, Stochastic: []int{3, 0}, Samples: 8, Batch: 32, Steps: 800, Optimizer: learn.Optimizer{Rate: 0.03}})
 }
 
 func TestEachEstimatorFindsBothModes(t *testing.T) {
@@ -99,18 +99,18 @@ func TestErrorsSayWhatToChange(t *testing.T) {
 		"X is empty":                fit(Config{}, learn.Pairs{}),
 		"NaN at row 3":              fit(Config{}, holed),
 		"20 rows and Y has 5":       fit(Config{}, learn.Pairs{X: good.X, Y: good.Head(5).Y}),
-		"0 for none":                fit(Config{Hidden: []int{4}}, good),
+		"0 for none":                fit(Config{Hidden: []int{4}, Stochastic: []int{1, 1}}, good),
 		"5 stochastic units of 4":   fit(Config{Hidden: []int{4}, Stochastic: []int{5}}, good),
 		"unknown Activation(9)":     fit(Config{Activation: 9}, good),
-		"Steps is -1":               fit(Config{Steps: -1}, good),
+		"Steps is -1":               fit(Paper(Config{Steps: -1}), good),
 		"Samples to 2 or more":      fit(Config{Estimator: VIMCO, Samples: 1}, good),
 		"binarise":                  fit(Config{Output: Bernoulli}, good),
 		"rescale Y":                 fit(Config{SigmoidMean: true}, good),
 		"Skip cannot":               fit(Config{Skip: true}, wide),
 		"in Validation":             fit(Config{Validation: wide}, good),
-		"will not fit in memory":    fit(Config{Samples: 1e9}, good),
+		"will not fit in memory":    fit(Config{Estimator: EM, Samples: 1e9}, good),
 		"setting of SGD":            fit(Config{Optimizer: learn.Optimizer{Momentum: 0.9}}, good),
-		"lower the learning rate":   fit(Config{Steps: 200, Batch: 4, Optimizer: learn.Optimizer{Method: learn.SGD, Rate: 1e4}}, good),
+		"lower the learning rate":   fit(Paper(Config{Steps: 200, Batch: 4, Optimizer: learn.Optimizer{Method: learn.SGD, Rate: 1e4}}), good),
 		"canceled":                  interrupted,
 		"the model needs 1 columns": score(big, wide, Inference{}),
 		"takes up to 20":            score(big, good, Inference{Exact: true}),
@@ -137,8 +137,8 @@ func TestSaveAndLoadLoseNothing(t *testing.T) {
 		t.Fatal(err)
 	}
 	loaded := device.Must(Load(path))
-	if !reflect.DeepEqual(loaded.run.Params, m.run.Params) || !reflect.DeepEqual(loaded.arch, m.arch) ||
-		!reflect.DeepEqual(loaded.history, m.history) || !reflect.DeepEqual(loaded.snapshots[1:], m.snapshots[1:]) {
+	if !reflect.DeepEqual(loaded.fit.Run.Params, m.fit.Run.Params) || !reflect.DeepEqual(loaded.arch, m.arch) ||
+		!reflect.DeepEqual(loaded.fit.History, m.fit.History) || !reflect.DeepEqual(loaded.snapshots[1:], m.snapshots[1:]) {
 		t.Errorf("loaded %+v, want %+v", loaded, m)
 	}
 	whole := device.Must(os.ReadFile(path))

@@ -38,13 +38,13 @@ var RandomPairs = randomPairs
 func randomModel(t *testing.T, cfg Config, p learn.Pairs) *Model {
 	t.Helper()
 	cfg.Steps = 1
-	start := device.Must(newTrainer(t.Context(), cfg, p))
+	start := device.Must(newTrainer(Paper(cfg), p))
 	rng, params := rand.New(rand.NewPCG(cfg.Seed, 1)), start.start
 	for i, shape := range params {
 		params[i] = array.Normal(rng, 0.7, shape.Dims...)
 	}
 	floats.Scale(0.3, unflatten(start.arch, params).shared.Values)
-	return &Model{arch: start.arch, run: regress.NewEvaluator(params)}
+	return &Model{arch: start.arch, fit: regress.Fitted{Coding: start.arch.Coding, Run: regress.NewEvaluator(params)}}
 }
 
 func expectNear(t *testing.T, what string, got, want []float64, tolerance float64) {

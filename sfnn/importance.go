@@ -3,6 +3,7 @@ package sfnn
 import (
 	. "github.com/gomlx/gomlx/pkg/core/graph"
 
+	"github.com/manymodes/manymodes/internal/engine/flat"
 	"github.com/manymodes/manymodes/internal/engine/ops"
 	"github.com/manymodes/manymodes/internal/tabular/regress"
 )
@@ -39,7 +40,7 @@ func (w weighted[T]) flatten(plan visits) []T {
 	return []T{w.logLikelihood, w.effective}
 }
 
-func unflattenWeighted[T any](plan visits, in regress.Cursor[T]) weighted[T] {
+func unflattenWeighted[T any](plan visits, in flat.List[T]) weighted[T] {
 	return weighted[T]{in.Next(), in.Next(), in.NextIf(plan.posterior), in.NextIf(plan.posterior)}
 }
 
@@ -100,7 +101,7 @@ func (s runningSums) flatten() []*Node {
 	return regress.Present(s.peak, s.weights, s.squares, s.states, s.summary)
 }
 
-func (s runningSums) unflatten(in regress.Cursor[*Node]) runningSums {
+func (s runningSums) unflatten(in flat.List[*Node]) runningSums {
 	return runningSums{in.Next(), in.Next(), in.Next(), in.NextIf(s.states != nil), in.NextIf(s.summary != nil)}
 }
 
@@ -109,7 +110,7 @@ func (a *architecture) summaryWidth() int {
 	if a.meanIsLinear() {
 		return a.Hidden[len(a.Hidden)-1]
 	}
-	return a.Scaler.Outputs()
+	return a.Coding.Outputs()
 }
 
 // accumulate adds one chunk to the sums. The posterior's means are E[f|x, y] = Σₘ wₘ f(h⁽ᵐ⁾) / Σₘ wₘ.

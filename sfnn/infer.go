@@ -22,10 +22,11 @@ const (
 	fewEffective  = 2
 )
 
-// Inference says how to sum over the hidden states. The zero value is the paper's: eq. 3 with
-// 1,000 samples. A net that the Exact estimator trained is summed exactly, unless Samples is set.
+// Inference says how to sum over the hidden states. The zero value sums exactly over a net with up
+// to ten stochastic units, which costs no more, or one that the Exact estimator trained. Otherwise it is the
+// paper's eq. 3, with 1,000 samples.
 type Inference struct {
-	Samples int
+	Samples int // if set, the net is sampled however small it is
 	Seed    uint64
 	// Temperatures, if set, anneals each sample to the posterior by so many moves over h. That finds
 	// states that no number of plain samples would. Samples is then by default 8.
@@ -46,7 +47,7 @@ type Posterior struct {
 	// Units is the probability that each stochastic unit is on, the lowest layer's first. These are
 	// the paper's features. It is nil for a net that has none.
 	Units *mat.Dense
-	// Mean is the posterior mean of the output's mean: y without its noise, and with its gaps filled.
+	// Mean is the posterior mean of the output's mean: y without its noise, and with its missing values filled in.
 	Mean *mat.Dense
 	// EffectiveSamples is (Σw)²/Σw²: how many of the states carry the weight.
 	EffectiveSamples []float64
@@ -65,18 +66,18 @@ func (m *Model) LogLikelihood(ctx context.Context, data learn.Pairs, how Inferen
 	if err != nil {
 		return learn.Estimate{}, err
 	}
-	warnings := m.history.Warnings
+	var warnings []string
 	if !m.arch.isExact(how) && fewCarryTheWeight(sums.effective) {
-		warnings = append(slices.Clone(warnings), "fewer than two samples carry the weight in most cases, so this is a lower bound that more samples may raise")
+		warnings = append(warnings, "fewer than two samples carry the weight in most cases, so this is a lower bound that more samples may raise")
 	}
-	estimate, err := m.arch.Scaler.LogLikelihood(sums.logLikelihood.Values, cases, warnings...)
-	m.arch.Scaler.WarnOfGap(&estimate, cases, m.history)
+	estimate, err := m.fit.LogLikelihood(sums.logLikelihood.Values, cases, warnings...)
+	m.fit.WarnOfOverfitting(&estimate, cases)
 	return estimate, err
 }
 
 // isExact reports whether every state is visited.
 func (a *architecture) isExact(how Inference) bool {
-	return how.Exact || a.allUnits() == 0 || (a.Enumerated && how.Samples == 0 && how.Temperatures == 0)
+	return how.Exact || a.allUnits() == 0 || ((a.Enumerated || a.allUnits() <= cheapUnits) && how.Samples == 0 && how.Temperatures == 0)
 }
 
 // recognises reports whether samples come from the recognition network.
@@ -90,10 +91,9 @@ func fewCarryTheWeight(effective array.Array) bool {
 	return counts[len(counts)/2] < fewEffective
 }
 
-// LogProb is LogLikelihood for [learn.LogProber]: exact with up to ten stochastic units, where that
-// costs no more, and otherwise from 1,000 samples.
+// LogProb is LogLikelihood with the default Inference, for [learn.LogProber].
 func (m *Model) LogProb(ctx context.Context, data learn.Pairs) (learn.Estimate, error) {
-	return m.LogLikelihood(ctx, data, Inference{Exact: m.ready() == nil && m.arch.allUnits() <= cheapUnits})
+	return m.LogLikelihood(ctx, data, Inference{})
 }
 
 // Posterior infers the hidden units from x and y, by the importance weights of eq. 7. With
@@ -114,7 +114,7 @@ func (m *Model) Posterior(ctx context.Context, data learn.Pairs, how Inference) 
 	if m.arch.allUnits() > 0 {
 		p.Units = sums.states.Matrix()
 	}
-	p.Mean, err = m.arch.Scaler.Restore(sums.mean, data.X)
+	p.Mean, err = m.arch.Coding.Restore(sums.mean, data.X)
 	return p, err
 }
 
@@ -138,10 +138,10 @@ func (m *Model) infer(ctx context.Context, cases regress.Cases, how Inference, p
 	}
 	width := a.widest()
 	if masked {
-		width = max(width, a.Scaler.Outputs()/4)
+		width = max(width, a.Coding.Outputs()/4)
 	}
 	query := regress.Query{Name: fmt.Sprint("weights", plan), Block: blockValues / (plan.chunk * width), Seed: how.Seed, Number: float64(count), Cases: cases}
-	results, err := m.run.Run(ctx, query, func(in regress.Feed) []*Node {
+	results, err := m.fit.Run.Run(ctx, query, func(in regress.Feed) []*Node {
 		return a.bind(in.Params).sumWeights(plan, in.Batch, in.Number, in.Rand).flatten(plan)
 	})
 	if err != nil {
@@ -155,7 +155,7 @@ func (m *Model) standardCases(data learn.Pairs, known *mat.Dense) (cases regress
 	if err := m.ready(); err != nil {
 		return cases, err
 	}
-	if cases, err = m.arch.Scaler.Cases(data, known); err != nil {
+	if cases, err = m.arch.Coding.Cases(data, known); err != nil {
 		return cases, err
 	}
 	return cases, m.arch.checkOutputs(cases)

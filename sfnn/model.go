@@ -15,31 +15,26 @@ import (
 // A Model is a trained net, from [Fit] or [Load]. It never changes, and is safe for concurrent use.
 type Model struct {
 	arch      *architecture
-	run       *regress.Evaluator // holds the parameters
-	history   train.History
+	fit       regress.Fitted
+	settings  *record // nil in a model from an older file
 	snapshots []train.Snapshot
 }
 
 // Curves returns the training log-likelihood, and then the validation one if there was any.
-func (m *Model) Curves() []learn.Curve { return m.history.CopyOfCurves() }
+func (m *Model) Curves() []learn.Curve { return m.fit.History.CopyOfCurves() }
 
 // Step returns the number of updates behind these parameters.
-func (m *Model) Step() int { return m.history.Step }
+func (m *Model) Step() int { return m.fit.History.Step }
 
 // Seconds returns the time that training took.
-func (m *Model) Seconds() float64 { return m.history.Seconds }
+func (m *Model) Seconds() float64 { return m.fit.History.Seconds }
 
-// Warnings returns the doubts about the training data and the run. Each log-likelihood and
+// Warnings returns the reasons to doubt the training data and the run. Each log-likelihood and
 // prediction carries them too.
-func (m *Model) Warnings() []string { return slices.Clone(m.history.Warnings) }
+func (m *Model) Warnings() []string { return slices.Clone(m.fit.History.Warnings) }
 
 // Columns returns the names and codings of the training table, or nil if it had none.
-func (m *Model) Columns() *learn.Columns {
-	if m.ready() != nil {
-		return nil
-	}
-	return m.arch.Scaler.CopyOfColumns()
-}
+func (m *Model) Columns() *learn.Columns { return m.fit.Columns() }
 
 // Parameters returns a copy of each layer's weights [below, units] and biases [1, units], from the
 // input to the output, and last the logarithm of each output's variance above its floor. They act
@@ -51,7 +46,7 @@ func (m *Model) Parameters() []*mat.Dense {
 		return nil
 	}
 	var matrices []*mat.Dense
-	for _, p := range unflatten(m.arch, m.run.Params).generative(m.arch) {
+	for _, p := range unflatten(m.arch, m.fit.Run.Params).generative(m.arch) {
 		width := p.Dims[len(p.Dims)-1]
 		matrices = append(matrices, mat.NewDense(len(p.Values)/width, width, slices.Clone(p.Values)))
 	}
@@ -62,7 +57,8 @@ func (m *Model) Parameters() []*mat.Dense {
 func (m *Model) Snapshots() []*Model {
 	models := make([]*Model, len(m.snapshots))
 	for i, s := range m.snapshots {
-		models[i] = &Model{arch: m.arch, run: m.run.With(s.Arrays), history: train.History{Step: s.Step, Seconds: s.Seconds}}
+		models[i] = &Model{arch: m.arch, settings: m.settings,
+			fit: regress.Fitted{Coding: m.fit.Coding, Run: m.fit.Run.With(s.Arrays), History: train.History{Step: s.Step, Seconds: s.Seconds}}}
 	}
 	return models
 }
@@ -73,7 +69,7 @@ func (m *Model) String() string {
 		return "an empty SFNN"
 	}
 	a := m.arch
-	return a.Scaler.Describe(fmt.Sprintf("%s with layers %v, of which %v are stochastic", a.kind(), a.Hidden, a.Stochastic), m.history)
+	return m.fit.Describe(fmt.Sprintf("%s with layers %v, of which %v are stochastic", a.kind(), a.Hidden, a.Stochastic))
 }
 
 func (m *Model) ready() error {

@@ -4,6 +4,8 @@ import (
 	"errors"
 	"math"
 
+	"github.com/manymodes/manymodes/internal/tabular"
+
 	. "github.com/gomlx/gomlx/pkg/core/graph"
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
@@ -11,7 +13,6 @@ import (
 	"github.com/manymodes/manymodes/compute"
 	"github.com/manymodes/manymodes/internal/engine/array"
 	"github.com/manymodes/manymodes/internal/engine/ops"
-	"github.com/manymodes/manymodes/internal/tabular/moments"
 	"github.com/manymodes/manymodes/internal/tabular/regress"
 )
 
@@ -35,7 +36,7 @@ const headStart = 3
 // additive is the paper's output, y = μ(h, x) + σ·noise, or the same with Student-t noise. The
 // readout is μ or its logit, and the shared parameters are the logarithm of each σ² above its floor.
 type additive struct {
-	scaler   regress.Scaler
+	coding   regress.Coding
 	degrees  float64 // zero for Gaussian noise
 	squashed bool
 }
@@ -47,7 +48,7 @@ func (d additive) Start(y *mat.Dense) OutputStart {
 	floats.AddConst(-headStart/float64(len(start.Shared)), start.Shared)
 	start.Readout = make([]float64, len(start.Shared))
 	if d.squashed { // Start each output at its mean.
-		means, _ := moments.Columns(y)
+		means, _ := tabular.Moments(y)
 		for j, p := range means {
 			p = min(max(p, 0.01), 0.99)
 			start.Readout[j] = math.Log(p / (1 - p))
@@ -65,13 +66,13 @@ func (d additive) Mean(given Given) *Node {
 
 // LogProb is line 7 of Algorithm 1: for Gaussian noise, −½ [(y − μ)²/σ² + log 2πσ²].
 func (d additive) LogProb(y *Node, given Given) *Node {
-	variance := ops.Row(d.scaler.Variance(given.Shared()), y)
+	variance := ops.Row(regress.NoiseVariance(d.coding.Floor, given.Shared()), y)
 	return regress.LogDensity(Mul(Square(Sub(y, d.Mean(given))), Reciprocal(variance)), variance, d.degrees)
 }
 
 func (d additive) Rand(given Given, rng *compute.Rand) *Node {
 	mean := d.Mean(given)
-	return Add(mean, Mul(regress.Noise(mean, d.degrees, rng), ops.Row(Sqrt(d.scaler.Variance(given.Shared())), mean)))
+	return Add(mean, Mul(regress.Noise(mean, d.degrees, rng), ops.Row(Sqrt(regress.NoiseVariance(d.coding.Floor, given.Shared())), mean)))
 }
 
 // bernoulli reads out the logit a of each y being 1.

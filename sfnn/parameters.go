@@ -8,6 +8,7 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/manymodes/manymodes/internal/engine/array"
+	"github.com/manymodes/manymodes/internal/engine/flat"
 	"github.com/manymodes/manymodes/internal/tabular/regress"
 )
 
@@ -43,14 +44,13 @@ func (p parameters[T]) flatten(a *architecture) []T {
 	return slices.Concat(p.generative(a), p.recognition.flatten())
 }
 
-func unflatten[T any](a *architecture, flat []T) (p parameters[T]) {
-	in := regress.Cursor[T](flat)
+func unflatten[T any](a *architecture, in flat.List[T]) (p parameters[T]) {
 	p.layers = make([]layer[T], a.outputLayer()+1)
 	for l := range p.layers {
 		if a.isCustom(l) {
 			p.layers[l].own = in.Take(len(a.CustomLayers[l]))
 		} else {
-			p.layers[l].Dense = in.Dense()
+			p.layers[l].Dense = regress.NextDense(&in)
 		}
 	}
 	p.shared = in.NextIf(a.head().Shared > 0)

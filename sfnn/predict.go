@@ -28,27 +28,27 @@ func (m *Model) Predict(ctx context.Context, x *mat.Dense) (predict.Prediction, 
 	if a.CustomOutput {
 		return m.predictCustom(ctx, x)
 	}
-	p := regress.Predictor{Scaler: a.Scaler, Run: m.run, Components: predictSamples, Outputs: a.Scaler.Families(a.degrees()), Warnings: m.history.Warnings,
+	p := regress.Predictor{Components: predictSamples, Outputs: regress.Families(a.Coding, a.degrees()),
 		Mixture: func(in regress.Feed) (*Node, regress.Head) { return a.bind(in.Params).mixture(in.X, in.Rand) }}
 	if a.allUnits() <= cheapUnits {
 		p.Components = 1 << a.allUnits()
 	}
 	if a.Output == Bernoulli {
-		p.Outputs = slices.Repeat([]predict.Output{{Kind: learn.BinaryColumn}}, a.Scaler.Outputs())
+		p.Outputs = slices.Repeat([]predict.Output{{Kind: learn.BinaryColumn}}, a.Coding.Outputs())
 	}
-	p.Block = blockValues / (p.Components * max(a.widest(), a.Scaler.Outputs()))
-	return p.Predict(ctx, x)
+	p.Block = blockValues / (p.Components * max(a.widest(), a.Coding.Outputs()))
+	return m.fit.Predict(ctx, x, p)
 }
 
 func (m *Model) predictCustom(ctx context.Context, x *mat.Dense) (predict.Prediction, error) {
 	if !m.arch.distribution().Standardized() {
 		return predict.Prediction{}, errors.New("a custom output that is not standardised may be discrete or bounded, so Gaussians cannot stand for it: use Sample and LogProb")
 	}
-	cases, err := m.arch.Scaler.X(x)
+	cases, err := m.arch.Coding.X(x)
 	if err != nil {
 		return predict.Prediction{}, err
 	}
-	return regress.PredictFromDraws(ctx, m, x, "a custom output", slices.Concat(m.history.Warnings, cases.Warnings, regress.OutsideWarning(cases)))
+	return regress.PredictFromDraws(ctx, m, x, "a custom output", m.fit.PredictionWarnings(cases))
 }
 
 // mixture returns log p(h|x) and p(y|h, x), for the states that Predict uses.
@@ -63,8 +63,8 @@ func (n network) mixture(x *Node, rng *ops.Rand) (logWeights *Node, head regress
 
 // outputHead returns a built-in output's location and variance. A Bernoulli's location is its probability.
 func (n network) outputHead(top *Node) regress.Head {
-	if d, ok := n.distribution().(tabular); ok {
+	if d, ok := n.distribution().(columns); ok {
 		return d.head(n.given(top))
 	}
-	return regress.Head{Scaler: n.Scaler, Location: n.mean(top), Variance: ops.Row(n.Scaler.Variance(n.shared), top)}
+	return regress.Head{Coding: n.Coding, Location: n.mean(top), Variance: ops.Row(regress.NoiseVariance(n.Coding.Floor, n.shared), top)}
 }

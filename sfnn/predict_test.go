@@ -19,7 +19,7 @@ func TestACustomOutputPredictsFromItsDraws(t *testing.T) {
 	ctx, truth := devicetest.Go(t), distuv.Laplace{Mu: 50, Scale: 2, Src: rand.NewPCG(1, 0)}
 	data := learn.Pairs{X: mat.NewDense(2000, 1, nil), Y: mat.NewDense(2000, 1, nil)}
 	data.Y.Apply(func(int, int, float64) float64 { return truth.Rand() }, data.Y)
-	cfg := sfnn.Config{Hidden: []int{1}, Stochastic: []int{0}, Steps: 200, Optimizer: learn.Optimizer{Rate: 0.05}}
+	cfg := sfnn.Paper(sfnn.Config{Hidden: []int{1}, Stochastic: []int{0}, Steps: 200, Optimizer: learn.Optimizer{Rate: 0.05}})
 	cfg.Custom.Output = laplace{}
 	p := device.Must(device.Must(sfnn.Fit(ctx, cfg, data)).Predict(ctx, data.Head(1).X))
 	for _, y := range []float64{45, 49, 51, 55} {

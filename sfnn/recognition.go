@@ -7,6 +7,7 @@ import (
 	. "github.com/gomlx/gomlx/pkg/core/graph"
 
 	"github.com/manymodes/manymodes/internal/engine/array"
+	"github.com/manymodes/manymodes/internal/engine/flat"
 	"github.com/manymodes/manymodes/internal/engine/ops"
 	"github.com/manymodes/manymodes/internal/tabular/regress"
 	"github.com/manymodes/manymodes/learn"
@@ -45,14 +46,14 @@ func (r recognition[T]) flatten() (flat []T) {
 	return slices.Concat(flat, r.direct, r.gaps)
 }
 
-func unflattenRecognition[T any](a *architecture, in *regress.Cursor[T]) (r recognition[T]) {
+func unflattenRecognition[T any](a *architecture, in *flat.List[T]) (r recognition[T]) {
 	if a.Recognition == 0 {
 		return r
 	}
-	r.hidden, r.code = in.Dense(), in.Dense()
+	r.hidden, r.code = regress.NextDense(in), regress.NextDense(in)
 	for _, s := range a.Stochastic {
 		if s > 0 {
-			r.corrections = append(r.corrections, correction[T]{in.Dense(), in.NextIf(len(r.corrections) > 0)})
+			r.corrections = append(r.corrections, correction[T]{regress.NextDense(in), in.NextIf(len(r.corrections) > 0)})
 		}
 	}
 	if a.Variational {
@@ -73,10 +74,10 @@ func (a *architecture) recognitionShapes() (r recognition[[]int]) {
 		}
 	}
 	if a.Variational {
-		r.direct = [][]int{{a.Scaler.Outputs(), a.allUnits()}}
+		r.direct = [][]int{{a.Coding.Outputs(), a.allUnits()}}
 	}
 	if a.Masked {
-		r.gaps = [][]int{{a.Scaler.Outputs(), width}}
+		r.gaps = [][]int{{a.Coding.Outputs(), width}}
 	}
 	return r
 }
@@ -84,9 +85,9 @@ func (a *architecture) recognitionShapes() (r recognition[[]int]) {
 func (a *architecture) encoderInputs() int {
 	if a.Variational {
 		stem, _ := a.layerSize(a.stemLayers())
-		return stem + a.Scaler.Outputs()
+		return stem + a.Coding.Outputs()
 	}
-	return a.Scaler.Features() + a.Scaler.Outputs()
+	return a.Coding.Features() + a.Coding.Outputs()
 }
 
 func (a *architecture) encoderUnits() regress.Activation {
@@ -114,10 +115,10 @@ func (a *architecture) initialRecognition(rng *rand.Rand) (r recognition[array.A
 		r.corrections, below = append(r.corrections, c), s
 	}
 	if a.Variational {
-		r.direct = []array.Array{regress.NewDense(rng, a.Scaler.Outputs(), a.allUnits(), 1, 0).W}
+		r.direct = []array.Array{regress.NewDense(rng, a.Coding.Outputs(), a.allUnits(), 1, 0).W}
 	}
 	if a.Masked {
-		r.gaps = []array.Array{array.Zeros(a.Scaler.Outputs(), width)}
+		r.gaps = []array.Array{array.Zeros(a.Coding.Outputs(), width)}
 	}
 	return r
 }

@@ -49,18 +49,10 @@ func (m *Model) Decode(ctx context.Context, x, units *mat.Dense) (*mat.Dense, er
 }
 
 // generate maps rows of x to outputs in the data's units.
-func (m *Model) generate(ctx context.Context, x *mat.Dense, query regress.Query, build func(network, regress.Feed) *Node) (_ *mat.Dense, err error) {
+func (m *Model) generate(ctx context.Context, x *mat.Dense, query regress.Query, build func(network, regress.Feed) *Node) (*mat.Dense, error) {
 	if err := m.ready(); err != nil {
 		return nil, err
 	}
-	a := m.arch
-	if query.Cases, err = a.Scaler.X(x); err != nil {
-		return nil, err
-	}
 	query.Block = sampleBlock
-	y, err := m.run.RunOne(ctx, query, func(in regress.Feed) *Node { return build(a.bind(in.Params), in) })
-	if err != nil {
-		return nil, err
-	}
-	return a.Scaler.Restore(y, x)
+	return m.fit.Generate(ctx, x, query, func(in regress.Feed) *Node { return build(m.arch.bind(in.Params), in) })
 }

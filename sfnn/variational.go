@@ -48,19 +48,19 @@ func divergence(a, b *Node) *Node {
 	return Add(Mul(Sigmoid(a), Sub(a, b)), Sub(ops.Log1pExp(b), ops.Log1pExp(a)))
 }
 
-// checkMasks returns Config.Masks as an array, which has no values if there are none.
-func checkMasks(masks *mat.Dense, outputs int) (array.Array, error) {
+// checkMasks returns Config.Masks as a list of one array, or of none.
+func checkMasks(masks *mat.Dense, outputs int) ([]array.Array, error) {
 	if masks == nil {
-		return array.Array{}, nil
+		return nil, nil
 	}
 	if err := check.Matrix("Masks", masks, outputs); err != nil {
-		return array.Array{}, err
+		return nil, err
 	}
 	all := array.FromMatrix(masks)
 	for i, v := range all.Values {
 		if v != 0 && v != 1 {
-			return all, fmt.Errorf("the value of Masks at row %d, column %d is %v: use 1 for known and 0 for missing", i/outputs, i%outputs, v)
+			return nil, fmt.Errorf("the value of Masks at row %d, column %d is %v: use 1 for known and 0 for missing", i/outputs, i%outputs, v)
 		}
 	}
-	return all, nil
+	return []array.Array{all}, nil
 }

@@ -21,7 +21,7 @@ func TestVariationalClimbsItsBoundInTheOutputLayer(t *testing.T) {
 	ctx, cfg := devicetest.Go(t), Config{Hidden: []int{3}, Stochastic: []int{3}, Estimator: Variational, Recognition: 2}
 	p := randomPairs(cfg, 5, 2, 4)
 	m := randomModel(t, cfg, p)
-	params, cases := unflatten(m.arch, m.run.Params), device.Must(m.arch.Scaler.Cases(p, nil))
+	params, cases := unflatten(m.arch, m.fit.Run.Params), device.Must(m.arch.Coding.Cases(p, nil))
 	clear(params.recognition.corrections[0].W.Values)
 	clear(params.recognition.corrections[0].B.Values)
 	var direct mat.Dense
@@ -53,8 +53,8 @@ func twins() learn.Pairs {
 
 func TestRecognitionNetworkLearnsToWorkFromAPart(t *testing.T) {
 	ctx, p, half := devicetest.Go(t), twins(), []float64{1, 1, 1, 1, 0, 0, 0, 0}
-	m := device.Must(Fit(ctx, Config{Hidden: []int{8}, Stochastic: []int{8}, Estimator: Variational, Recognition: 8, Centred: true,
-		Masks: mat.NewDense(1, 8, half), Scaling: learn.Scaling{MinDeviation: 0.1}, Steps: 600, Batch: 32, Optimizer: learn.Optimizer{Rate: 0.05}}, p))
+	m := device.Must(Fit(ctx, Paper(Config{Hidden: []int{8}, Stochastic: []int{8}, Estimator: Variational, Recognition: 8, Centred: true,
+		Masks: mat.NewDense(1, 8, half), Scaling: learn.Scaling{MinDeviation: 0.1}, Steps: 600, Batch: 32, Optimizer: learn.Optimizer{Rate: 0.05}}), p))
 	reopened := new(Model)
 	if err := reopened.UnmarshalBinary(device.Must(m.MarshalBinary())); err != nil {
 		t.Fatal(err)
@@ -70,7 +70,7 @@ func TestRecognitionNetworkLearnsToWorkFromAPart(t *testing.T) {
 }
 
 func TestCentringKeepsTheNet(t *testing.T) {
-	ctx, cfg := devicetest.Go(t), Config{Hidden: []int{4, 3}, Stochastic: []int{2, 3}, Estimator: Exact, Steps: 30, Batch: 1, Snapshots: 1}
+	ctx, cfg := devicetest.Go(t), Paper(Config{Hidden: []int{4, 3}, Stochastic: []int{2, 3}, Estimator: Exact, Steps: 30, Batch: 1, Snapshots: 1})
 	p := randomPairs(cfg, 9, 2, 5)
 	cfg.Validation = p
 	plain := device.Must(Fit(ctx, cfg, p))
@@ -85,7 +85,7 @@ func TestCentringKeepsTheNet(t *testing.T) {
 type spy struct{}
 
 func (spy) Objective(b Batch) (surrogate, estimate *Node) {
-	s := b.net.Scaler
+	s := b.net.Coding
 	x := AddScalar(MulScalar(b.cases.X, s.XScale[0]), s.XMean[0])
 	surrogate, _ = EM.Objective(b)
 	return surrogate, Add(ReduceAllMean(Square(x)), ReduceAllMean(Square(b.cases.Y)))
@@ -94,8 +94,8 @@ func (spy) Objective(b Batch) (surrogate, estimate *Node) {
 func TestBinariseDrawsEveryUseAfresh(t *testing.T) {
 	ctx := devicetest.Go(t)
 	grey := learn.Pairs{X: mat.NewDense(1, 1, []float64{0.2}), Y: mat.NewDense(1, 1, []float64{0.7})}
-	m := device.Must(Fit(ctx, Config{Hidden: []int{1}, Stochastic: []int{1}, Output: Bernoulli, Binarise: true, Samples: 1,
-		Steps: 100, Validation: grey, Custom: Custom{Estimator: spy{}}}, grey))
+	m := device.Must(Fit(ctx, Paper(Config{Hidden: []int{1}, Stochastic: []int{1}, Output: Bernoulli, Binarise: true, Samples: 1,
+		Steps: 100, Validation: grey, Custom: Custom{Estimator: spy{}}}), grey))
 	// Binary values are their own squares. The grey ones would give 0.53, and one fixed draw 0, 1 or 2.
 	expectNear(t, "mean squares", []float64{learn.Mean(m.Curves()[0].Values).Value}, []float64{0.9}, 0.03)
 }
@@ -125,7 +125,7 @@ func TestAPixelThatIsRarelyLitIsNotWildWhenBinarised(t *testing.T) {
 	}, x)
 	x.Set(0, 0, 1)
 	for _, binarise := range []bool{false, true} {
-		m := device.Must(Fit(devicetest.Go(t), Config{Hidden: []int{1}, Stochastic: []int{1}, Output: Bernoulli, Binarise: binarise, Steps: 1}, learn.Pairs{X: x, Y: y}))
+		m := device.Must(Fit(devicetest.Go(t), Paper(Config{Hidden: []int{1}, Stochastic: []int{1}, Output: Bernoulli, Binarise: binarise, Steps: 1}), learn.Pairs{X: x, Y: y}))
 		if warned := strings.Contains(strings.Join(m.Warnings(), ""), "column 0"); warned == binarise {
 			t.Errorf("with Binarise %v the warnings are %q", binarise, m.Warnings())
 		}

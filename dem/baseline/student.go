@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/manymodes/manymodes/internal/tabular"
+
 	. "github.com/gomlx/gomlx/pkg/core/graph"
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
@@ -18,7 +20,6 @@ import (
 	"github.com/manymodes/manymodes/internal/engine/device"
 	"github.com/manymodes/manymodes/internal/engine/flat"
 	"github.com/manymodes/manymodes/internal/engine/ops"
-	"github.com/manymodes/manymodes/internal/tabular/doubt"
 	"github.com/manymodes/manymodes/learn"
 )
 
@@ -41,7 +42,7 @@ const (
 	maxIterations = 100
 	tolerance     = 1e-4 // nats a case
 	blockRows     = 4096
-	robustFreedom = 10 // With a ν below this, a few wild values hardly move the fit.
+	robustFreedom = 10 // With a ν below this, a few outliers hardly move the fit.
 )
 
 // FitStudentT maximises the likelihood by EM, with a search for ν at each iteration.
@@ -52,25 +53,24 @@ func FitStudentT(ctx context.Context, cfg StudentTConfig, data *mat.Dense) (t *S
 	if !(cfg.Freedom >= 0) {
 		return nil, fmt.Errorf("the Freedom is %v: make it positive, or leave it zero to learn it", cfg.Freedom)
 	}
-	table := doubt.Measure(data)
-	if err := table.HasDensity(); err != nil {
+	_, outliers, warnings, err := tabular.ForDensity(data)
+	if err != nil {
 		return nil, err
 	}
 	n, _ := data.Dims()
 	t = weightedMoments(data, slices.Repeat([]float64{1}, n))
 	t.Freedom = cfg.Freedom
-	dependent := table.Dependent()
 	if _, _, err := t.factor(); err != nil {
-		return nil, errors.New(strings.Join(append([]string{err.Error()}, dependent...), "; "))
+		return nil, errors.New(strings.Join(append([]string{err.Error()}, warnings...), "; "))
 	}
 	if !math.IsInf(cfg.Freedom, 1) {
 		if t, err = t.maximise(ctx, data); err != nil {
 			return nil, err
 		}
 	}
-	t.Warnings = slices.Concat(t.Warnings, table.Discrete(), dependent)
+	t.Warnings = append(t.Warnings, warnings...)
 	if t.Freedom > robustFreedom {
-		t.Warnings = append(t.Warnings, table.Wild()...)
+		t.Warnings = append(t.Warnings, outliers...)
 	}
 	for _, warning := range t.Warnings {
 		learn.Report(ctx, learn.Progress{Task: t.String(), Note: fmt.Sprintf("%v: %s.", t, warning)})

@@ -7,6 +7,8 @@ import (
 	"math"
 	"slices"
 
+	"github.com/manymodes/manymodes/internal/tabular"
+
 	. "github.com/gomlx/gomlx/pkg/core/graph"
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
@@ -17,8 +19,6 @@ import (
 	"github.com/manymodes/manymodes/internal/engine/device"
 	"github.com/manymodes/manymodes/internal/engine/flat"
 	"github.com/manymodes/manymodes/internal/engine/ops"
-	"github.com/manymodes/manymodes/internal/tabular/doubt"
-	"github.com/manymodes/manymodes/internal/tabular/labels"
 	"github.com/manymodes/manymodes/learn"
 )
 
@@ -46,7 +46,7 @@ func FitSVM(ctx context.Context, cfg SVMConfig, data learn.Labelled) (best *SVM,
 	if err := check.Matrix("X", data.X, check.AnyWidth); err != nil {
 		return nil, err
 	}
-	classes, err := labels.Classes("Labels", data.X, data.Labels)
+	classes, err := tabular.Classes("Labels", data.X, data.Labels)
 	if err != nil {
 		return nil, err
 	}
@@ -54,22 +54,22 @@ func FitSVM(ctx context.Context, cfg SVMConfig, data learn.Labelled) (best *SVM,
 	if err != nil {
 		return nil, err
 	}
-	x, y := labels.Known(data.X, data.Labels)
-	table := doubt.Measure(x)
-	if !array.Finite(array.Vector(table.Deviation)) {
-		return nil, table.HasDensity()
+	x, y := tabular.Labelled(data.X, data.Labels)
+	scaler, err := tabular.NewScaler(x, x, false)
+	if err != nil {
+		return nil, err
 	}
-	warnings := table.Wild()
+	warnings := tabular.NewTable(x, nil).Outliers()
 	for _, warning := range warnings {
 		learn.Report(ctx, learn.Progress{Task: "SVM", Note: "SVM: " + warning + "."})
 	}
-	mean, deviation := table.Mean, standardise(x, table)
-	cases := device.Put(array.FromMatrix(x), labels.OneHot(y, classes))
+	standard, _ := scaler.Standardize("X", x) // No value is further than √rows.
+	cases := device.Put(standard, tabular.OneHot(y, classes))
 	defer device.Free(cases...)
 	program := device.Compile(ctx, hingeGraph)
 	defer program.Close()
 
-	dim, bestAccuracy := len(mean), -1.0
+	dim, bestAccuracy := len(scaler.Mean), -1.0
 	w := make([]float64, (dim+1)*classes) // The last row is the biases. Each λ starts from the last one's answer.
 	for _, penalty := range penalties {
 		w, err = minimise(ctx, w, func(w []float64) (float64, []float64, error) {
@@ -80,8 +80,8 @@ func FitSVM(ctx context.Context, cfg SVMConfig, data learn.Labelled) (best *SVM,
 		}
 		svm := &SVM{Weights: mat.NewDense(dim, classes, slices.Clone(w[:dim*classes])), Biases: slices.Clone(w[dim*classes:]), Penalty: penalty, Warnings: warnings}
 		for j := range dim {
-			floats.Scale(1/deviation[j], svm.Weights.RawRowView(j))
-			floats.AddScaled(svm.Biases, -mean[j], svm.Weights.RawRowView(j))
+			floats.Scale(1/scaler.Scale[j], svm.Weights.RawRowView(j))
+			floats.AddScaled(svm.Biases, -scaler.Mean[j], svm.Weights.RawRowView(j))
 		}
 		if data.ValidationX == nil {
 			return svm, nil
@@ -109,19 +109,6 @@ func (c SVMConfig) penalties(canChoose bool) ([]float64, error) {
 		return []float64{1, 0.1, 0.01, 0.001}, nil
 	}
 	return []float64{0.01}, nil
-}
-
-// standardise scales the columns of x in place, and returns what it divided each by.
-func standardise(x *mat.Dense, table doubt.Table) (deviation []float64) {
-	n := float64(x.RawMatrix().Rows)
-	deviation = floats.ScaleTo(make([]float64, len(table.Mean)), math.Sqrt(n/(n-1)), table.Deviation)
-	for j := range deviation {
-		if table.Constant(j) {
-			deviation[j] = 1
-		}
-	}
-	x.Apply(func(_, j int, v float64) float64 { return (v - table.Mean[j]) / deviation[j] }, x)
-	return deviation
 }
 
 // hingeGraph builds the loss and its gradient. The labels are one-hot.
@@ -194,7 +181,7 @@ func (s *SVM) Accuracy(_ context.Context, x *mat.Dense, truth []int) (learn.Esti
 	if err != nil {
 		return learn.Estimate{}, err
 	}
-	accuracy, err := labels.Accuracy(scores, truth)
+	accuracy, err := tabular.Accuracy(scores, truth)
 	accuracy.Warnings = append(accuracy.Warnings, s.Warnings...)
 	return accuracy, err
 }

@@ -6,6 +6,8 @@ import (
 	"math"
 	"math/rand/v2"
 
+	"github.com/manymodes/manymodes/internal/tabular"
+
 	. "github.com/gomlx/gomlx/pkg/core/graph"
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
@@ -14,7 +16,6 @@ import (
 	"github.com/manymodes/manymodes/internal/engine/array"
 	"github.com/manymodes/manymodes/internal/engine/check"
 	"github.com/manymodes/manymodes/internal/engine/ops"
-	"github.com/manymodes/manymodes/internal/tabular/moments"
 )
 
 // A Gaussian is where annealing starts. Its energy is F₀(v) = ½ (v − Mean)ᵀ Covariance⁻¹ (v − Mean).
@@ -33,7 +34,7 @@ func FitGaussian(samples *mat.Dense) (*Gaussian, error) {
 	}
 	var covariance mat.SymDense
 	stat.CovarianceMatrix(&covariance, samples, nil)
-	mean, _ := moments.Columns(samples)
+	mean, _ := tabular.Moments(samples)
 	return &Gaussian{Mean: mean, Covariance: mat.DenseCopyOf(&covariance)}, nil
 }
 

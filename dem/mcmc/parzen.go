@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"math"
 
+	"github.com/manymodes/manymodes/internal/tabular"
+
 	. "github.com/gomlx/gomlx/pkg/core/graph"
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
@@ -16,7 +18,6 @@ import (
 	"github.com/manymodes/manymodes/internal/engine/check"
 	"github.com/manymodes/manymodes/internal/engine/device"
 	"github.com/manymodes/manymodes/internal/engine/ops"
-	"github.com/manymodes/manymodes/internal/tabular/moments"
 	"github.com/manymodes/manymodes/learn"
 )
 
@@ -38,7 +39,7 @@ func Parzen(ctx context.Context, samples, validation, test *mat.Dense) (logLikel
 	if err := errors.Join(check.Matrix("validation", validation, dim), check.Matrix("test", test, dim)); err != nil {
 		return logLikelihood, 0, err
 	}
-	mean, variances := moments.Columns(samples)
+	mean, variances := tabular.Moments(samples)
 	deviation := math.Sqrt(stat.Mean(variances, nil) * float64(n) / float64(max(n-1, 1)))
 	if deviation == 0 {
 		return logLikelihood, 0, errors.New("the samples are all the same point: draw them from chains that move")

@@ -8,13 +8,14 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/manymodes/manymodes/internal/tabular"
+
 	. "github.com/gomlx/gomlx/pkg/core/graph"
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/manymodes/manymodes/internal/engine/anneal"
 	"github.com/manymodes/manymodes/internal/engine/array"
 	"github.com/manymodes/manymodes/internal/engine/check"
-	"github.com/manymodes/manymodes/internal/tabular/moments"
 )
 
 // A base is a density exp(−F₀) that can be drawn from, and whose partition function is known.
@@ -50,7 +51,7 @@ func newPath(ctx context.Context, m mover, gaussian *Gaussian, near *mat.Dense, 
 		if err := check.Matrix("Near", near, m.Dim); err != nil {
 			return p, err
 		}
-		centre, _ = moments.Columns(near)
+		centre, _ = tabular.Moments(near)
 	}
 	if err := mass.check(); err != nil {
 		return p, err

@@ -9,6 +9,8 @@ import (
 	"math/rand/v2"
 	"slices"
 
+	"github.com/manymodes/manymodes/internal/tabular"
+
 	. "github.com/gomlx/gomlx/pkg/core/graph"
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
@@ -20,7 +22,6 @@ import (
 	"github.com/manymodes/manymodes/internal/engine/device"
 	"github.com/manymodes/manymodes/internal/engine/ops"
 	"github.com/manymodes/manymodes/internal/engine/train"
-	"github.com/manymodes/manymodes/internal/tabular/moments"
 	"github.com/manymodes/manymodes/learn"
 )
 
@@ -204,7 +205,7 @@ func (r RBM) baseRates(ctx context.Context, cfg Annealing) ([]float64, error) {
 	if err := checkBinary("Near", cfg.Near, len(r.VisibleBias)); err != nil {
 		return nil, err
 	}
-	rates, _ := moments.Columns(cfg.Near)
+	rates, _ := tabular.Moments(cfg.Near)
 	n := float64(cfg.Near.RawMatrix().Rows)
 	for i, rate := range rates {
 		rates[i] = (n*rate + 1) / (n + 2)

@@ -8,12 +8,13 @@ import (
 	"math/rand/v2"
 	"slices"
 
+	"github.com/manymodes/manymodes/internal/tabular"
+
 	. "github.com/gomlx/gomlx/pkg/core/graph"
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/manymodes/manymodes/internal/engine/array"
-	"github.com/manymodes/manymodes/internal/tabular/moments"
 )
 
 // The search for a target's modes starts chains near and far, and lets each run down into a mode
@@ -83,7 +84,7 @@ func (s *searcher) wideStarts(near *mat.Dense) *mat.Dense {
 	centre, spread := make([]float64, s.Dim), slices.Repeat([]float64{1}, s.Dim)
 	if near != nil {
 		var variance []float64
-		centre, variance = moments.Columns(near)
+		centre, variance = tabular.Moments(near)
 		for d := range spread {
 			if variance[d] > 0 {
 				spread[d] = math.Sqrt(variance[d])

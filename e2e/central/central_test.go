@@ -29,8 +29,8 @@ func requireLead(t *testing.T, claim string, lead learn.Estimate) {
 
 func TestThePapersAlgorithmPassesItsTable1(t *testing.T) {
 	ctx := start(t)
-	model := device.Must(sfnn.Fit(ctx, sfnn.Config{Hidden: []int{32, 32, 32, 32}, Stochastic: []int{0, 8, 8, 0}, Samples: 30,
-		Steps: 8000, Optimizer: learn.Optimizer{Rate: 0.03}}, data.SetC.Draw(3000, 1)))
+	model := device.Must(sfnn.Fit(ctx, sfnn.Paper(sfnn.Config{Hidden: []int{32, 32, 32, 32}, Stochastic: []int{0, 8, 8, 0}, Samples: 30,
+		Steps: 8000, Optimizer: learn.Optimizer{Rate: 0.03}}), data.SetC.Draw(3000, 1)))
 	score := device.Must(model.LogLikelihood(ctx, data.SetC.Draw(3000, 2), sfnn.Inference{Samples: 1000}))
 	requireLead(t, "the SFNN passes the paper's 2.21 on set C", score.Minus(learn.Estimate{Value: 2.21}))
 }
@@ -38,8 +38,8 @@ func TestThePapersAlgorithmPassesItsTable1(t *testing.T) {
 // With samples from the prior, this net scores −1.6.
 func TestARecognitionNetworkPassesThePaperWithTenUnits(t *testing.T) {
 	ctx := start(t)
-	model := device.Must(sfnn.Fit(ctx, sfnn.Config{Hidden: []int{32, 32, 32, 32}, Stochastic: []int{0, 5, 5, 0}, Estimator: sfnn.WakeSleep,
-		Recognition: 32, Samples: 10, Steps: 12000, Optimizer: learn.Optimizer{Rate: 0.015}}, data.SetB.Draw(3000, 1)))
+	model := device.Must(sfnn.Fit(ctx, sfnn.Paper(sfnn.Config{Hidden: []int{32, 32, 32, 32}, Stochastic: []int{0, 5, 5, 0}, Estimator: sfnn.WakeSleep,
+		Recognition: 32, Samples: 10, Steps: 12000, Optimizer: learn.Optimizer{Rate: 0.015}}), data.SetB.Draw(3000, 1)))
 	score := device.Must(model.LogLikelihood(ctx, data.SetB.Draw(1000, 2), sfnn.Inference{Exact: true}))
 	requireLead(t, "wake-sleep passes the paper's −0.98 on set B", score.Minus(learn.Estimate{Value: -0.98}))
 }
@@ -55,8 +55,8 @@ func TestJointTrainingBeatsGreedyTrainingAndOneLayer(t *testing.T) {
 
 	var model *dem.Model
 	next := func(plan string) learn.Estimate {
-		model = device.Must(dem.Fit(ctx, dem.Config{Start: model, Hidden: []int{50, 50}, Plan: plan, Steps: 1500,
-			Chains: 100, Leapfrogs: 10, Rescalings: 1}, x))
+		model = device.Must(dem.Fit(ctx, dem.Paper(dem.Config{Start: model, Hidden: []int{50, 50}, Plan: plan, Steps: 1500,
+			Chains: 100, Leapfrogs: 10, Rescalings: 1}), x))
 		score := device.Must(model.LogLikelihood(ctx, y, mcmc.Annealing{Runs: 64, Temperatures: 1000, Leapfrogs: 10, Rescalings: 2}))
 		if t.Logf("%v scores %v", model, score); len(score.Warnings) > 0 {
 			t.Errorf("%v: %q", model, score.Warnings)

@@ -5,12 +5,12 @@ import (
 	"math"
 	"slices"
 
+	"github.com/manymodes/manymodes/internal/tabular"
+
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/lapack/lapack64"
 	"gonum.org/v1/gonum/mat"
 	"gonum.org/v1/gonum/stat"
-
-	"github.com/manymodes/manymodes/internal/tabular/moments"
 )
 
 const (
@@ -39,7 +39,7 @@ func covariance(x *mat.Dense, mean []float64) *mat.SymDense {
 	cov, within := mat.NewSymDense(d, nil), mat.NewSymDense(d, nil)
 	eachCentredChunk(x, mean, func(_ int, chunk *mat.Dense) {
 		rows := float64(chunk.RawMatrix().Rows)
-		offset, _ := moments.Columns(chunk)
+		offset, _ := tabular.Moments(chunk)
 		cov.SymRankOne(cov, rows/float64(n), mat.NewVecDense(d, offset))
 		if rows > 1 {
 			stat.CovarianceMatrix(within, chunk, nil)

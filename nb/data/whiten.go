@@ -6,10 +6,10 @@ import (
 	"math"
 	"slices"
 
+	"github.com/manymodes/manymodes/internal/tabular"
+
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
-
-	"github.com/manymodes/manymodes/internal/tabular/moments"
 )
 
 // WhitenOptions say what a Whitener keeps. The zero value keeps every component.
@@ -50,7 +50,7 @@ func FitWhitener(x *mat.Dense, options WhitenOptions) (*Whitener, error) {
 	case keep == 0:
 		keep = d
 	}
-	mean, spreads := moments.Columns(x)
+	mean, spreads := tabular.Moments(x)
 	if j := slices.IndexFunc(mean, func(v float64) bool { return math.IsNaN(v) || math.IsInf(v, 0) }); j >= 0 {
 		return nil, fmt.Errorf("data: column %d has a NaN or infinite value; drop or fill those cases", j)
 	}

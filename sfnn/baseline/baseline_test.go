@@ -19,7 +19,6 @@ import (
 	"github.com/manymodes/manymodes/internal/engine/device"
 	"github.com/manymodes/manymodes/internal/engine/device/devicetest"
 	"github.com/manymodes/manymodes/learn"
-	"github.com/manymodes/manymodes/sfnn"
 )
 
 // lines is y = 100(x ± gap) with noise of deviation 30.
@@ -34,8 +33,6 @@ func lines(n int, gap float64, seed uint64) learn.Pairs {
 }
 
 var oneLineScore = -0.5*math.Log(2*math.Pi*900) - 0.5
-
-var _ = []learn.Conditional{(*sfnn.Model)(nil), (*MFA)(nil)}
 
 // expectDensity checks the score on test, that the density sums to 1, and that samples follow it.
 func expectDensity(ctx context.Context, t *testing.T, d learn.Conditional, test learn.Pairs, truth, slack float64) {
@@ -64,7 +61,7 @@ func TestGaussianRecoversALine(t *testing.T) {
 
 func TestMDNFindsBothModes(t *testing.T) {
 	devicetest.Both(t, func(t *testing.T, ctx context.Context) {
-		m := device.Must(FitMDN(ctx, MDNConfig{Hidden: []int{8}, Components: 4, Steps: 600, Validation: lines(100, 2, 3)}, lines(1000, 2, 1)))
+		m := device.Must(FitMDN(ctx, PaperMDN(MDNConfig{Hidden: []int{8}, Components: 4, Steps: 600, Validation: lines(100, 2, 3)}), lines(1000, 2, 1)))
 		expectDensity(ctx, t, m, lines(1000, 2, 2), oneLineScore-math.Ln2, 0.1)
 	})
 }
@@ -137,7 +134,7 @@ func TestMFAMatchesTheTrueGaussians(t *testing.T) {
 	}
 }
 
-func TestCGRBMFillsAGapFromWhatItSees(t *testing.T) {
+func TestCGRBMFillsAMissingValueFromWhatItSees(t *testing.T) {
 	ctx, test := devicetest.Go(t), subjects(100, 2)
 	m := device.Must(FitCGRBM(ctx, CGRBMConfig{Hidden: 8, GibbsSteps: 3, Steps: 500, Skip: true, Sparsity: 0.4}, subjects(300, 1)))
 	_, mean, err := m.Posterior(ctx, test, mat.NewDense(test.Len(), 4, slices.Repeat([]float64{0, 1, 1, 1}, test.Len())))
@@ -191,7 +188,7 @@ func TestMDNWarnsOfAwkwardTargets(t *testing.T) {
 	outlier.Y.Set(0, 0, 1e6)
 	for _, p := range []learn.Pairs{constant, outlier} {
 		ctx := devicetest.Go(t)
-		got := device.Must(device.Must(FitMDN(ctx, MDNConfig{Hidden: []int{4}, Steps: 200}, p)).LogLikelihood(ctx, p))
+		got := device.Must(device.Must(FitMDN(ctx, PaperMDN(MDNConfig{Hidden: []int{4}, Steps: 200}), p)).LogLikelihood(ctx, p))
 		if len(got.Warnings) == 0 || !array.Finite(array.Vector(got.Cases)) {
 			t.Errorf("scored %v with the warnings %q", got, got.Warnings)
 		}

@@ -14,6 +14,7 @@ import (
 
 	"github.com/manymodes/manymodes/internal/engine/array"
 	"github.com/manymodes/manymodes/internal/engine/check"
+	"github.com/manymodes/manymodes/internal/engine/flat"
 	"github.com/manymodes/manymodes/internal/engine/ops"
 	"github.com/manymodes/manymodes/internal/engine/train"
 	"github.com/manymodes/manymodes/internal/tabular/regress"
@@ -48,7 +49,16 @@ type CGRBMConfig struct {
 //	E(y, h | x) = ½‖z‖² − zWh − c(x)·h,
 //
 // where μ and c are linear in x. Each x has a partition function of its own.
-type CGRBM struct{ f fitted }
+type CGRBM struct{ fitted[CGRBMConfig] }
+
+func (CGRBMConfig) family() family {
+	return family{"baseline.cgrbm", "conditional Gaussian RBM", len(rbmParameters[int]{}.flatten()), 0, func(f *header, out regress.Named) {
+		p := unflattenRBM(f.Run.Params)
+		out.AddDense("visible", p.visible)
+		out.AddDense("hidden", p.hidden)
+		out["projection"], out["coupling"], out["noise"] = p.projection, p.coupling, p.noise
+	}}
+}
 
 // rbmParameters are arrays on the host, or nodes in a graph.
 type rbmParameters[T any] struct {
@@ -62,14 +72,14 @@ func (p rbmParameters[T]) flatten() []T {
 	return slices.Concat([]T{p.projection}, p.visible.Flatten(), p.hidden.Flatten(), []T{p.coupling, p.noise})
 }
 
-func unflattenRBM[T any](in regress.Cursor[T]) rbmParameters[T] {
-	return rbmParameters[T]{in.Next(), in.Dense(), in.Dense(), in.Next(), in.Next()}
+func unflattenRBM[T any](in flat.List[T]) rbmParameters[T] {
+	return rbmParameters[T]{in.Next(), regress.NextDense(&in), regress.NextDense(&in), in.Next(), in.Next()}
 }
 
 // FitCGRBM trains the machine by contrastive divergence.
 func FitCGRBM(ctx context.Context, cfg CGRBMConfig, data learn.Pairs) (*CGRBM, error) {
 	m := &CGRBM{}
-	standard, err := m.f.start("C-GRBM", data, regress.Settings{Scaling: cfg.Scaling, Skip: cfg.Skip})
+	standard, err := m.f.start("C-GRBM", data, &cfg.Scaling, cfg.Skip)
 	if err = errors.Join(err, standard.Training.RequireComplete("C-GRBM"), check.Setting("Hidden", &cfg.Hidden, 16), check.Setting("GibbsSteps", &cfg.GibbsSteps, 25),
 		check.Setting("Rank", &cfg.Rank, 32), check.Setting("SparsityCost", &cfg.SparsityCost, 1),
 		check.Setting("Steps", &cfg.Steps, 5000), check.Setting("Batch", &cfg.Batch, 100)); err != nil {
@@ -82,7 +92,7 @@ func FitCGRBM(ctx context.Context, cfg CGRBMConfig, data learn.Pairs) (*CGRBM, e
 		return nil, fmt.Errorf("the machine has %d hidden units, and Exact takes up to %d: use fewer, or turn it off", cfg.Hidden, maxExactHidden)
 	}
 	optimizer, err := train.NewOptimizer(cfg.Optimizer, 0.01, cfg.Steps)
-	if err = errors.Join(err, regress.CheckWidths(cfg.Hidden, []int{cfg.Hidden}, m.f.Scaler.Outputs())); err != nil {
+	if err = errors.Join(err, regress.CheckWidths(cfg.Hidden, []int{cfg.Hidden}, m.f.Coding.Outputs())); err != nil {
 		return nil, err
 	}
 	job := train.Job{Task: regress.Task("C-GRBM", data), Metric: "free energy, chains less data", Seed: cfg.Seed, Data: standard.Flatten()}
@@ -90,11 +100,12 @@ func FitCGRBM(ctx context.Context, cfg CGRBMConfig, data learn.Pairs) (*CGRBM, e
 		job.Metric = "log-likelihood"
 	}
 	job.Optimize(optimizer, initialRBM(cfg, standard.Training).flatten(), func(params, data []*Node, _ *Node, rng *ops.Rand) ([]*Node, *Node) {
-		batch := standard.Unflatten(data).Training.Draw(cfg.Batch, rng)
+		training, _ := standard.Unflatten(data)
+		batch := training.Draw(cfg.Batch, rng)
 		r, y := m.given(params, batch.X), batch.Y
 		var gap *Node
 		if cfg.Exact {
-			gap = AddScalar(ReduceAllMean(Sub(r.unnormalised(y), logSumOverStates(r.w, r.bias))), -m.f.Scaler.LogVolume())
+			gap = AddScalar(ReduceAllMean(Sub(r.unnormalised(y), logSumOverStates(r.w, r.bias))), -m.f.Coding.LogVolume())
 		} else {
 			chains := StopGradient(r.contrast(y, cfg.GibbsSteps, rng))
 			gap = ReduceAllMean(Sub(r.freeEnergy(chains), r.freeEnergy(y)))
@@ -106,24 +117,27 @@ func FitCGRBM(ctx context.Context, cfg CGRBMConfig, data learn.Pairs) (*CGRBM, e
 		}
 		return Gradient(objective, params...), gap
 	})
-	if _, err := m.f.train(ctx, job); err != nil {
+	result, err := train.Run(ctx, job)
+	if err != nil {
 		return nil, err
 	}
-	m.review(optimizer, standard.Training.Y)
-	return m, nil
+	m.f.Keep(result)
+	cfg.Optimizer = optimizer.Optimizer
+	m.review(cfg.Optimizer, standard.Training.Y)
+	return m, m.finish(cfg)
 }
 
 // tooWide is the ratio of the noise's variance to y's own at which training has failed.
 const tooWide = 10
 
 // review warns of a failed run from the parameters, since the metric is no likelihood.
-func (m *CGRBM) review(optimizer train.Optimizer, y array.Array) {
-	noise, own := unflattenRBM(m.f.run.Params).noise.Values, regress.StartingNoise(y).Values
-	m.f.warn(m.f.Scaler.FloorWarning(noise, m.f.History.Warnings)...)
-	if warning := regress.RateWarning(optimizer); warning != nil {
-		m.f.warn(warning...)
+func (m *CGRBM) review(optimizer learn.Optimizer, y array.Array) {
+	noise, own := unflattenRBM(m.f.Run.Params).noise.Values, regress.StartingNoise(y).Values
+	m.f.WarnOfFloor(noise)
+	if warning := train.RateWarning(optimizer); warning != nil {
+		m.f.Warn(warning...)
 	} else if floats.Max(noise) > floats.Max(own)+math.Log(tooWide) {
-		m.f.warn("the noise grew far wider than y itself, so training has failed: lower the learning rate")
+		m.f.Warn("the noise grew far wider than y itself, so training has failed: lower the learning rate")
 	}
 }
 
@@ -168,7 +182,7 @@ const meanFieldSteps = 10
 // known is nil, or marks each seen value of Y with 1 and each missing one with 0; the answer is then
 // a mean-field approximation.
 func (m *CGRBM) Posterior(ctx context.Context, data learn.Pairs, known *mat.Dense) (units, mean *mat.Dense, err error) {
-	cases, err := m.f.standardCases(data, known)
+	cases, err := m.f.Cases(data, known)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -176,7 +190,7 @@ func (m *CGRBM) Posterior(ctx context.Context, data learn.Pairs, known *mat.Dens
 		cases.Known = array.Full(1, cases.Y.Dims...)
 	}
 	query := regress.Query{Name: "posterior", Block: rowBlock, Cases: cases}
-	on, y, err := m.f.run.RunTwo(ctx, query, func(in regress.Feed) (on, y *Node) {
+	on, y, err := m.f.Run.RunTwo(ctx, query, func(in regress.Feed) (on, y *Node) {
 		r := m.given(in.Params, in.X)
 		var p *Node
 		guess := r.mean
@@ -189,17 +203,11 @@ func (m *CGRBM) Posterior(ctx context.Context, data learn.Pairs, known *mat.Dens
 	if err != nil {
 		return nil, nil, err
 	}
-	mean, err = m.f.Scaler.Restore(y, data.X)
+	mean, err = m.f.Coding.Restore(y, data.X)
 	return on.Matrix(), mean, err
 }
-
-// Seconds returns the time that training took.
-func (m *CGRBM) Seconds() float64 { return m.f.History.Seconds }
 
 // LogProb is LogLikelihood with the default Annealing, for [learn.LogProber].
 func (m *CGRBM) LogProb(ctx context.Context, data learn.Pairs) (learn.Estimate, error) {
 	return m.LogLikelihood(ctx, data, Annealing{})
 }
-
-// String describes the model, with any warnings.
-func (m *CGRBM) String() string { return m.f.describe("conditional Gaussian RBM") }

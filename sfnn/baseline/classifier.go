@@ -6,14 +6,16 @@ import (
 	"fmt"
 	"math/rand/v2"
 
+	"github.com/manymodes/manymodes/internal/tabular"
+
 	. "github.com/gomlx/gomlx/pkg/core/graph"
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/manymodes/manymodes/internal/engine/array"
 	"github.com/manymodes/manymodes/internal/engine/check"
+	"github.com/manymodes/manymodes/internal/engine/flat"
 	"github.com/manymodes/manymodes/internal/engine/ops"
 	"github.com/manymodes/manymodes/internal/engine/train"
-	"github.com/manymodes/manymodes/internal/tabular/labels"
 	"github.com/manymodes/manymodes/internal/tabular/regress"
 	"github.com/manymodes/manymodes/learn"
 )
@@ -31,21 +33,16 @@ type ClassifierConfig struct {
 }
 
 // A Classifier is a softmax over standardised inputs, with or without hidden layers.
-type Classifier struct{ f fitted }
+type Classifier struct{ fitted[ClassifierConfig] }
 
-// classifierParameters are arrays on the host, or nodes in a graph.
-type classifierParameters[T any] struct {
-	hidden  regress.MLP[T]
-	softmax regress.Dense[T]
+func (ClassifierConfig) family() family {
+	return family{"baseline.classifier", "classifier", denseArrays, denseArrays, func(f *header, out regress.Named) {
+		out.AddMLP(classifierLayers(f.Run.Params))
+	}}
 }
 
-func (p classifierParameters[T]) flatten() []T {
-	return append(p.hidden.Flatten(), p.softmax.Flatten()...)
-}
-
-func unflattenClassifier[T any](in regress.Cursor[T]) classifierParameters[T] {
-	return classifierParameters[T]{in.MLP(denseArrays), in.Dense()}
-}
+// classifierLayers returns the hidden layers, and last the softmax's.
+func classifierLayers[T any](in flat.List[T]) regress.MLP[T] { return regress.NextMLP(&in, 0) }
 
 // FitClassifier trains on the labelled rows. With validation cases it keeps the step that gives
 // their labels the highest probability.
@@ -55,10 +52,10 @@ func FitClassifier(ctx context.Context, cfg ClassifierConfig, data learn.Labelle
 		return nil, err
 	}
 	m := &Classifier{}
-	if m.f.Scaler, err = regress.NewScaler(cases, regress.Settings{Scaling: cfg.Scaling}); err != nil {
+	if m.f.Coding, err = regress.NewCoding(cases, &cfg.Scaling, regress.Options{}); err != nil {
 		return nil, err
 	}
-	standard, err := m.f.Scaler.NewData(cases, validation)
+	standard, err := regress.NewData(m.f.Coding, cases, validation)
 	if err != nil {
 		return nil, err
 	}
@@ -67,30 +64,35 @@ func FitClassifier(ctx context.Context, cfg ClassifierConfig, data learn.Labelle
 		standard.Validation.Y = array.FromMatrix(validation.Y)
 	}
 	optimizer, err := train.NewOptimizer(cfg.Optimizer, 0.001, cfg.Steps)
-	if err = errors.Join(err, regress.CheckWidths(m.f.Scaler.Inputs(), cfg.Hidden, classes)); err != nil {
+	if err = errors.Join(err, regress.CheckWidths(m.f.Coding.Inputs(), cfg.Hidden, classes)); err != nil {
 		return nil, err
 	}
-	var start classifierParameters[array.Array]
-	rng, below := rand.New(rand.NewPCG(cfg.Seed, 0)), m.f.Scaler.Inputs()
+	var start regress.MLP[array.Array]
+	rng, below := rand.New(rand.NewPCG(cfg.Seed, 0)), m.f.Coding.Inputs()
 	for _, width := range cfg.Hidden {
-		start.hidden, below = append(start.hidden, regress.NewDense(rng, below, width, 1, 0)), width
+		start, below = append(start, regress.NewDense(rng, below, width, 1, 0)), width
 	}
-	start.softmax = regress.Dense[array.Array]{W: array.Zeros(below, classes), B: array.Zeros(classes)}
+	start = append(start, regress.Dense[array.Array]{W: array.Zeros(below, classes), B: array.Zeros(classes)})
 
 	job := train.Job{Task: "classifier", Metric: "log p(class)", Seed: cfg.Seed, Data: standard.Flatten(), Fuse: true}
-	job.Optimize(optimizer, start.flatten(), func(params, data []*Node, _ *Node, rng *ops.Rand) ([]*Node, *Node) {
-		objective := meanLogProbability(params, standard.Unflatten(data).Training.Draw(cfg.Batch, rng))
+	job.Optimize(optimizer, start.Flatten(), func(params, data []*Node, _ *Node, rng *ops.Rand) ([]*Node, *Node) {
+		training, _ := standard.Unflatten(data)
+		objective := meanLogProbability(params, training.Draw(cfg.Batch, rng))
 		return Gradient(objective, params...), objective
 	})
 	if standard.Validation.Len() > 0 {
 		job.Score = func(params, data []*Node, _ *ops.Rand) *Node {
-			return meanLogProbability(params, standard.Unflatten(data).Validation)
+			_, held := standard.Unflatten(data)
+			return meanLogProbability(params, held)
 		}
 	}
-	if _, err := m.f.train(ctx, job); err != nil {
+	result, err := train.Run(ctx, job)
+	if err != nil {
 		return nil, err
 	}
-	return m, nil
+	m.f.Keep(result)
+	cfg.Optimizer = optimizer.Optimizer
+	return m, m.finish(cfg)
 }
 
 // labelPairs checks the data, and returns its labelled rows with the class numbers as a column Y.
@@ -98,17 +100,17 @@ func labelPairs(data learn.Labelled) (cases, validation learn.Pairs, classes int
 	if err = check.Matrix("X", data.X, check.AnyWidth); err != nil {
 		return
 	}
-	if classes, err = labels.Classes("Labels", data.X, data.Labels); err != nil {
+	if classes, err = tabular.Classes("Labels", data.X, data.Labels); err != nil {
 		return
 	}
-	cases = withColumn(labels.Known(data.X, data.Labels))
+	cases = withColumn(tabular.Labelled(data.X, data.Labels))
 	if data.ValidationX == nil && len(data.ValidationLabels) == 0 {
 		return
 	}
 	if err = check.Matrix("ValidationX", data.ValidationX, data.X.RawMatrix().Cols); err != nil {
 		return
 	}
-	if err = labels.Check("ValidationLabels", data.ValidationX, data.ValidationLabels, classes); err != nil {
+	if err = tabular.CheckLabels("ValidationLabels", data.ValidationX, data.ValidationLabels, classes); err != nil {
 		return
 	}
 	return cases, withColumn(data.ValidationX, data.ValidationLabels), classes, nil
@@ -123,8 +125,8 @@ func withColumn(x *mat.Dense, classes []int) learn.Pairs {
 }
 
 func classLogits(params []*Node, x *Node) *Node {
-	p := unflattenClassifier(params)
-	return regress.Affine(regress.Activations[learn.ReLU].Forward(p.hidden, x), p.softmax)
+	layers := classifierLayers(params)
+	return regress.Affine(regress.Activations[learn.ReLU].Forward(layers[:len(layers)-1], x), layers[len(layers)-1])
 }
 
 // meanLogProbability takes cases whose Y is their class.
@@ -136,12 +138,12 @@ func meanLogProbability(params []*Node, cases regress.Batch) *Node {
 
 // Probabilities returns p(class|x), with a row for each case and a column for each class.
 func (m *Classifier) Probabilities(ctx context.Context, x *mat.Dense) (*mat.Dense, error) {
-	standard, err := m.f.standardX(x)
+	standard, err := m.f.X(x)
 	if err != nil {
 		return nil, err
 	}
 	query := regress.Query{Name: "probabilities", Block: rowBlock, Cases: standard}
-	probabilities, err := m.f.run.RunOne(ctx, query, func(in regress.Feed) *Node { return ops.Normalize(classLogits(in.Params, in.X), 1) })
+	probabilities, err := m.f.Run.RunOne(ctx, query, func(in regress.Feed) *Node { return ops.Normalize(classLogits(in.Params, in.X), 1) })
 	if err != nil {
 		return nil, err
 	}
@@ -154,18 +156,15 @@ func (m *Classifier) Accuracy(ctx context.Context, x *mat.Dense, truth []int) (l
 	if err != nil {
 		return learn.Estimate{}, err
 	}
-	return labels.Accuracy(probabilities, truth)
+	return tabular.Accuracy(probabilities, truth)
 }
-
-// Seconds returns the time that training took.
-func (m *Classifier) Seconds() float64 { return m.f.History.Seconds }
 
 // String describes the classifier.
 func (m *Classifier) String() string {
-	if m.f.run == nil {
+	if m.f.Run == nil {
 		return "an empty classifier"
 	}
-	p := unflattenClassifier(m.f.run.Params)
+	layers := classifierLayers(m.f.Run.Params)
 	return fmt.Sprintf("classifier with %d hidden layers: from %d columns of x to %d classes, after %d steps",
-		len(p.hidden), m.f.Scaler.Inputs(), len(p.softmax.B.Values), m.f.History.Step)
+		len(layers)-1, m.f.Coding.Inputs(), len(layers[len(layers)-1].B.Values), m.f.History.Step)
 }

@@ -80,8 +80,8 @@ func TestMixedColumnsWithGapsReachTheTruth(t *testing.T) {
 	ctx, o := devicetest.XLA(t), learn.Optimizer{Rate: 0.02}
 	data, _ := shops(4000, 0.3, 1)
 	test, truth := shops(1000, 0.3, 2)
-	net := sfnn.Config{Hidden: []int{16, 8}, Stochastic: []int{0, 1}, Activation: learn.Swish, Estimator: sfnn.Exact, VaryingNoise: true, Steps: 1500, Optimizer: o}
-	for _, m := range []tableModel{device.Must(sfnn.Fit(ctx, net, data)), device.Must(FitMDN(ctx, MDNConfig{Hidden: []int{16}, Components: 2, Steps: 1500, Optimizer: o}, data))} {
+	net := sfnn.Paper(sfnn.Config{Hidden: []int{16, 8}, Stochastic: []int{0, 1}, Activation: learn.Swish, Estimator: sfnn.Exact, VaryingNoise: true, Steps: 1500, Optimizer: o})
+	for _, m := range []tableModel{device.Must(sfnn.Fit(ctx, net, data)), device.Must(FitMDN(ctx, PaperMDN(MDNConfig{Hidden: []int{16}, Components: 2, Steps: 1500, Optimizer: o}), data))} {
 		m = reload(t, m)
 		if gap := device.Must(m.LogProb(ctx, test)).Minus(learn.Mean(truth)); math.Abs(gap.Value) > 0.06 || len(gap.Warnings) > 0 {
 			t.Errorf("%T is %v from the truth, with the warnings %q", m, gap, gap.Warnings)
@@ -106,8 +106,8 @@ func TestMixedSamplesScoresAndPredictionsAgree(t *testing.T) {
 	ctx := devicetest.Go(t)
 	data, _ := shops(200, 0.2, 1)
 	test, _ := shops(5, 0, 2)
-	net := sfnn.Config{Hidden: []int{6, 6}, Stochastic: []int{2, 0}, Output: sfnn.StudentT, Estimator: sfnn.WakeSleep, Samples: 3, VaryingNoise: true, Steps: 30}
-	for _, m := range []tableModel{device.Must(sfnn.Fit(ctx, net, data)), device.Must(FitMDN(ctx, MDNConfig{Hidden: []int{4}, Components: 2, Steps: 30}, data))} {
+	net := sfnn.Paper(sfnn.Config{Hidden: []int{6, 6}, Stochastic: []int{2, 0}, Output: sfnn.StudentT, Estimator: sfnn.WakeSleep, Samples: 3, VaryingNoise: true, Steps: 30})
+	for _, m := range []tableModel{device.Must(sfnn.Fit(ctx, net, data)), device.Must(FitMDN(ctx, PaperMDN(MDNConfig{Hidden: []int{4}, Components: 2, Steps: 30}), data))} {
 		mixtures := device.Must(m.Predict(ctx, test.X)).Cases
 		for i, want := range device.Must(m.LogProb(ctx, test)).Cases {
 			if got := mixtures[i].LogProb(test.Y.RawRowView(i)); math.Abs(got-want) > 1e-3 {
@@ -157,7 +157,7 @@ func TestGaussianLearnsFromRowsThatLackAnOutput(t *testing.T) {
 func TestMiscodedTablesAreRefusedOrDoubted(t *testing.T) {
 	ctx := devicetest.Go(t)
 	fit := func(ctx context.Context, p learn.Pairs) (*MDN, error) {
-		return FitMDN(ctx, MDNConfig{Hidden: []int{2}, Steps: 1}, p)
+		return FitMDN(ctx, PaperMDN(MDNConfig{Hidden: []int{2}, Steps: 1}), p)
 	}
 	changed := func(change func(p *learn.Pairs)) learn.Pairs {
 		p, _ := shops(30, 0, 1)

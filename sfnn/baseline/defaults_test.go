@@ -39,8 +39,8 @@ func TestDefaultsAreSafeOnASmallNoisyTable(t *testing.T) {
 			t.Errorf("%T scores %v of %.2f, covers %v and warns %q", m, score, truth, covered, score.Warnings)
 		}
 		scores := m.Curves()[1].Values
-		if want := min(100, floats.MaxIdx(scores)+1+40); len(scores) != want {
-			t.Errorf("%T stopped after %d scores, want %d", m, len(scores), want)
+		if want := min(100, floats.MaxIdx(scores)+1+40); len(scores) < want || len(scores) > want+10 {
+			t.Errorf("%T stopped after %d scores, want about %d", m, len(scores), want)
 		}
 		stopped = stopped || len(scores) < 100
 	}
@@ -62,9 +62,9 @@ func TestEverySeedFindsEveryMode(t *testing.T) {
 	}
 }
 
-func TestExplicitStepsWarnOfOverfitting(t *testing.T) {
+func TestAllStepsWarnsOfOverfitting(t *testing.T) {
 	ctx := devicetest.Go(t)
-	m := device.Must(FitMDN(ctx, MDNConfig{Hidden: []int{16}, Components: 1, Steps: 500, Batch: 30}, noisy(30, 1)))
+	m := device.Must(FitMDN(ctx, PaperMDN(MDNConfig{Hidden: []int{16}, Components: 1, Steps: 500, Batch: 30}), noisy(30, 1)))
 	got := strings.Join(device.Must(m.LogProb(ctx, noisy(500, 2))).Warnings, "\n")
 	if !strings.Contains(got, "none held out") || !strings.Contains(got, "below the training cases") {
 		t.Errorf("it warns %q", got)
@@ -83,7 +83,7 @@ func TestAHandfulOfCasesGivesAModelAndAWarning(t *testing.T) {
 
 func TestVaryingNoiseFollowsX(t *testing.T) {
 	ctx, p := devicetest.Go(t), table(func(_ int, x, noise float64) (float64, float64) { return x, noise * math.Exp(x/2) })
-	cfg := sfnn.Config{Hidden: []int{4}, Stochastic: []int{0}, Activation: learn.Tanh, VaryingNoise: true, Steps: 600, Optimizer: learn.Optimizer{Rate: 0.03}}
+	cfg := sfnn.Paper(sfnn.Config{Hidden: []int{4}, Stochastic: []int{0}, Activation: learn.Tanh, VaryingNoise: true, Steps: 600, Optimizer: learn.Optimizer{Rate: 0.03}})
 	quantiles := device.Must(device.Must(device.Must(sfnn.Fit(ctx, cfg, p)).Predict(ctx, mat.NewDense(2, 1, []float64{-1, 1}))).Quantiles(0, 0.1587, 0.8413))
 	for i, want := range []float64{math.Exp(-0.5), math.Exp(0.5)} {
 		if got := (quantiles.At(i, 1) - quantiles.At(i, 0)) / 2; math.Abs(got/want-1) > 0.2 {

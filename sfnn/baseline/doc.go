@@ -10,13 +10,14 @@
 //	partition.go   its log Z, by enumeration or by AIS
 //	mfa.go         the mixture of factor analysers and its EM (Table 2)
 //	classifier.go  the softmax classifiers (Table 3)
+//	fitted.go      the methods that they all have, and training.go the code that they share
 //
 // The paper's other two baselines are special cases of the net itself: see [FitMLP] and [FitSBN].
 package baseline
 
 import (
+	"cmp"
 	"context"
-	"errors"
 
 	"github.com/manymodes/manymodes/learn"
 	"github.com/manymodes/manymodes/sfnn"
@@ -24,10 +25,7 @@ import (
 
 // FitMLP fits the unimodal net: cfg with every unit deterministic.
 func FitMLP(ctx context.Context, cfg sfnn.Config, data learn.Pairs) (*sfnn.Model, error) {
-	if cfg.Hidden == nil {
-		cfg.Hidden = []int{32, 32, 32, 32}
-	}
-	cfg.Stochastic = make([]int, len(cfg.Hidden))
+	cfg.Stochastic = make([]int, cmp.Or(len(cfg.Hidden), 4))
 	return sfnn.Fit(ctx, cfg, data)
 }
 
@@ -37,8 +35,6 @@ func FitSBN(ctx context.Context, cfg sfnn.Config, data learn.Pairs) (*sfnn.Model
 	if cfg.Hidden == nil {
 		cfg.Hidden = []int{32, 32, 32}
 	}
-	cfg.Stochastic = cfg.Hidden
+	cfg.Stochastic, cfg.Activation = cfg.Hidden, cmp.Or(cfg.Activation, learn.Sigmoid) // It sets the starting weights.
 	return sfnn.Fit(ctx, cfg, data)
 }
-
-var errEmpty = errors.New("the model is empty: get one from its Fit function")

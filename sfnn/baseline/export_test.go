@@ -62,8 +62,8 @@ func TestNumPyRecomputesTheLikelihood(t *testing.T) {
 		}
 	}
 	data, test := subjects(20, 1), subjects(2, 2)
-	check(device.Must(sfnn.Fit(ctx, sfnn.Config{Hidden: []int{4, 4, 4}, Stochastic: []int{0, 2, 1},
-		Activation: learn.Swish, VaryingNoise: true, Skip: true, Steps: 20}, data)), test)
+	check(device.Must(sfnn.Fit(ctx, sfnn.Paper(sfnn.Config{Hidden: []int{4, 4, 4}, Stochastic: []int{0, 2, 1},
+		Activation: learn.Swish, VaryingNoise: true, Skip: true, Steps: 20}), data)), test)
 	for _, name := range []string{"SFNN", "MDN", "Gaussian"} {
 		check(device.Must(fitters[name](ctx, 20, learn.Optimizer{}, data)), test)
 	}

@@ -1,14 +1,13 @@
 package baseline
 
 import (
-	"context"
-	"fmt"
+	"cmp"
+	"encoding"
+	"encoding/json"
 	"slices"
 
-	"github.com/gomlx/gomlx/pkg/core/graph"
-	"gonum.org/v1/gonum/mat"
-
 	"github.com/manymodes/manymodes/internal/engine/train"
+	"github.com/manymodes/manymodes/internal/modelfile"
 	"github.com/manymodes/manymodes/internal/tabular/regress"
 	"github.com/manymodes/manymodes/learn"
 )
@@ -16,84 +15,106 @@ import (
 // rowBlock is the most cases in one evaluation of a graph.
 const rowBlock = 256
 
-// fitted is what every baseline consists of. Its exported fields are its file's header.
-type fitted struct {
-	Scaler  regress.Scaler `json:"scaler"`
-	History train.History  `json:"history"`
-	Bins    int            `json:"bins,omitempty"` // of a flow's splines
+// denseArrays counts a layer's weights and biases.
+const denseArrays = 2
 
-	run *regress.Evaluator // holds the parameters; nil in an empty model
+// A family says how a kind of baseline is named and stored.
+type family struct {
+	kind, name   string // in files, and for people
+	fixed, group int    // A file has the fixed number of arrays, and then any number of groups of that size.
+	// export names the arrays for NumPy.
+	export func(f *header, out regress.Named)
 }
 
-// start measures the training data of a model whose outputs are all real, and returns it in standard units.
-func (f *fitted) start(name string, data learn.Pairs, settings regress.Settings) (standard regress.Data, err error) {
-	if f.Scaler, err = regress.NewScaler(data, settings); err != nil {
-		return standard, err
-	}
-	if c := f.Scaler.Columns; c != nil {
-		if i := slices.IndexFunc(c.Y, func(c learn.Column) bool { return c.Kind == learn.CategoryColumn }); i >= 0 {
-			return standard, fmt.Errorf("the output %q is a category, and a %s has only real ones: use an SFNN or an MDN", c.Y[i].Name, name)
-		}
-	}
-	if standard, err = f.Scaler.NewData(data, learn.Pairs{}); err == nil {
-		f.History.Warnings = f.Scaler.Doubts(data, standard.Training, settings.Shared, true)
-	}
-	return standard, err
+// A config is the settings of one family.
+type config interface{ family() family }
+
+// header is a baseline with the description in its file.
+type header struct {
+	regress.Fitted
+	Bins     int             `json:"bins,omitempty"` // of a flow's splines
+	Settings json.RawMessage `json:"settings,omitempty"`
 }
 
-func (f *fitted) warn(warnings ...string) {
-	f.History.Warnings = append(f.History.Warnings, warnings...)
-}
+// fitted gives every baseline the methods that they share.
+type fitted[C config] struct{ f header }
 
-// train runs the job, and keeps its parameters and history.
-func (f *fitted) train(ctx context.Context, job train.Job) (*train.Result, error) {
-	result, err := train.Run(ctx, job)
-	if err == nil {
-		f.run, f.History = regress.NewEvaluator(result.Params.Arrays), train.NewHistory(result, f.History.Warnings)
+func (*fitted[C]) family() family { return (*new(C)).family() }
+
+// Settings returns those that the model was trained with, with every default filled in. So the same data gives
+// the same model again, and any one field can be varied. A model holds no data, so give any Validation again.
+func (m *fitted[C]) Settings() (cfg C, err error) {
+	if m.f.Settings == nil {
+		return cfg, cmp.Or(m.f.Ready(), train.ErrNoSettings)
 	}
-	return result, err
+	err = json.Unmarshal(m.f.Settings, &cfg)
+	return cfg, err
 }
 
-// completeCases is standardCases for a model that cannot integrate an output out.
-func (f *fitted) completeCases(name string, data learn.Pairs) (regress.Cases, error) {
-	cases, err := f.standardCases(data, nil)
-	if err != nil {
-		return cases, err
+// finish records the checked settings.
+func (m *fitted[C]) finish(cfg C) (err error) {
+	m.f.Settings, err = json.Marshal(cfg)
+	return err
+}
+
+// Warnings returns the reasons to doubt the training data and the fit.
+func (m *fitted[C]) Warnings() []string { return slices.Clone(m.f.History.Warnings) }
+
+// Columns returns the names and codings of the training table, or nil if it had none.
+func (m *fitted[C]) Columns() *learn.Columns { return m.f.Columns() }
+
+// Curves returns the training curve, and then the validation one if there was any. A model in closed form has none.
+func (m *fitted[C]) Curves() []learn.Curve { return m.f.History.CopyOfCurves() }
+
+// Seconds returns the time that training took.
+func (m *fitted[C]) Seconds() float64 { return m.f.History.Seconds }
+
+// String describes the model, with any warnings.
+func (m *fitted[C]) String() string { return m.f.Describe(m.family().name) }
+
+// Export writes the model to a NumPy .npz file, as named arrays that docs/tables.md lists.
+func (m *fitted[C]) Export(path string) error {
+	if err := m.f.Ready(); err != nil {
+		return err
 	}
-	return cases, cases.RequireComplete(name)
+	arrays := regress.Named{}
+	m.family().export(&m.f, arrays)
+	return m.f.Export(path, m.family().kind, nil, arrays)
 }
 
-func (f *fitted) standardCases(data learn.Pairs, known *mat.Dense) (regress.Cases, error) {
-	if f.run == nil {
-		return regress.Cases{}, errEmpty
-	}
-	return f.Scaler.Cases(data, known)
-}
+// Save writes the model to a file, atomically.
+func (m *fitted[C]) Save(path string) error { return modelfile.Save(path, m) }
 
-func (f *fitted) standardX(x *mat.Dense) (regress.Cases, error) {
-	if f.run == nil {
-		return regress.Cases{}, errEmpty
-	}
-	return f.Scaler.X(x)
-}
-
-// drawRows runs a sampler over the rows of x, and returns its draws in the data's units. The feed's
-// Number is noise: 1 for samples, and 0 for their means.
-func (f *fitted) drawRows(ctx context.Context, x *mat.Dense, seed uint64, noise float64, draw func(regress.Feed) *graph.Node) (*mat.Dense, error) {
-	standard, err := f.standardX(x)
-	if err != nil {
+// Load reads what a model's Save wrote. Name the model's type, as in Load[MDN](path).
+func Load[M Gaussian | MDN | Flow | CGRBM | MFA | Classifier](path string) (*M, error) {
+	m := new(M)
+	if err := modelfile.Load(path, any(m).(encoding.BinaryUnmarshaler)); err != nil {
 		return nil, err
 	}
-	y, err := f.run.RunOne(ctx, regress.Query{Name: "sample", Block: rowBlock, Seed: seed, Number: noise, Cases: standard}, draw)
-	if err != nil {
-		return nil, err
-	}
-	return f.Scaler.Restore(y, x)
+	return m, nil
 }
 
-func (f *fitted) describe(name string) string {
-	if f.run == nil {
-		return "an empty " + name
+// MarshalBinary returns what Save writes.
+func (m *fitted[C]) MarshalBinary() ([]byte, error) {
+	if err := m.f.Ready(); err != nil {
+		return nil, err
 	}
-	return f.Scaler.Describe(name, f.History)
+	return modelfile.Encode(m.family().kind, m.f, m.f.Run.Params)
+}
+
+// UnmarshalBinary reads what MarshalBinary returned.
+func (m *fitted[C]) UnmarshalBinary(file []byte) error {
+	var read header
+	k := m.family()
+	params, err := modelfile.Decode(file, k.kind, &read)
+	if err != nil {
+		return err
+	}
+	if extra := len(params) - k.fixed; !read.Coding.Whole() || extra < 0 || (extra > 0 && (k.group == 0 || extra%k.group != 0)) ||
+		(k.kind == flowKind && (read.Bins < 2 || len(params)%(denseArrays*read.Coding.Outputs()) != 0)) {
+		return regress.ErrInconsistent
+	}
+	read.Run = regress.NewEvaluator(params)
+	m.f = read
+	return nil
 }

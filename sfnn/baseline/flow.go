@@ -13,6 +13,7 @@ import (
 
 	"github.com/manymodes/manymodes/internal/engine/array"
 	"github.com/manymodes/manymodes/internal/engine/check"
+	"github.com/manymodes/manymodes/internal/engine/flat"
 	"github.com/manymodes/manymodes/internal/engine/ops"
 	"github.com/manymodes/manymodes/internal/tabular/regress"
 	"github.com/manymodes/manymodes/learn"
@@ -26,11 +27,17 @@ type FlowConfig struct {
 
 	Scaling learn.Scaling
 
-	Steps      int             // zero holds cases out, stops early and regularises
-	Batch      int             // default 100
-	Optimizer  learn.Optimizer // the default rate is 0.01
-	Seed       uint64
-	Validation learn.Pairs
+	Steps, Batch   int
+	Optimizer      learn.Optimizer
+	Stopping       learn.Stopping
+	Regularization learn.Regularization
+	Seed           uint64
+	Validation     learn.Pairs `json:"-"`
+}
+
+func (c *FlowConfig) settings() regress.Settings {
+	return regress.Settings{Steps: &c.Steps, Batch: &c.Batch, Optimizer: &c.Optimizer, Stopping: &c.Stopping,
+		Regularization: &c.Regularization, Scaling: &c.Scaling, Validation: c.Validation, Seed: c.Seed}
 }
 
 // Flow is a conditional, autoregressive neural spline flow (Durkan et al., 2019). For each output, an
@@ -40,9 +47,21 @@ type FlowConfig struct {
 //	log p(y|x) = log σ(z) σ(−z) + log dz/dy
 //
 // Its outputs are real or counts. A count k has the probability between k − ½ and k + ½.
-type Flow struct{ f fitted }
+type Flow struct{ fitted[FlowConfig] }
+
+func (FlowConfig) family() family {
+	return family{flowKind, "conditional spline flow", denseArrays, denseArrays, func(f *header, out regress.Named) {
+		out["bins"] = array.Vector([]float64{float64(f.Bins)})
+		for j := range f.Coding.Outputs() {
+			for l, layer := range flowNet(f.Run.Params, j, f.Coding.Outputs()) {
+				out.AddDense(fmt.Sprintf("output%d_layer%d", j, l), layer)
+			}
+		}
+	}}
+}
 
 const (
+	flowKind       = "baseline.flow"
 	maxFlowOutputs = 16
 	maxSplines     = 16
 	maxBins        = 256
@@ -56,25 +75,26 @@ func FitFlow(ctx context.Context, cfg FlowConfig, data learn.Pairs) (*Flow, erro
 	if cfg.Hidden == nil {
 		cfg.Hidden = slices.Repeat([]int{regress.TableWidth}, 3)
 	}
-	scaler, err := regress.NewScaler(data, regress.Settings{Scaling: cfg.Scaling, Discrete: true, Whiten: cfg.Steps == 0})
+	coding, err := regress.NewCoding(data, &cfg.Scaling, regress.Options{Discrete: true, Whiten: true})
 	if err = errors.Join(err, check.Setting("Splines", &cfg.Splines, 2), check.Setting("Bins", &cfg.Bins, 8)); err != nil {
 		return nil, err
 	}
-	if err := checkFlow(cfg, scaler); err != nil {
+	if err := checkFlow(cfg, coding); err != nil {
 		return nil, err
 	}
-	plan, err := scaler.NewPlan(ctx, regress.Training{Steps: cfg.Steps, Batch: cfg.Batch, Optimizer: cfg.Optimizer, Seed: cfg.Seed, Validation: cfg.Validation}, data)
+	plan, err := regress.NewPlan(coding, cfg.settings(), data)
 	if err != nil {
 		return nil, err
 	}
-	m := &Flow{fitted{Scaler: scaler, Bins: cfg.Bins}}
-	if err := m.f.climb(ctx, plan, data, "Flow", cfg.Scaling, initialFlow(cfg, scaler, plan.Data), m.logDensity); err != nil {
+	m := new(Flow)
+	m.f.Coding, m.f.Bins = coding, cfg.Bins
+	if err := m.f.climb(ctx, plan, "Flow", cfg.Scaling, initialFlow(cfg, coding, plan.Data), m.logDensity); err != nil {
 		return nil, err
 	}
-	return m, nil
+	return m, m.finish(cfg)
 }
 
-func checkFlow(cfg FlowConfig, s regress.Scaler) error {
+func checkFlow(cfg FlowConfig, s regress.Coding) error {
 	switch i := slices.IndexFunc(s.Discrete, func(d regress.Discrete) bool { return d.Kind != learn.CountColumn }); {
 	case i >= 0:
 		return fmt.Errorf("y has a %s column, and a flow's outputs are real or counts: use an SFNN or an MDN", s.Discrete[i].Kind)
@@ -87,7 +107,7 @@ func checkFlow(cfg FlowConfig, s regress.Scaler) error {
 }
 
 // initialFlow returns each output's net in turn. They start near one logistic with y's mean and variance.
-func initialFlow(cfg FlowConfig, s regress.Scaler, data regress.Data) (params []array.Array) {
+func initialFlow(cfg FlowConfig, s regress.Coding, data regress.Data) (params []array.Array) {
 	rng, each := rand.New(rand.NewPCG(cfg.Seed, 0)), 1
 	if data.Training.Known.Values != nil || data.Validation.Known.Values != nil {
 		each = 2 // The net also learns whether each earlier output is missing.
@@ -103,13 +123,13 @@ func initialFlow(cfg FlowConfig, s regress.Scaler, data regress.Data) (params []
 // flowNet returns the net of output j.
 func flowNet[T any](params []T, j, outputs int) regress.MLP[T] {
 	size := len(params) / outputs
-	in := regress.Cursor[T](params[j*size : (j+1)*size])
-	return in.MLP(0)
+	in := flat.List[T](params[j*size : (j+1)*size])
+	return regress.NextMLP(&in, 0)
 }
 
-// learnedGaps reports whether the nets are told which earlier outputs are missing.
-func (m *Flow) learnedGaps(lastInputs int) bool {
-	return lastInputs > m.f.Scaler.Features()+m.f.Scaler.Outputs()-1
+// learnedMissing reports whether the nets are told which earlier outputs are missing.
+func (m *Flow) learnedMissing(lastInputs int) bool {
+	return lastInputs > m.f.Coding.Features()+m.f.Coding.Outputs()-1
 }
 
 // A transform takes one output, as Cases holds it, to z. location and scale are [cases, 1].
@@ -123,8 +143,8 @@ type transform struct {
 // walk calls visit with each output's transform in turn. It returns that output's y and, if any is
 // missing, 1 where it is seen; the later transforms depend on those.
 func (m *Flow) walk(params []*Node, x *Node, visit func(j int, t transform) (y, known *Node)) {
-	s, seen := m.f.Scaler, []*Node{x}
-	gaps := m.learnedGaps(ops.Dim(flowNet(params, s.Outputs()-1, s.Outputs())[0].W, 0))
+	s, seen := m.f.Coding, []*Node{x}
+	told := m.learnedMissing(ops.Dim(flowNet(params, s.Outputs()-1, s.Outputs())[0].W, 0))
 	for j := range s.Outputs() {
 		net, t := flowNet(params, j, s.Outputs()), transform{spread: 1}
 		if i := slices.IndexFunc(s.Discrete, func(d regress.Discrete) bool { return d.From == j }); i >= 0 {
@@ -141,7 +161,7 @@ func (m *Flow) walk(params []*Node, x *Node, visit func(j int, t transform) (y, 
 		if known == nil {
 			known = OnesLike(y)
 		}
-		if seen = append(seen, Mul(known, DivScalar(AddScalar(y, -t.centre), t.spread))); gaps {
+		if seen = append(seen, Mul(known, DivScalar(AddScalar(y, -t.centre), t.spread))); told {
 			seen = append(seen, OneMinus(known))
 		}
 	}
@@ -197,17 +217,17 @@ func (m *Flow) logDensity(params []*Node, cases regress.Batch) *Node {
 }
 
 // LogLikelihood returns the mean of log p(y|x) over the cases. A case may lack one output and have
-// a later one only if training had gaps in y too.
+// a later one only if training lacked values of y too.
 func (m *Flow) LogLikelihood(ctx context.Context, data learn.Pairs) (learn.Estimate, error) {
-	cases, err := m.f.standardCases(data, nil)
+	cases, err := m.f.Cases(data, nil)
 	if err != nil {
 		return learn.Estimate{}, err
 	}
-	outputs := m.f.Scaler.Outputs()
-	if !m.learnedGaps(flowNet(m.f.run.Params, outputs-1, outputs)[0].W.Dims[0]) {
+	outputs := m.f.Coding.Outputs()
+	if !m.learnedMissing(flowNet(m.f.Run.Params, outputs-1, outputs)[0].W.Dims[0]) {
 		for i := range cases.Len() {
 			if seen := cases.SeenOutputs(i); len(seen) > 0 && seen[len(seen)-1] >= len(seen) {
-				return learn.Estimate{}, fmt.Errorf("row %d lacks an output on which a later one depends, and the flow never saw such a gap: drop that case, or use an SFNN or an MDN", i)
+				return learn.Estimate{}, fmt.Errorf("row %d lacks an output on which a later one depends, and the flow never saw one missing: drop that case, or use an SFNN or an MDN", i)
 			}
 		}
 	}
@@ -226,16 +246,7 @@ func (m *Flow) Sample(ctx context.Context, x *mat.Dense, seed uint64) (*mat.Dens
 	})
 }
 
-// Curves returns the training log-likelihood, and then the validation one if there was any.
-func (m *Flow) Curves() []learn.Curve { return m.f.History.CopyOfCurves() }
-
-// Seconds returns the time that training took.
-func (m *Flow) Seconds() float64 { return m.f.History.Seconds }
-
 // LogProb is LogLikelihood, for [learn.LogProber].
 func (m *Flow) LogProb(ctx context.Context, data learn.Pairs) (learn.Estimate, error) {
 	return m.LogLikelihood(ctx, data)
 }
-
-// String describes the model, with any warnings.
-func (m *Flow) String() string { return m.f.describe("conditional spline flow") }

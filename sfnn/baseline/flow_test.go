@@ -83,10 +83,12 @@ func chained(n int, missing float64, seed uint64) (p learn.Pairs, truth []float6
 	return p, truth
 }
 
-func TestFlowLearnsDependentOutputsWithGaps(t *testing.T) {
+func TestFlowLearnsDependentOutputsWithMissingValues(t *testing.T) {
 	data, _ := chained(3000, 0.3, 1)
 	test, truth := chained(1000, 0.3, 2)
-	m := device.Must(FitFlow(devicetest.XLA(t), FlowConfig{Hidden: []int{16}, Splines: 1, Bins: 4, Steps: 1500}, data))
+	cfg := FlowConfig{Hidden: []int{16}, Splines: 1, Bins: 4, Steps: 1500}
+	cfg.settings().Plain()
+	m := device.Must(FitFlow(devicetest.XLA(t), cfg, data))
 	ctx := devicetest.Go(t)
 	if gap := device.Must(m.LogProb(ctx, test)).Minus(learn.Mean(truth)); math.Abs(gap.Value) > 0.08 {
 		t.Errorf("it is %v from the truth", gap)
@@ -105,10 +107,10 @@ func TestFlowRefusesWhatItCannotModel(t *testing.T) {
 	whole, _ := chained(30, 0, 1)
 	gaps, _ := chained(30, 0.5, 1)
 	for want, err := range map[string]error{
-		"has a binary column":  errorOf(FitFlow(ctx, small, mixed)),
-		"of 1 Bins":            errorOf(FitFlow(ctx, FlowConfig{Bins: 1}, whole)),
-		"never saw such a gap": errorOf(device.Must(FitFlow(ctx, small, whole)).LogProb(ctx, gaps)),
-		"the model is empty":   errorOf(new(Flow).Predict(ctx, whole.X)),
+		"has a binary column":   errorOf(FitFlow(ctx, small, mixed)),
+		"of 1 Bins":             errorOf(FitFlow(ctx, FlowConfig{Bins: 1}, whole)),
+		"never saw one missing": errorOf(device.Must(FitFlow(ctx, small, whole)).LogProb(ctx, gaps)),
+		"the model is empty":    errorOf(new(Flow).Predict(ctx, whole.X)),
 	} {
 		if err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got the error %v, want one with %q", err, want)

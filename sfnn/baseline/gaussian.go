@@ -11,6 +11,7 @@ import (
 	"gonum.org/v1/gonum/stat/distmv"
 
 	"github.com/manymodes/manymodes/internal/engine/array"
+	"github.com/manymodes/manymodes/internal/engine/flat"
 	"github.com/manymodes/manymodes/internal/tabular/regress"
 	"github.com/manymodes/manymodes/learn"
 )
@@ -24,40 +25,47 @@ type GaussianConfig struct {
 }
 
 // Gaussian is one Gaussian over (x, y), conditioned on x: a linear mean and a full covariance.
-type Gaussian struct{ f fitted }
+type Gaussian struct{ fitted[GaussianConfig] }
+
+func (GaussianConfig) family() family {
+	return family{"baseline.gaussian", "linear Gaussian", len(linear{}.flatten()), 0, func(f *header, out regress.Named) {
+		p := unflattenLinear(f.Run.Params)
+		out["slope"], out["covariance"] = p.slope, p.covariance
+	}}
+}
 
 // linear is N(y; x·slope, covariance), in standard units.
 type linear struct{ slope, covariance array.Array }
 
 func (p linear) flatten() []array.Array { return []array.Array{p.slope, p.covariance} }
 
-func unflattenLinear(in regress.Cursor[array.Array]) linear { return linear{in.Next(), in.Next()} }
+func unflattenLinear(in flat.List[array.Array]) linear { return linear{in.Next(), in.Next()} }
 
 // FitGaussian finds the maximum-likelihood Gaussian: in closed form or, if outputs are missing, by EM.
 func FitGaussian(ctx context.Context, cfg GaussianConfig, data learn.Pairs) (*Gaussian, error) {
 	m, began := &Gaussian{}, time.Now()
-	standard, err := m.f.start("Gaussian", data, regress.Settings{Scaling: cfg.Scaling})
+	standard, err := m.f.start("Gaussian", data, &cfg.Scaling, false)
 	if err != nil {
 		return nil, err
 	}
 	var slope, covariance *mat.Dense
 	if cases := standard.Training; len(cases.Complete()) < cases.Len() {
-		slope, covariance, err = m.fitWithGaps(ctx, cases)
+		slope, covariance, err = m.fitByEM(ctx, cases)
 	} else {
 		slope, covariance, err = leastSquares(cases.X.Matrix(), cases.Y.Matrix())
 	}
 	if err != nil {
 		return nil, err
 	}
-	raw := make([]float64, m.f.Scaler.Outputs())
+	raw := make([]float64, m.f.Coding.Outputs())
 	for j := range raw {
 		raw[j] = math.Log(covariance.At(j, j))
 	}
-	m.f.warn(m.f.Scaler.FloorWarning(raw, m.f.History.Warnings)...)
-	p := linear{array.FromMatrix(slope).AsDouble(), array.FromMatrix(withFloor(covariance, m.f.Scaler.Floor)).AsDouble()}
-	m.f.run = regress.NewEvaluator(p.flatten())
+	m.f.WarnOfFloor(raw)
+	p := linear{array.FromMatrix(slope).AsDouble(), array.FromMatrix(withFloor(covariance, m.f.Coding.Floor)).AsDouble()}
+	m.f.Run = regress.NewEvaluator(p.flatten())
 	m.f.History.Seconds = time.Since(began).Seconds()
-	return m, nil
+	return m, m.finish(cfg)
 }
 
 // leastSquares returns the slope of y on x, and the covariance of what that leaves.
@@ -110,11 +118,11 @@ func (p linear) noise(seed uint64) (*distmv.Normal, error) {
 
 // LogLikelihood returns the mean of log p(y|x) over the cases.
 func (m *Gaussian) LogLikelihood(_ context.Context, data learn.Pairs) (learn.Estimate, error) {
-	standard, err := m.f.standardCases(data, nil)
+	standard, err := m.f.Cases(data, nil)
 	if err != nil {
 		return learn.Estimate{}, err
 	}
-	p := unflattenLinear(m.f.run.Params)
+	p := unflattenLinear(m.f.Run.Params)
 	noise, err := p.noise(0)
 	if err != nil {
 		return learn.Estimate{}, err
@@ -123,7 +131,7 @@ func (m *Gaussian) LogLikelihood(_ context.Context, data learn.Pairs) (learn.Est
 	for i := range cases {
 		cases[i] = seenLogProb(noise, residuals.RawRowView(i), standard.SeenOutputs(i))
 	}
-	return m.f.Scaler.LogLikelihood(cases, standard, m.f.History.Warnings...)
+	return m.f.LogLikelihood(cases, standard)
 }
 
 // seenLogProb integrates out all but the given outputs.
@@ -144,30 +152,24 @@ func seenLogProb(noise *distmv.Normal, residual []float64, outputs []int) float6
 
 // Sample draws one y for each row of x.
 func (m *Gaussian) Sample(_ context.Context, x *mat.Dense, seed uint64) (*mat.Dense, error) {
-	standard, err := m.f.standardX(x)
+	standard, err := m.f.X(x)
 	if err != nil {
 		return nil, err
 	}
-	p := unflattenLinear(m.f.run.Params)
+	p := unflattenLinear(m.f.Run.Params)
 	noise, err := p.noise(seed)
 	if err != nil {
 		return nil, err
 	}
-	y := mat.NewDense(standard.Len(), m.f.Scaler.Outputs(), nil)
+	y := mat.NewDense(standard.Len(), m.f.Coding.Outputs(), nil)
 	for i := range standard.Len() {
 		noise.Rand(y.RawRowView(i))
 	}
 	y.Add(y, p.means(standard.X.Matrix()))
-	return m.f.Scaler.Restore(array.FromMatrix(y), x)
+	return m.f.Coding.Restore(array.FromMatrix(y), x)
 }
-
-// Seconds returns the time that fitting took.
-func (m *Gaussian) Seconds() float64 { return m.f.History.Seconds }
 
 // LogProb is LogLikelihood, for [learn.LogProber].
 func (m *Gaussian) LogProb(ctx context.Context, data learn.Pairs) (learn.Estimate, error) {
 	return m.LogLikelihood(ctx, data)
 }
-
-// String describes the model, with any warnings.
-func (m *Gaussian) String() string { return m.f.describe("linear Gaussian") }

@@ -1,6 +1,7 @@
 package baseline
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"math"
@@ -13,6 +14,7 @@ import (
 
 	"github.com/manymodes/manymodes/internal/engine/array"
 	"github.com/manymodes/manymodes/internal/engine/check"
+	"github.com/manymodes/manymodes/internal/engine/flat"
 	"github.com/manymodes/manymodes/internal/engine/ops"
 	"github.com/manymodes/manymodes/internal/tabular/regress"
 	"github.com/manymodes/manymodes/learn"
@@ -22,22 +24,52 @@ import (
 type MDNConfig struct {
 	Hidden     []int // layers of tanh units; default 32, 32, 32
 	Components int   // default 12
+	// InitialVolume is the share of y's volume that each component starts with; default 0.78.
+	InitialVolume float64
 
 	Skip bool
 	// With Scaling.Shared, the net predicts one factor a component for the outputs' learned
 	// variances. Otherwise it predicts each output's variance in each component.
 	Scaling learn.Scaling
 
-	Steps      int             // zero holds cases out, stops early and regularises
-	Batch      int             // default 100
-	Optimizer  learn.Optimizer // the default rate is 0.01
-	Seed       uint64
-	Validation learn.Pairs
+	Steps, Batch   int
+	Optimizer      learn.Optimizer
+	Stopping       learn.Stopping
+	Regularization learn.Regularization
+	Seed           uint64
+	Validation     learn.Pairs `json:"-"`
 }
+
+func (c *MDNConfig) settings() regress.Settings {
+	return regress.Settings{Steps: &c.Steps, Batch: &c.Batch, Optimizer: &c.Optimizer, Stopping: &c.Stopping,
+		Regularization: &c.Regularization, Scaling: &c.Scaling, Validation: c.Validation, Seed: c.Seed}
+}
+
+// PaperMDN returns the settings with the recipe of the SFNN paper's baseline in each field that is left zero. It trains
+// as [sfnn.Paper] does, from components that share y's volume between them.
+func PaperMDN(c MDNConfig) MDNConfig {
+	c.InitialVolume = cmp.Or(c.InitialVolume, 1/float64(cmp.Or(c.Components, mdnComponents)))
+	c.settings().Plain()
+	return c
+}
+
+// With narrower components at the start, a run that stops early would be left with spikes.
+const mdnComponents, mdnVolume = 12, 0.78
 
 // MDN is Bishop's mixture density network: an MLP gives the weights, means and variances of a
 // mixture of Gaussians.
-type MDN struct{ f fitted }
+type MDN struct{ fitted[MDNConfig] }
+
+func (MDNConfig) family() family {
+	return family{"baseline.mdn", "mixture density network", mdnHeadArrays, denseArrays, func(f *header, out regress.Named) {
+		p := unflattenMDN(f.Run.Params)
+		out.AddMLP(p.hidden)
+		out.AddDense("mix", p.mix)
+		out.AddDense("means", p.means)
+		out.AddDense("spreads", p.spreads)
+		out["noise"] = p.noise
+	}}
+}
 
 // mdnParameters are arrays on the host, or nodes in a graph.
 type mdnParameters[T any] struct {
@@ -53,8 +85,8 @@ func (p mdnParameters[T]) flatten() []T {
 	return slices.Concat(p.hidden.Flatten(), p.mix.Flatten(), p.means.Flatten(), p.spreads.Flatten(), []T{p.noise})
 }
 
-func unflattenMDN[T any](in regress.Cursor[T]) mdnParameters[T] {
-	return mdnParameters[T]{in.MLP(mdnHeadArrays), in.Dense(), in.Dense(), in.Dense(), in.Next()}
+func unflattenMDN[T any](in flat.List[T]) mdnParameters[T] {
+	return mdnParameters[T]{regress.NextMLP(&in, mdnHeadArrays), regress.NextDense(&in), regress.NextDense(&in), regress.NextDense(&in), in.Next()}
 }
 
 var mdnUnits = regress.Activations[learn.Tanh]
@@ -64,20 +96,21 @@ func FitMDN(ctx context.Context, cfg MDNConfig, data learn.Pairs) (*MDN, error) 
 	if cfg.Hidden == nil {
 		cfg.Hidden = []int{32, 32, 32}
 	}
-	scaler, err := regress.NewScaler(data, regress.Settings{Scaling: cfg.Scaling, Skip: cfg.Skip, Discrete: true, Whiten: cfg.Steps == 0})
-	if err = errors.Join(err, check.Setting("Components", &cfg.Components, 12)); err != nil {
+	coding, err := regress.NewCoding(data, &cfg.Scaling, regress.Options{Skip: cfg.Skip, Discrete: true, Whiten: true})
+	if err = errors.Join(err, check.Setting("Components", &cfg.Components, mdnComponents), check.Setting("InitialVolume", &cfg.InitialVolume, mdnVolume)); err != nil {
 		return nil, err
 	}
-	plan, err := scaler.NewPlan(ctx, regress.Training{Steps: cfg.Steps, Batch: cfg.Batch, Optimizer: cfg.Optimizer, Seed: cfg.Seed, Validation: cfg.Validation}, data)
-	if err = errors.Join(err, regress.CheckWidths(scaler.Features(), cfg.Hidden, cfg.Components*scaler.Outputs())); err != nil {
+	plan, err := regress.NewPlan(coding, cfg.settings(), data)
+	if err = errors.Join(err, regress.CheckWidths(coding.Features(), cfg.Hidden, cfg.Components*coding.Outputs())); err != nil {
 		return nil, err
 	}
-	m := &MDN{fitted{Scaler: scaler}}
-	start := initialMDN(cfg, scaler.Features(), scaler.HeadUnits(plan.Training.Y))
-	if err := m.f.climb(ctx, plan, data, "MDN", cfg.Scaling, start.flatten(), m.logDensity); err != nil {
+	m := new(MDN)
+	m.f.Coding = coding
+	start := initialMDN(cfg, coding.Features(), regress.HeadUnits(coding.Discrete, plan.Training.Y))
+	if err := m.f.climb(ctx, plan, "MDN", cfg.Scaling, start.flatten(), m.logDensity); err != nil {
 		return nil, err
 	}
-	return m, nil
+	return m, m.finish(cfg)
 }
 
 // initialMDN spreads narrow components over the training cases, evenly in the order of the first
@@ -98,11 +131,7 @@ func initialMDN(cfg MDNConfig, inputs int, y array.Array) (p mdnParameters[array
 		floats.ScaleTo(p.means.B.Values[c*d:(c+1)*d], pull, y.Matrix().RawRowView(order[(2*c+1)*len(order)/(2*k)]))
 	}
 	p.noise = regress.StartingNoise(y)
-	narrowing := 2 * math.Log(float64(k)) // Each has a kth of the volume.
-	if cfg.Steps == 0 {
-		narrowing = min(narrowing, 0.5) // A run that stops early must not be left with spikes.
-	}
-	floats.AddConst(-narrowing/float64(d), p.noise.Values)
+	floats.AddConst(2*math.Log(cfg.InitialVolume)/float64(d), p.noise.Values)
 	p.mix, p.spreads = regress.NewDense(rng, top, k, 0.1, 0), regress.NewDense(rng, top, spreads, 0.1, 0)
 	return p
 }
@@ -122,26 +151,18 @@ func (m *MDN) mixture(params []*Node, x *Node) mixture {
 	}
 	means, spread := byComponent(p.means), byComponent(p.spreads)
 	return mixture{Sub(logits, InsertAxes(ops.LogSumExp(logits, -1), -1)),
-		regress.Head{Scaler: m.f.Scaler, Location: means, Variance: m.f.Scaler.Variance(Add(spread, ops.Row(p.noise, spread)))}}
+		regress.Head{Coding: m.f.Coding, Location: means, Variance: regress.NoiseVariance(m.f.Coding.Floor, Add(spread, ops.Row(p.noise, spread)))}}
 }
 
+// logDensity returns log Σₖ πₖ N(y; μₖ, σₖ²) for each case. A table's own families take the place of N.
 func (m *MDN) logDensity(params []*Node, cases regress.Batch) *Node {
-	return m.mixture(params, cases.X).logDensity(cases)
-}
-
-// logDensity returns log Σₖ πₖ N(y; μₖ, σₖ²) for each case.
-func (m mixture) logDensity(cases regress.Batch) *Node {
-	y := InsertAxes(cases.Y, 1)
-	if len(m.Discrete) > 0 || cases.Known != nil { // A table's own families take the place of N.
-		return ops.LogSumExp(Add(m.logWeights, ReduceSum(regress.Seen(m.LogProb(y), cases.Known), -1)), -1)
-	}
-	terms := Add(Div(Square(Sub(y, m.Location)), m.Variance), AddScalar(Log(m.Variance), ops.Log2Pi))
-	return ops.LogSumExp(Sub(m.logWeights, MulScalar(ReduceSum(terms, -1), 0.5)), -1)
+	p := m.mixture(params, cases.X)
+	return ops.LogSumExp(Add(p.logWeights, ReduceSum(regress.Seen(p.LogProb(InsertAxes(cases.Y, 1)), cases.Known), -1)), -1)
 }
 
 // LogLikelihood returns the mean of log p(y|x) over the cases.
 func (m *MDN) LogLikelihood(ctx context.Context, data learn.Pairs) (learn.Estimate, error) {
-	cases, err := m.f.standardCases(data, nil)
+	cases, err := m.f.Cases(data, nil)
 	if err != nil {
 		return learn.Estimate{}, err
 	}
@@ -167,16 +188,7 @@ func (m *MDN) sample(ctx context.Context, x *mat.Dense, seed uint64, noise float
 	})
 }
 
-// Curves returns the training log-likelihood, and then the validation one if there was any.
-func (m *MDN) Curves() []learn.Curve { return m.f.History.CopyOfCurves() }
-
-// Seconds returns the time that training took.
-func (m *MDN) Seconds() float64 { return m.f.History.Seconds }
-
 // LogProb is LogLikelihood, for [learn.LogProber].
 func (m *MDN) LogProb(ctx context.Context, data learn.Pairs) (learn.Estimate, error) {
 	return m.LogLikelihood(ctx, data)
 }
-
-// String describes the model, with any warnings.
-func (m *MDN) String() string { return m.f.describe("mixture density network") }

@@ -14,6 +14,7 @@ import (
 
 	"github.com/manymodes/manymodes/internal/engine/array"
 	"github.com/manymodes/manymodes/internal/engine/check"
+	"github.com/manymodes/manymodes/internal/engine/flat"
 	"github.com/manymodes/manymodes/internal/engine/ops"
 	"github.com/manymodes/manymodes/internal/tabular/regress"
 	"github.com/manymodes/manymodes/learn"
@@ -36,13 +37,22 @@ type MFAConfig struct {
 
 // MFA is the paper's mixture of factor analysers, one for each training subject. Given x, it takes
 // the analyser of the subject whose x is nearest, and moves its mean to x: y ~ N(x, ΛᵀΛ + Ψ).
-type MFA struct{ f fitted }
+type MFA struct{ fitted[MFAConfig] }
+
+func (MFAConfig) family() family {
+	return family{"baseline.mfa", "mixture of factor analysers", subjectArrays, subjectArrays, func(f *header, out regress.Named) {
+		for i, s := range unflattenSubjects(f.Run.Params) {
+			name := fmt.Sprint("subject", i)
+			out[name+"_x"], out[name+"_loadings"], out[name+"_variance"] = array.Vector(s.x.RawRowView(0)), array.FromMatrix(s.loadings), array.Vector(s.noise)
+		}
+	}}
+}
 
 // FitMFA fits an analyser by EM to each subject, that is, to each group of cases with the same x.
 // x and y must have the same width.
 func FitMFA(ctx context.Context, cfg MFAConfig, data learn.Pairs) (*MFA, error) {
 	m, began := &MFA{}, time.Now()
-	standard, err := m.f.start("MFA", data, regress.Settings{Scaling: cfg.Scaling, Skip: true})
+	standard, err := m.f.start("MFA", data, &cfg.Scaling, true)
 	if err = errors.Join(err, standard.Training.RequireComplete("MFA"), check.Setting("Factors", &cfg.Factors, 3)); err != nil {
 		return nil, err
 	}
@@ -64,16 +74,16 @@ func FitMFA(ctx context.Context, cfg MFAConfig, data learn.Pairs) (*MFA, error) 
 		if err := ctx.Err(); err != nil {
 			return nil, err
 		}
-		a := fitAnalyser(learn.Rows(standard.Training.Y.Matrix(), rows...), cfg, pooled, m.f.Scaler.Floor, rng)
-		for j, floor := range m.f.Scaler.Floor {
+		a := fitAnalyser(learn.Rows(standard.Training.Y.Matrix(), rows...), cfg, pooled, m.f.Coding.Floor, rng)
+		for j, floor := range m.f.Coding.Floor {
 			least[j] = min(least[j], math.Log(a.noise[j]-floor*floor))
 		}
 		params = append(params, subject{learn.Rows(data.X, rows[0]), a}.flatten()...)
 	}
-	m.f.run = regress.NewEvaluator(params)
-	m.f.warn(m.f.Scaler.FloorWarning(least, m.f.History.Warnings)...)
+	m.f.Run = regress.NewEvaluator(params)
+	m.f.WarnOfFloor(least)
 	m.f.History.Seconds = time.Since(began).Seconds()
-	return m, nil
+	return m, m.finish(cfg)
 }
 
 // A subject is an x of the training data, with the analyser of its cases.
@@ -88,7 +98,7 @@ func (s subject) flatten() []array.Array {
 	return []array.Array{array.FromMatrix(s.x).AsDouble(), array.FromMatrix(s.loadings).AsDouble(), array.Vector(s.noise).AsDouble()}
 }
 
-func unflattenSubjects(in regress.Cursor[array.Array]) (subjects []subject) {
+func unflattenSubjects(in flat.List[array.Array]) (subjects []subject) {
 	for len(in) > 0 {
 		subjects = append(subjects, subject{in.Next().Matrix(), analyser{in.Next().Matrix(), in.Next().Values}})
 	}
@@ -179,11 +189,11 @@ func (m *MFA) LogLikelihood(_ context.Context, data learn.Pairs) (learn.Estimate
 	if err != nil {
 		return learn.Estimate{}, err
 	}
-	subjects, cases := unflattenSubjects(m.f.run.Params), make([]float64, data.Len())
+	subjects, cases := unflattenSubjects(m.f.Run.Params), make([]float64, data.Len())
 	for i := range cases {
 		cases[i] = nearest(subjects, data.X.RawRowView(i)).logDensity(standard.Y.Matrix().RawRowView(i))
 	}
-	return m.f.Scaler.LogLikelihood(cases, standard, m.f.History.Warnings...)
+	return m.f.LogLikelihood(cases, standard)
 }
 
 // Sample draws one y for each row of x.
@@ -197,11 +207,11 @@ func (m *MFA) SampleMeans(_ context.Context, x *mat.Dense, seed uint64) (*mat.De
 }
 
 func (m *MFA) sample(x *mat.Dense, seed uint64, noise float64) (*mat.Dense, error) {
-	if _, err := m.f.standardX(x); err != nil {
+	if _, err := m.f.X(x); err != nil {
 		return nil, err
 	}
 	y := array.Zeros(x.Dims())
-	subjects, rng := unflattenSubjects(m.f.run.Params), rand.New(rand.NewPCG(seed, 0))
+	subjects, rng := unflattenSubjects(m.f.Run.Params), rand.New(rand.NewPCG(seed, 0))
 	for i := range y.Dims[0] {
 		a, row := nearest(subjects, x.RawRowView(i)), y.Matrix().RawRowView(i)
 		for j := range row {
@@ -211,16 +221,10 @@ func (m *MFA) sample(x *mat.Dense, seed uint64, noise float64) (*mat.Dense, erro
 			floats.AddScaled(row, rng.NormFloat64(), a.loadings.RawRowView(k))
 		}
 	}
-	return m.f.Scaler.Restore(y, x)
+	return m.f.Coding.Restore(y, x)
 }
-
-// Seconds returns the time that fitting took.
-func (m *MFA) Seconds() float64 { return m.f.History.Seconds }
 
 // LogProb is LogLikelihood, for [learn.LogProber].
 func (m *MFA) LogProb(ctx context.Context, data learn.Pairs) (learn.Estimate, error) {
 	return m.LogLikelihood(ctx, data)
 }
-
-// String describes the model, with any warnings.
-func (m *MFA) String() string { return m.f.describe("mixture of factor analysers") }

@@ -46,7 +46,7 @@ func (m *CGRBM) LogLikelihood(ctx context.Context, data learn.Pairs, how Anneali
 		return e, err
 	}
 	query := regress.Query{Name: "free energy", Block: rowBlock, Cases: standard}
-	unnormalised, allBiases, err := m.f.run.RunTwo(ctx, query, func(in regress.Feed) (unnormalised, biases *Node) {
+	unnormalised, allBiases, err := m.f.Run.RunTwo(ctx, query, func(in regress.Feed) (unnormalised, biases *Node) {
 		r := m.given(in.Params, in.X)
 		return r.unnormalised(in.Y), r.bias
 	})
@@ -69,7 +69,7 @@ func (m *CGRBM) LogLikelihood(ctx context.Context, data learn.Pairs, how Anneali
 	if err != nil {
 		return e, err
 	}
-	cases, variance, warnings := unnormalised.Values, 0.0, slices.Clone(m.f.History.Warnings)
+	cases, variance, warnings := unnormalised.Values, 0.0, []string(nil)
 	for g, rows := range groups {
 		for _, i := range rows {
 			cases[i] -= sums[g].Value
@@ -77,7 +77,7 @@ func (m *CGRBM) LogLikelihood(ctx context.Context, data learn.Pairs, how Anneali
 		variance += math.Pow(sums[g].StdErr*float64(len(rows))/float64(len(cases)), 2)
 		warnings = slices.Compact(append(warnings, sums[g].Warnings...))
 	}
-	e, err = m.f.Scaler.LogLikelihood(cases, standard, warnings...)
+	e, err = m.f.LogLikelihood(cases, standard, warnings...)
 	e.StdErr = math.Sqrt(e.StdErr*e.StdErr + variance)
 	return e, err
 }
@@ -121,7 +121,7 @@ func logSumOverStates(w, c *Node) *Node {
 func (m *CGRBM) enumerate(ctx context.Context, biases array.Array) ([]learn.Estimate, error) {
 	hidden := biases.Dims[1]
 	query := regress.Query{Name: "enumerate", Block: min(rowBlock, exactValues>>hidden), Units: biases}
-	logSums, err := m.f.run.RunOne(ctx, query, func(in regress.Feed) *Node {
+	logSums, err := m.f.Run.RunOne(ctx, query, func(in regress.Feed) *Node {
 		return logSumOverStates(unflattenRBM(in.Params).coupling, in.Units)
 	})
 	sums := make([]learn.Estimate, len(logSums.Values))
@@ -134,7 +134,7 @@ func (m *CGRBM) enumerate(ctx context.Context, biases array.Array) ([]learn.Esti
 // anneal estimates the same sum by AIS, from β = 0, where the units are independent, to 1.
 func (m *CGRBM) anneal(ctx context.Context, biases array.Array, how Annealing) ([]learn.Estimate, error) {
 	query := regress.Query{Name: fmt.Sprint("anneal", how.Runs), Block: annealBlock, Seed: how.Seed, Number: float64(how.Temperatures), Units: biases}
-	logWeights, err := m.f.run.RunOne(ctx, query, func(in regress.Feed) *Node {
+	logWeights, err := m.f.Run.RunOne(ctx, query, func(in regress.Feed) *Node {
 		c := BroadcastToDims(InsertAxes(in.Units, 1), ops.Dim(in.Units, 0), how.Runs, ops.Dim(in.Units, 1))
 		root := rbm{w: unflattenRBM(in.Params).coupling}.root()
 		_, logWeights := anneal.Run(anneal.Path[[]*Node]{ // f_β(h) = exp(c·h + β ½‖Wh‖²), which is the machine with the coupling √β W.

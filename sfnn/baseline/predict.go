@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"slices"
 
 	. "github.com/gomlx/gomlx/pkg/core/graph"
 	"gonum.org/v1/gonum/floats"
@@ -19,15 +18,14 @@ import (
 
 // Predict returns p(y|x) for each row of x.
 func (m *MDN) Predict(ctx context.Context, x *mat.Dense) (predict.Prediction, error) {
-	if m.f.run == nil {
-		return predict.Prediction{}, errEmpty
+	if err := m.f.Ready(); err != nil {
+		return predict.Prediction{}, err
 	}
-	s := m.f.Scaler
-	return regress.Predictor{Scaler: s, Run: m.f.run, Components: len(unflattenMDN(m.f.run.Params).mix.B.Values), Block: rowBlock,
-		Outputs: s.Families(0), Warnings: m.f.History.Warnings, Mixture: func(in regress.Feed) (*Node, regress.Head) {
+	return m.f.Predict(ctx, x, regress.Predictor{Components: len(unflattenMDN(m.f.Run.Params).mix.B.Values), Block: rowBlock,
+		Outputs: regress.Families(m.f.Coding, 0), Mixture: func(in regress.Feed) (*Node, regress.Head) {
 			p := m.mixture(in.Params, in.X)
 			return p.logWeights, p.Head
-		}}.Predict(ctx, x)
+		}})
 }
 
 const (
@@ -38,11 +36,11 @@ const (
 // Predict returns p(y|x) for each row of x: a Gaussian for each state of up to ten hidden units.
 // With more, the states are the ends of 256 Gibbs chains, and a warning says so.
 func (m *CGRBM) Predict(ctx context.Context, x *mat.Dense) (predict.Prediction, error) {
-	if m.f.run == nil {
-		return predict.Prediction{}, errEmpty
+	if err := m.f.Ready(); err != nil {
+		return predict.Prediction{}, err
 	}
-	hidden := len(unflattenRBM(m.f.run.Params).hidden.B.Values)
-	p := regress.Predictor{Scaler: m.f.Scaler, Run: m.f.run, Components: predictChains, Block: annealBlock, Warnings: m.Warnings()}
+	hidden := len(unflattenRBM(m.f.Run.Params).hidden.B.Values)
+	p := regress.Predictor{Components: predictChains, Block: annealBlock}
 	if hidden <= listedHidden {
 		p.Components = 1 << hidden
 	} else {
@@ -51,7 +49,7 @@ func (m *CGRBM) Predict(ctx context.Context, x *mat.Dense) (predict.Prediction, 
 	states := p.Components
 	p.Mixture = func(in regress.Feed) (logWeights *Node, head regress.Head) {
 		r, dims := m.given(in.Params, InsertAxes(in.X, 1)), []int{ops.Dim(in.X, 0), states, hidden}
-		head = regress.Head{Scaler: m.f.Scaler, Variance: Square(r.deviation)}
+		head = regress.Head{Coding: m.f.Coding, Variance: Square(r.deviation)}
 		if r.bias = BroadcastToDims(r.bias, dims...); hidden > listedHidden {
 			head.Location = r.visible(r.gibbs(mixingSteps, drawUnits(r.bias, in.Rand), in.Rand))
 			return regress.EqualWeights(head), head
@@ -61,16 +59,16 @@ func (m *CGRBM) Predict(ctx context.Context, x *mat.Dense) (predict.Prediction, 
 		// p(h|x) ∝ exp(c(x)·h + ½‖Wh‖²)
 		return Add(ReduceSum(Mul(r.bias, h), -1), MulScalar(ReduceSum(Square(ops.TimesT(h, r.w)), -1), 0.5)), head
 	}
-	return p.Predict(ctx, x)
+	return m.f.Predict(ctx, x, p)
 }
 
 // Predict returns p(y|x) for each row of x.
 func (m *Gaussian) Predict(_ context.Context, x *mat.Dense) (predict.Prediction, error) {
-	standard, err := m.f.standardX(x)
+	standard, err := m.f.X(x)
 	if err != nil {
 		return predict.Prediction{}, err
 	}
-	p := unflattenLinear(m.f.run.Params)
+	p := unflattenLinear(m.f.Run.Params)
 	noise, err := m.f.newSpread(p.covariance.Matrix())
 	if err != nil {
 		return predict.Prediction{}, err
@@ -83,14 +81,14 @@ const maxCorrelated = 256
 
 // Predict returns p(y|x) for each row of x. It takes up to 256 outputs.
 func (m *MFA) Predict(_ context.Context, x *mat.Dense) (predict.Prediction, error) {
-	standard, err := m.f.standardX(x)
+	standard, err := m.f.X(x)
 	if err != nil {
 		return predict.Prediction{}, err
 	}
-	if outputs := m.f.Scaler.Outputs(); outputs > maxCorrelated {
+	if outputs := m.f.Coding.Outputs(); outputs > maxCorrelated {
 		return predict.Prediction{}, fmt.Errorf("the MFA has %d outputs, and its prediction takes up to %d: use Sample", outputs, maxCorrelated)
 	}
-	subjects, known := unflattenSubjects(m.f.run.Params), map[*mat.Dense]spread{}
+	subjects, known := unflattenSubjects(m.f.Run.Params), map[*mat.Dense]spread{}
 	return m.f.predictGaussians(x, standard, array.Zeros(x.Dims()).Matrix(), func(i int) (_ spread, err error) {
 		a := nearest(subjects, x.RawRowView(i))
 		if _, done := known[a.loadings]; !done {
@@ -109,8 +107,8 @@ type spread struct {
 	correlation *mat.Cholesky
 }
 
-func (f *fitted) newSpread(standard *mat.Dense) (spread, error) {
-	d := f.Scaler.Outputs()
+func (f *header) newSpread(standard *mat.Dense) (spread, error) {
+	d := f.Coding.Outputs()
 	scales, correlation := make([]float64, d), mat.NewSymDense(d, nil)
 	for i := range d {
 		scales[i] = math.Sqrt(standard.At(i, i))
@@ -118,7 +116,7 @@ func (f *fitted) newSpread(standard *mat.Dense) (spread, error) {
 			correlation.SetSym(i, j, standard.At(i, j)/(scales[i]*scales[j]))
 		}
 	}
-	floats.Mul(scales, f.Scaler.YScale)
+	floats.Mul(scales, f.Coding.YScale)
 	s := spread{mat.NewDense(1, d, scales), new(mat.Cholesky)}
 	if !s.correlation.Factorize(correlation) {
 		return s, errors.New("the covariance of y is singular: raise Scaling.MinDeviation")
@@ -127,8 +125,8 @@ func (f *fitted) newSpread(standard *mat.Dense) (spread, error) {
 }
 
 // predictGaussians gives each case one Gaussian, with its row of the standard means.
-func (f *fitted) predictGaussians(x *mat.Dense, standard regress.Cases, means *mat.Dense, spreadOf func(i int) (spread, error)) (out predict.Prediction, err error) {
-	if means, err = f.Scaler.Restore(array.FromMatrix(means), x); err != nil {
+func (f *header) predictGaussians(x *mat.Dense, standard regress.Cases, means *mat.Dense, spreadOf func(i int) (spread, error)) (out predict.Prediction, err error) {
+	if means, err = f.Coding.Restore(array.FromMatrix(means), x); err != nil {
 		return out, err
 	}
 	out.Cases = make([]*predict.Mixture, standard.Len())
@@ -136,12 +134,12 @@ func (f *fitted) predictGaussians(x *mat.Dense, standard regress.Cases, means *m
 		s, err := spreadOf(i)
 		if err == nil {
 			out.Cases[i], err = predict.NewMixture(predict.Components{Weights: []float64{1},
-				Locations: mat.NewDense(1, f.Scaler.Outputs(), means.RawRowView(i)), Scales: s.scales, Correlation: s.correlation})
+				Locations: mat.NewDense(1, f.Coding.Outputs(), means.RawRowView(i)), Scales: s.scales, Correlation: s.correlation})
 		}
 		if err != nil {
 			return predict.Prediction{}, err
 		}
 	}
-	out.Warnings = slices.Concat(f.History.Warnings, standard.Warnings, regress.OutsideWarning(standard))
+	out.Warnings = f.PredictionWarnings(standard)
 	return out, nil
 }

@@ -17,7 +17,7 @@ type rbm struct {
 func (m *CGRBM) given(params []*Node, x *Node) rbm {
 	p := unflattenRBM(params)
 	features := ops.Times(x, p.projection)
-	return rbm{regress.Affine(features, p.visible), ops.Row(Sqrt(m.f.Scaler.Variance(p.noise)), x), regress.Affine(features, p.hidden), p.coupling}
+	return rbm{regress.Affine(features, p.visible), ops.Row(Sqrt(regress.NoiseVariance(m.f.Coding.Floor, p.noise)), x), regress.Affine(features, p.hidden), p.coupling}
 }
 
 func (r rbm) whiten(y *Node) *Node { return Div(Sub(y, r.mean), r.deviation) }

@@ -46,7 +46,7 @@ func TestDefaultsFindASmallDifferenceOfTwoInputs(t *testing.T) {
 
 func TestADifferenceThatIsNoiseIsNotMagnified(t *testing.T) {
 	for seed := range uint64(20) {
-		if s := device.Must(regress.NewScaler(gauges(400, 0, seed), regress.Settings{Whiten: true})); s.Whitening != nil {
+		if s := device.Must(regress.NewCoding(gauges(400, 0, seed), new(learn.Scaling), regress.Options{Whiten: true})); s.Whitening != nil {
 			t.Errorf("with seed %d the inputs are multiplied by %v", seed, s.Whitening.Matrix)
 		}
 	}

@@ -46,7 +46,7 @@ func TestUnevenFoldsCompileOnce(t *testing.T) {
 		compiled = append(compiled, device.Compilations())
 		return sfnn.Fit(ctx, cfg, p)
 	}
-	device.Must(crossval.Score(devicetest.Go(t), fit, sfnn.Config{Hidden: []int{4}, Stochastic: []int{2}, Steps: 3}, data.SetA.Draw(53, 1), crossval.Folds{}))
+	device.Must(crossval.Score(devicetest.Go(t), fit, sfnn.Paper(sfnn.Config{Hidden: []int{4}, Stochastic: []int{2}, Steps: 3}), data.SetA.Draw(53, 1), crossval.Folds{}))
 	if device.Compilations() != compiled[1] {
 		t.Errorf("the count of compilations went %v, then %d", compiled, device.Compilations())
 	}

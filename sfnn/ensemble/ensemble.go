@@ -1,5 +1,5 @@
 // Package ensemble averages models of p(y|x) that differ only in their seeds. Their mixture is
-// better calibrated than any one of them, and with Steps left zero each holds out other cases, so
+// better calibrated than any one of them, and each holds out other cases, so
 // that together they learn from all.
 package ensemble
 

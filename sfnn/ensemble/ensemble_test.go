@@ -22,7 +22,7 @@ import (
 func Example() {
 	ctx, train := context.Background(), data.SetA.Draw(1000, 1)
 	model, err := ensemble.Fit(ctx, 3, func(ctx context.Context, seed uint64) (*baseline.MDN, error) {
-		return baseline.FitMDN(ctx, baseline.MDNConfig{Hidden: []int{16}, Components: 3, Steps: 1500, Seed: seed}, train)
+		return baseline.FitMDN(ctx, baseline.PaperMDN(baseline.MDNConfig{Hidden: []int{16}, Components: 3, Steps: 1500, Seed: seed}), train)
 	})
 	if err != nil {
 		log.Fatal(err)
@@ -51,7 +51,7 @@ func TestAnEnsembleIsTheMixtureOfItsMembers(t *testing.T) {
 	var compiled []int64
 	fitted := device.Must(ensemble.Fit(ctx, 3, func(ctx context.Context, seed uint64) (*sfnn.Model, error) {
 		defer func() { compiled = append(compiled, device.Compilations()) }()
-		return sfnn.Fit(ctx, sfnn.Config{Hidden: []int{4}, Stochastic: []int{2}, Steps: 3, Seed: seed}, data.SetA.Draw(50, 1))
+		return sfnn.Fit(ctx, sfnn.Paper(sfnn.Config{Hidden: []int{4}, Stochastic: []int{2}, Steps: 3, Seed: seed}), data.SetA.Draw(50, 1))
 	}))
 	if compiled[2] != compiled[0] {
 		t.Errorf("the count of compilations went %v", compiled)

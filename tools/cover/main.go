@@ -49,7 +49,7 @@ func stochasticNet(ctx context.Context) (samples, slice fig.Figure) {
 }
 
 func deepEnergy(ctx context.Context) fig.Figure {
-	model := nb.Must(dem.Fit(ctx, dem.Config{Family: dem.MLP, Steps: 3000, Leapfrogs: 10}, data.Ring.Draw(3000, 1)))
+	model := nb.Must(dem.Fit(ctx, dem.Paper(dem.Config{Family: dem.MLP, Steps: 3000, Leapfrogs: 10}), data.Ring.Draw(3000, 1)))
 	axis := fig.Span(-3, 3, 150)
 	return fig.Landscape("A deep energy model with eight modes", axis, nb.Must(model.FreeEnergy(ctx, fig.Mesh(axis, axis)))).Size(side, side)
 }

@@ -2,6 +2,8 @@
 package check
 
 import (
+	"cmp"
+	"errors"
 	"fmt"
 	"math"
 
@@ -39,20 +41,6 @@ func Shape(name string, m *mat.Dense, columns int) error {
 	return nil
 }
 
-// Pairs requires X and Y to pass Matrix and to have the same number of rows.
-func Pairs(p learn.Pairs, inputs, outputs int) error {
-	if err := Matrix("X", p.X, inputs); err != nil {
-		return err
-	}
-	if err := Matrix("Y", p.Y, outputs); err != nil {
-		return err
-	}
-	if rows, _ := p.Y.Dims(); rows != p.Len() {
-		return fmt.Errorf("X has %d rows and Y has %d: give each case one row in both", p.Len(), rows) //nolint:staticcheck // X is a name.
-	}
-	return nil
-}
-
 // Setting requires a number to be finite and not negative, and puts the default in place of zero.
 func Setting[T int | float64](name string, value *T, fallback T) error {
 	if v := float64(*value); v < 0 || math.IsNaN(v) || math.IsInf(v, 0) {
@@ -60,6 +48,39 @@ func Setting[T int | float64](name string, value *T, fallback T) error {
 	}
 	if *value == 0 {
 		*value = fallback
+	}
+	return nil
+}
+
+// Optional is Setting for a number that may also be learn.Off.
+func Optional(name string, value *float64, fallback float64) error {
+	if *value == learn.Off {
+		return nil
+	}
+	return Setting(name, value, fallback)
+}
+
+// Regularization puts the defaults in place of zeros.
+func Regularization(r *learn.Regularization, fallback learn.Regularization) error {
+	return errors.Join(Optional("Regularization.WeightPrior", &r.WeightPrior, fallback.WeightPrior),
+		Optional("Regularization.InputNoise", &r.InputNoise, fallback.InputNoise))
+}
+
+// Switch requires true, false or nil, and puts the default in place of nil.
+func Switch(name string, value *learn.Switch, fallback bool) error {
+	if *value == nil {
+		*value = fallback
+	}
+	if _, ok := (*value).(bool); !ok {
+		return fmt.Errorf("%s is %#v: make it true or false, or leave it nil", name, *value)
+	}
+	return nil
+}
+
+// Stopping requires a known way to stop, and puts the default in place of zero.
+func Stopping(value *learn.Stopping, fallback learn.Stopping) error {
+	if *value = cmp.Or(*value, fallback); *value != learn.StopEarly && *value != learn.AllSteps {
+		return fmt.Errorf("unknown Stopping %d: use learn.StopEarly or learn.AllSteps", *value)
 	}
 	return nil
 }

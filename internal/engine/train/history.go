@@ -1,10 +1,14 @@
 package train
 
 import (
+	"errors"
 	"slices"
 
 	"github.com/manymodes/manymodes/learn"
 )
+
+// ErrNoSettings is for a model from a file that is older than the record of them.
+var ErrNoSettings = errors.New("the model was saved by a release that did not record its settings")
 
 // History is what a model remembers of its training.
 type History struct {

@@ -44,7 +44,8 @@ type Job struct {
 	// LowerIsBetter says that the score is a loss.
 	LowerIsBetter bool
 	// Patience, if set, stops the run once that many scores in a row have not beaten the best.
-	Patience int
+	Patience      int
+	outlastsNoise bool // unless those scores are only noisy
 
 	// Snapshots is how many times to keep the parameters, evenly over the run and besides its start.
 	Snapshots int
@@ -91,5 +92,5 @@ func (j *Job) identify() (string, error) {
 	if err != nil {
 		return "", err
 	}
-	return store.Key(step, score, j.State, j.Data, j.Seed, j.LowerIsBetter, []int{j.Steps, j.Params, j.Scores, j.Snapshots, j.Patience})
+	return store.Key(step, score, j.State, j.Data, j.Seed, j.LowerIsBetter, j.outlastsNoise, []int{j.Steps, j.Params, j.Scores, j.Snapshots, j.Patience})
 }

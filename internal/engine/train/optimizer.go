@@ -29,7 +29,7 @@ type Optimizer struct {
 func NewOptimizer(o learn.Optimizer, defaultRate float64, steps int) (Optimizer, error) {
 	err := errors.Join(check.Setting("Optimizer.Rate", &o.Rate, defaultRate),
 		check.Setting("Optimizer.WeightDecay", &o.WeightDecay, 0), check.Setting("Optimizer.Epsilon", &o.Epsilon, 0),
-		check.Setting("Optimizer.ClipNorm", &o.ClipNorm, 0), check.Setting("Optimizer.Warmup", &o.Warmup, 0), checkSchedule(o))
+		check.Optional("Optimizer.ClipNorm", &o.ClipNorm, 0), check.Setting("Optimizer.Warmup", &o.Warmup, 0), checkSchedule(o))
 	fraction := func(x float64) bool { return x >= 0 && x < 1 }
 	switch {
 	case o.Method != learn.Adam && o.Method != learn.SGD:
@@ -44,6 +44,28 @@ func NewOptimizer(o learn.Optimizer, defaultRate float64, steps int) (Optimizer,
 		err = errors.New("the optimiser's Beta1, Beta2 and Epsilon are settings of Adam: set Optimizer.Method to learn.Adam, or leave them zero")
 	}
 	return Optimizer{o, steps}, err
+}
+
+// maxAdamRate is too high, since Adam moves each weight by about its rate at each step, and weights are near 1.
+const maxAdamRate = 0.5
+
+// RateWarning speaks of a rate at which training keeps its numbers finite but learns nothing.
+func RateWarning(o learn.Optimizer) []string {
+	if o.Method == learn.Adam && o.Rate >= maxAdamRate {
+		return []string{fmt.Sprintf("Adam's rate of %v is too high for the weights to settle, so the model is probably useless: lower the learning rate to about 0.01", o.Rate)}
+	}
+	return nil
+}
+
+// WithPrior adds that of a Gaussian prior on the weight matrices, −½λ‖W‖², to the gradients of a mean over
+// cases. λ is the prior's precision over their number, and is ignored unless it is positive.
+func WithPrior(gradients, params []*Node, lambda float64) []*Node {
+	for i, w := range params {
+		if lambda > 0 && w.Rank() == 2 {
+			gradients[i] = Sub(gradients[i], MulScalar(w, lambda))
+		}
+	}
+	return gradients
 }
 
 // slots are the optimiser's state, with one entry of each kind for each parameter.
@@ -107,7 +129,7 @@ func (o Optimizer) Ascend(params, slots, gradients []*Node, step *Node) (newPara
 // Clip shortens the gradients, taken as one vector, to the length ClipNorm, if that is set and they
 // are longer. Ascend does so itself.
 func (o Optimizer) Clip(gradients []*Node) []*Node {
-	if o.ClipNorm == 0 {
+	if o.ClipNorm <= 0 {
 		return gradients
 	}
 	// In float64, since the gradients that most need clipping have squares beyond float32's range.

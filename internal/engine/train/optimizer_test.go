@@ -111,7 +111,7 @@ func TestDirectionIsTheChangeWithNoMomentum(t *testing.T) {
 func TestBadOptimizerSettingsAreNamed(t *testing.T) {
 	for want, settings := range map[string]learn.Optimizer{
 		"Beta1 is 1": {Beta1: 1}, "Beta2 is NaN": {Beta2: math.NaN()}, "Epsilon is -1": {Epsilon: -1},
-		"ClipNorm is -1": {ClipNorm: -1}, "Warmup is -1": {Warmup: -1}, "settings of Adam": {Method: learn.SGD, Beta1: 0.5},
+		"ClipNorm is -2": {ClipNorm: -2}, "Warmup is -1": {Warmup: -1}, "settings of Adam": {Method: learn.SGD, Beta1: 0.5},
 		"both a Schedule":    {Schedule: learn.Constant, CustomSchedule: "[1,1]"},
 		"finite from 0 to 1": {CustomSchedule: learn.NewSchedule(func(p float64) float64 { return 1 / p })},
 		"falls to -0.5":      {CustomSchedule: learn.NewSchedule(func(p float64) float64 { return 0.5 - p })},

@@ -87,11 +87,8 @@ func (r *runner) run() error {
 
 // finished depends on the checkpoint alone, so a resumed run stops where an unbroken one does.
 func (r *runner) finished() bool {
-	if r.job.Patience > 0 && r.Best != nil {
-		scored := r.scoreCurve().Steps
-		if sinceBest := len(scored) - 1 - slices.Index(scored, float64(r.Best.Step)); sinceBest >= r.job.Patience {
-			return true
-		}
+	if r.Best != nil && r.job.stalled(r.scoreCurve().Values, slices.Index(r.scoreCurve().Steps, float64(r.Best.Step))) {
+		return true
 	}
 	return r.Step >= r.job.Steps
 }

@@ -1,10 +1,13 @@
 package regress
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"math"
 	"slices"
+
+	"github.com/manymodes/manymodes/internal/tabular"
 
 	"gonum.org/v1/gonum/floats"
 
@@ -44,12 +47,11 @@ func columnsOf(p learn.Pairs) *learn.Columns {
 	if p.Columns == nil || p.X == nil || p.Y == nil || !fits(p.Columns, p.X.RawMatrix().Cols, p.Y.RawMatrix().Cols) {
 		return nil
 	}
-	return Scaler{Columns: p.Columns}.CopyOfColumns()
+	return cloneColumns(p.Columns)
 }
 
-// CopyOfColumns returns columns that the caller may change, or nil if there are none.
-func (s Scaler) CopyOfColumns() *learn.Columns {
-	if s.Columns == nil {
+func cloneColumns(c *learn.Columns) *learn.Columns {
+	if c == nil {
 		return nil
 	}
 	clone := func(columns []learn.Column) []learn.Column {
@@ -59,7 +61,7 @@ func (s Scaler) CopyOfColumns() *learn.Columns {
 		}
 		return columns
 	}
-	return &learn.Columns{X: clone(s.Columns.X), Y: clone(s.Columns.Y)}
+	return &learn.Columns{X: clone(c.X), Y: clone(c.Y)}
 }
 
 // starts returns the first matrix column of each column.
@@ -71,26 +73,24 @@ func starts(columns []learn.Column) []int {
 	return from
 }
 
-func (s Scaler) inputStarts() []int { return starts(s.Columns.X) }
-
-// readColumns finds the gaps in a table's inputs and, for a model that can use them, its discrete outputs.
-func (s *Scaler) readColumns(p learn.Pairs, discrete bool) error {
+// readColumns finds the inputs that a table lacks and, for a model that can use them, its discrete outputs.
+func (s *Coding) readColumns(p learn.Pairs, discrete bool) error {
 	if s.Columns == nil {
 		return nil
 	}
-	for i, j := range s.inputStarts() {
+	for i, j := range starts(s.Columns.X) {
 		if c := s.Columns.X[i]; c.Kind == learn.CategoryColumn {
 			copy(s.XScale[j:], slices.Repeat([]float64{levelScale}, c.Width()))
 		}
-		if missing := p.Len() - len(seen(p.X, j)); missing > 0 {
-			s.Gaps = append(s.Gaps, Gap{j, float64(missing) / float64(p.Len())})
+		if missing := p.Len() - len(tabular.Seen(p.X, j)); missing > 0 {
+			s.Missing = append(s.Missing, Missing{j, float64(missing) / float64(p.Len())})
 		}
 	}
 	for i, j := range starts(s.Columns.Y) {
 		c := s.Columns.Y[i]
 		d := Discrete{Kind: c.Kind, From: j, To: j + c.Width()}
 		switch {
-		case len(seen(p.Y, j)) == 0:
+		case len(tabular.Seen(p.Y, j)) == 0:
 			return fmt.Errorf("%s is missing in every case: leave it out", s.outputName(j))
 		case !slices.Contains([]learn.ColumnKind{learn.RealColumn, learn.CountColumn, learn.BinaryColumn, learn.CategoryColumn}, c.Kind):
 			return fmt.Errorf("%s has the unknown kind %q: use one of package learn's", s.outputName(j), c.Kind)
@@ -110,9 +110,9 @@ func (s *Scaler) readColumns(p learn.Pairs, discrete bool) error {
 	return nil
 }
 
-func (s Scaler) columnsAreWhole() bool {
+func (s Coding) columnsAreWhole() bool {
 	if s.Columns == nil {
-		return len(s.Gaps) == 0 && len(s.Discrete) == 0
+		return len(s.Missing) == 0 && len(s.Discrete) == 0
 	}
 	end := 0
 	for _, d := range s.Discrete {
@@ -122,27 +122,18 @@ func (s Scaler) columnsAreWhole() bool {
 		end = d.To
 	}
 	return fits(s.Columns, s.Inputs(), s.Outputs()) &&
-		!slices.ContainsFunc(s.Gaps, func(g Gap) bool { return g.Column < 0 || g.Column >= s.Inputs() })
+		!slices.ContainsFunc(s.Missing, func(g Missing) bool { return g.Column < 0 || g.Column >= s.Inputs() })
 }
 
 // isReal reports whether column j of Y has a density.
-func (s Scaler) isReal(j int) bool {
+func (s Coding) isReal(j int) bool {
 	return !slices.ContainsFunc(s.Discrete, func(d Discrete) bool { return d.From <= j && j < d.To })
 }
 
-func (s Scaler) inputName(j int) string {
-	if s.Columns == nil {
-		return columnName(nil, j, "x")
-	}
-	return columnName(s.Columns.X, j, "x")
-}
+// described returns the table's columns, which are nil if there was none.
+func (s Coding) described() learn.Columns { return *cmp.Or(s.Columns, new(learn.Columns)) }
 
-func (s Scaler) outputName(j int) string {
-	if s.Columns == nil {
-		return columnName(nil, j, "y")
-	}
-	return columnName(s.Columns.Y, j, "y")
-}
+func (s Coding) outputName(j int) string { return columnName(s.described().Y, j, "y") }
 
 func columnName(columns []learn.Column, j int, side string) string {
 	if names := learn.CodedNames(columns); j < len(names) && names[j] != "" {
@@ -152,7 +143,7 @@ func columnName(columns []learn.Column, j int, side string) string {
 }
 
 // compareColumns refuses cases that are coded otherwise than the training table was, and warns of other names.
-func (s Scaler) compareColumns(p learn.Pairs, warnings *[]string) error {
+func (s Coding) compareColumns(p learn.Pairs, warnings *[]string) error {
 	given := columnsOf(p)
 	if s.Columns == nil || given == nil {
 		return nil
@@ -172,7 +163,7 @@ func (s Scaler) compareColumns(p learn.Pairs, warnings *[]string) error {
 }
 
 // checkDiscrete requires each discrete output that is seen to be a value of its kind.
-func (s Scaler) checkDiscrete(c Cases) error {
+func (s Coding) checkDiscrete(c Cases) error {
 	for _, d := range s.Discrete {
 		for i := range c.Len() {
 			values, known := c.Y.Matrix().RawRowView(i)[d.From:d.To], float64(d.To-d.From)

@@ -7,8 +7,8 @@ import (
 	"github.com/gomlx/gomlx/pkg/core/graph"
 
 	"github.com/manymodes/manymodes/internal/engine/array"
+	"github.com/manymodes/manymodes/internal/engine/flat"
 	"github.com/manymodes/manymodes/internal/engine/ops"
-	"github.com/manymodes/manymodes/internal/engine/train"
 	"github.com/manymodes/manymodes/learn"
 )
 
@@ -29,7 +29,7 @@ func (c Cases) flatten() []array.Array {
 	return slices.DeleteFunc([]array.Array{c.X, c.Y, c.Known}, func(a array.Array) bool { return !present(a) })
 }
 
-func (c Cases) unflatten(in *Cursor[*graph.Node]) Batch {
+func (c Cases) unflatten(in *flat.List[*graph.Node]) Batch {
 	return Batch{X: in.NextIf(present(c.X)), Y: in.NextIf(present(c.Y)), Known: in.NextIf(present(c.Known))}
 }
 
@@ -77,7 +77,7 @@ func Seen(terms, known *graph.Node) *graph.Node {
 
 // Draw returns size of the cases, drawn with replacement.
 func (b Batch) Draw(size int, rng *ops.Rand) Batch {
-	rows := Cursor[*graph.Node](rng.Batch(size, Present(b.X, b.Y, b.Known)...))
+	rows := flat.List[*graph.Node](rng.Batch(size, Present(b.X, b.Y, b.Known)...))
 	return Batch{X: rows.Next(), Y: rows.Next(), Known: rows.NextIf(b.Known != nil)}
 }
 
@@ -87,13 +87,10 @@ func Present(nodes ...*graph.Node) []*graph.Node {
 }
 
 // Data is what a job keeps on the device. There may be no validation cases.
-type Data struct {
-	Training, Validation Cases
-	logScales            array.Array // of y; may be absent
-}
+type Data struct{ Training, Validation Cases }
 
 // NewData checks the cases, and returns them in standard units.
-func (s Scaler) NewData(training, validation learn.Pairs) (d Data, err error) {
+func NewData(s Coding, training, validation learn.Pairs) (d Data, err error) {
 	if d.Training, err = s.Cases(training, nil); err != nil {
 		return d, err
 	}
@@ -102,40 +99,17 @@ func (s Scaler) NewData(training, validation learn.Pairs) (d Data, err error) {
 			return d, fmt.Errorf("in Validation, %w", err)
 		}
 	}
-	return Data{Training: d.Training.withoutHoles(), Validation: d.Validation}, nil
+	return Data{d.Training.withoutHoles(), d.Validation}, nil
 }
 
-// Flatten returns a job's Data.
+// Flatten returns the start of a job's Data.
 func (d Data) Flatten() []array.Array {
-	flat := slices.Concat(d.Training.flatten(), d.Validation.flatten())
-	if present(d.logScales) {
-		flat = append(flat, d.logScales)
-	}
-	return flat
-}
-
-// Batches is Data in a graph.
-type Batches struct {
-	Training, Validation Batch
-	logScales            *graph.Node
+	return slices.Concat(d.Training.flatten(), d.Validation.flatten())
 }
 
 // Unflatten names the nodes of what Flatten returned.
-func (d Data) Unflatten(nodes []*graph.Node) Batches {
-	in := Cursor[*graph.Node](nodes)
-	return Batches{Training: d.Training.unflatten(&in), Validation: d.Validation.unflatten(&in), logScales: in.NextIf(present(d.logScales))}
-}
-
-// Describe is the String of a model of the given name.
-func (s Scaler) Describe(name string, h train.History) string {
-	text := fmt.Sprintf("%s: from %d columns of x to %d of y", name, s.Inputs(), s.Outputs())
-	if h.Step > 0 {
-		text += fmt.Sprintf(", after %d steps", h.Step)
-	}
-	for _, warning := range h.Warnings {
-		text += "\nWarning: " + warning
-	}
-	return text
+func (d Data) Unflatten(in flat.List[*graph.Node]) (training, validation Batch) {
+	return d.Training.unflatten(&in), d.Validation.unflatten(&in)
 }
 
 // Task names a run for the live display.

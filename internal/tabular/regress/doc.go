@@ -1,17 +1,15 @@
 // Package regress holds what the models of p(y|x) share.
 //
-//	scaler.go      standard units, and the change of variables back to the data's
+//	coding.go      from a table to the cases that a net sees, and back
 //	columns.go     the kinds of a table's columns
 //	missing.go     missing inputs and outputs
+//	whiten.go      the whitening of inputs
+//	data.go        cases on the host and in a graph
+//	layers.go      dense layers and their starting weights; activation.go has their units
 //	head.go        the distribution of real, binary, category and count outputs
-//	doubts.go      warnings about the data
-//	plan.go        how to train, and the safe defaults
-//	review.go      warnings about a finished run
-//	data.go        the training and validation cases of a job
-//	layers.go      dense layers, their starting weights, and the noise's variance
-//	activation.go  the built-in activations
-//	predict.go     from a model's components to its predictive distribution
-//	export.go      NumPy files
-//	flat.go        from a flat list of arrays back to named parts
-//	evaluate.go    a trained model's graphs, run over blocks of cases
+//	plan.go        how to train, and the defaults
+//	warnings.go    warnings about the data, and review.go about a finished run
+//	fitted.go      a trained model, whose graphs evaluate.go runs over blocks of cases
+//	predict.go     its predictive distribution, which draws.go fits to samples where it must
+//	export.go      its NumPy file
 package regress

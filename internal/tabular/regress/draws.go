@@ -6,12 +6,13 @@ import (
 	"math"
 	"slices"
 
+	"github.com/manymodes/manymodes/internal/tabular"
+
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
 	"gonum.org/v1/gonum/stat"
 
 	"github.com/manymodes/manymodes/internal/engine/ops"
-	"github.com/manymodes/manymodes/internal/tabular/moments"
 	"github.com/manymodes/manymodes/learn"
 	"github.com/manymodes/manymodes/learn/predict"
 )
@@ -44,7 +45,7 @@ func PredictFromDraws(ctx context.Context, model learn.Sampler, x *mat.Dense, wh
 // number with the best Bayesian information criterion.
 func summarise(draws *mat.Dense) (best predict.Components) {
 	n, d := draws.Dims()
-	_, variances := moments.Columns(draws)
+	_, variances := tabular.Moments(draws)
 	top := math.Inf(-1)
 	for k := 1; k <= mostComponents && (k == 1 || k <= len(best.Weights)<<spareDoublings); k *= 2 {
 		c := predict.Components{Weights: slices.Repeat([]float64{1 / float64(k)}, k), Locations: mat.DenseCopyOf(draws.Slice(0, k, 0, d)), Scales: mat.NewDense(k, d, nil)}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/manymodes/manymodes/internal/engine/array"
 	"github.com/manymodes/manymodes/internal/engine/device"
+	"github.com/manymodes/manymodes/internal/engine/flat"
 	"github.com/manymodes/manymodes/internal/engine/ops"
 )
 
@@ -72,7 +73,7 @@ func (q Query) flatten() (fixed, rows []array.Array) {
 func (q Query) unflattener(params int) func(nodes []*graph.Node) Feed {
 	x, y, known, units, repeats := present(q.X), present(q.Y), present(q.Known), present(q.Units), q.Repeats > 0
 	return func(nodes []*graph.Node) Feed {
-		in := Cursor[*graph.Node](nodes)
+		in := flat.List[*graph.Node](nodes)
 		f := Feed{Params: in.Take(params)}
 		seed := in.Next()
 		f.Number, f.X, f.Y, f.Known, f.Units = in.Next(), in.NextIf(x), in.NextIf(y), in.NextIf(known), in.NextIf(units)

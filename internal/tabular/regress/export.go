@@ -31,14 +31,15 @@ func (n Named) AddMLP(layers MLP[array.Array]) {
 
 // Export writes a NumPy .npz file atomically, with the arrays, the scaling and a description in JSON.
 // about holds what the description says beyond the model's kind and its table.
-func (s Scaler) Export(path, kind string, about map[string]any, arrays Named) error {
+func (f *Fitted) Export(path, kind string, about map[string]any, arrays Named) error {
+	s := f.Coding
 	description := map[string]any{"kind": kind, "skip": s.Skip, "columns": s.Columns,
-		"gaps": append([]Gap{}, s.Gaps...), "discrete": append([]Discrete{}, s.Discrete...)}
+		"gaps": append([]Missing{}, s.Missing...), "discrete": append([]Discrete{}, s.Discrete...)}
 	maps.Copy(description, about)
 	text, err := json.Marshal(description)
 	entries := map[string]any{"description": text, "x_mean": s.XMean, "x_scale": s.XScale, "y_mean": s.YMean, "y_scale": s.YScale, "floor": s.Floor}
 	if s.Whitening != nil {
-		entries["x_whitening"] = s.whiteningMatrix()
+		entries["x_whitening"] = s.Whitening.whole(s.Inputs())
 	}
 	for name, a := range arrays {
 		if entries[name] = a.Values; len(a.Dims) > 1 {

@@ -3,11 +3,12 @@ package regress
 import (
 	"math"
 
+	"github.com/manymodes/manymodes/internal/tabular"
+
 	. "github.com/gomlx/gomlx/pkg/core/graph"
 
 	"github.com/manymodes/manymodes/internal/engine/array"
 	"github.com/manymodes/manymodes/internal/engine/ops"
-	"github.com/manymodes/manymodes/internal/tabular/moments"
 	"github.com/manymodes/manymodes/learn"
 )
 
@@ -21,7 +22,7 @@ import (
 //
 // Unlike a Poisson, such a count can be as narrow or as wide as the data asks.
 type Head struct {
-	Scaler
+	Coding
 	Degrees            float64 // of freedom of real outputs; zero for a Gaussian
 	Location, Variance *Node   // μ [cases, components, outputs], and σ², which broadcasts to that
 }
@@ -157,13 +158,13 @@ func Choose(logits *Node, rng *ops.Rand) *Node {
 }
 
 // HeadUnits returns y as a start should see it: each discrete column in the units of its μ.
-func (s Scaler) HeadUnits(y array.Array) array.Array {
-	if len(s.Discrete) == 0 {
+func HeadUnits(discrete []Discrete, y array.Array) array.Array {
+	if len(discrete) == 0 {
 		return y
 	}
 	y = y.Clone()
-	shares, _ := moments.Columns(y.Matrix())
-	for _, d := range s.Discrete {
+	shares, _ := tabular.Moments(y.Matrix())
+	for _, d := range discrete {
 		for i := range y.Dims[0] {
 			row := y.Matrix().RawRowView(i)
 			for j := d.From; j < d.To; j++ {

@@ -5,30 +5,42 @@ import (
 	"math"
 	"math/rand/v2"
 
+	"github.com/manymodes/manymodes/internal/tabular"
+
 	. "github.com/gomlx/gomlx/pkg/core/graph"
 	"gonum.org/v1/gonum/floats"
-	"gonum.org/v1/gonum/mat"
-	"gonum.org/v1/gonum/stat"
 
 	"github.com/manymodes/manymodes/internal/engine/array"
+	"github.com/manymodes/manymodes/internal/engine/flat"
 	"github.com/manymodes/manymodes/internal/engine/ops"
 )
 
 // Dense is a layer's weights [below, units] and biases [units]: arrays on the host, or nodes in a graph.
 type Dense[T any] struct{ W, B T }
 
-// Flatten returns the weights, then the biases. [Cursor.Dense] undoes it.
+// Flatten returns the weights, then the biases. [NextDense] undoes it.
 func (d Dense[T]) Flatten() []T { return []T{d.W, d.B} }
 
 // An MLP is dense layers, from the input up.
 type MLP[T any] []Dense[T]
 
-// Flatten returns each layer's weights and biases in turn. [Cursor.MLP] undoes it.
+// Flatten returns each layer's weights and biases in turn. [NextMLP] undoes it.
 func (m MLP[T]) Flatten() (flat []T) {
 	for _, layer := range m {
 		flat = append(flat, layer.Flatten()...)
 	}
 	return flat
+}
+
+// NextDense reads one layer from a flat list.
+func NextDense[T any](in *flat.List[T]) Dense[T] { return Dense[T]{W: in.Next(), B: in.Next()} }
+
+// NextMLP reads layers until only the given number of entries is left.
+func NextMLP[T any](in *flat.List[T], leave int) (layers MLP[T]) {
+	for len(*in) > leave {
+		layers = append(layers, NextDense(in))
+	}
+	return layers
 }
 
 // Affine returns xW + b.
@@ -96,18 +108,18 @@ func (a Activation) NewMLP(rng *rand.Rand, inputs int, hidden []int) (layers MLP
 	return layers, inputs
 }
 
-// StartingNoise returns the raw noise parameter at which Variance is that of each column of y.
+// StartingNoise returns the raw noise parameter at which NoiseVariance is that of each column of y.
 func StartingNoise(y array.Array) array.Array {
-	raw := array.Zeros(y.Dims[1])
-	for j := range raw.Values { // A checkpoint is named by this start, to the last bit of gonum's sum.
-		raw.Values[j] = math.Log(max(stat.PopVariance(mat.Col(nil, j, y.Matrix()), nil), 1e-8))
+	_, raw := tabular.Moments(y.Matrix())
+	for j, variance := range raw {
+		raw[j] = math.Log(max(variance, 1e-8))
 	}
-	return raw
+	return array.Vector(raw)
 }
 
-// Variance returns floor² + exp(raw) for raw [..., outputs].
-func (s Scaler) Variance(raw *Node) *Node {
-	return Add(Exp(raw), ops.Row(Square(ops.Constant(raw, array.Vector(s.Floor))), raw))
+// NoiseVariance returns floor² + exp(raw) for raw [..., outputs].
+func NoiseVariance(floor []float64, raw *Node) *Node {
+	return Add(Exp(raw), ops.Row(Square(ops.Constant(raw, array.Vector(floor))), raw))
 }
 
 // BinaryDigits expands whole numbers into a new last axis of their bits, the lowest first.

@@ -16,14 +16,14 @@ import (
 // A missing input takes its column's mean, and a feature beside it says that it was missing. A
 // missing output is integrated out.
 
-// A Gap is a column of X that is missing in some share of the training cases.
-type Gap struct {
+// A Missing is a column of X that is missing in some share of the training cases.
+type Missing struct {
 	Column int     `json:"column"`
 	Share  float64 `json:"share"`
 }
 
 // checkMatrix is check.Matrix, but lets a table's values be missing if they may be.
-func (s Scaler) checkMatrix(name string, m *mat.Dense, columns int, mayMiss bool) error {
+func (s Coding) checkMatrix(name string, m *mat.Dense, columns int, mayMiss bool) error {
 	if err := check.Shape(name, m, columns); err != nil {
 		return err
 	}
@@ -46,7 +46,7 @@ func (s Scaler) checkMatrix(name string, m *mat.Dense, columns int, mayMiss bool
 
 func hasNaN(m *mat.Dense) bool { return slices.ContainsFunc(array.FromMatrix(m).Values, math.IsNaN) }
 
-func (s Scaler) checkPairs(p learn.Pairs, inputs, outputs int) error {
+func (s Coding) checkPairs(p learn.Pairs, inputs, outputs int) error {
 	if err := s.checkMatrix("X", p.X, inputs, !s.Skip); err != nil {
 		return err
 	}
@@ -59,11 +59,11 @@ func (s Scaler) checkPairs(p learn.Pairs, inputs, outputs int) error {
 	return nil
 }
 
-// fillGaps fills in the missing values of standard inputs, and appends a feature for each Gap.
-func (s Scaler) fillGaps(x array.Array) (features array.Array, warnings []string) {
+// fillMissing fills in the missing values of standard inputs, and appends a feature for each Missing.
+func (s Coding) fillMissing(x array.Array) (features array.Array, warnings []string) {
 	features = array.Zeros(x.Dims[0], s.Features())
-	starts, unforeseen := s.inputStarts(), 0
-	starts = slices.DeleteFunc(starts, func(j int) bool { return slices.ContainsFunc(s.Gaps, func(g Gap) bool { return g.Column == j }) })
+	unforeseen := 0
+	whole := slices.DeleteFunc(starts(s.Columns.X), func(j int) bool { return slices.ContainsFunc(s.Missing, func(g Missing) bool { return g.Column == j }) })
 	for i := range x.Dims[0] {
 		row, out := x.Matrix().RawRowView(i), features.Matrix().RawRowView(i)
 		for j, v := range row {
@@ -71,12 +71,12 @@ func (s Scaler) fillGaps(x array.Array) (features array.Array, warnings []string
 				out[j] = v
 			}
 		}
-		for k, gap := range s.Gaps { // Centred, like every other feature.
-			if out[len(row)+k] = -gap.Share; math.IsNaN(row[gap.Column]) {
+		for k, m := range s.Missing { // Centred, like every other feature.
+			if out[len(row)+k] = -m.Share; math.IsNaN(row[m.Column]) {
 				out[len(row)+k]++
 			}
 		}
-		if slices.ContainsFunc(starts, func(j int) bool { return math.IsNaN(row[j]) }) {
+		if slices.ContainsFunc(whole, func(j int) bool { return math.IsNaN(row[j]) }) {
 			unforeseen++
 		}
 	}
@@ -87,9 +87,9 @@ func (s Scaler) fillGaps(x array.Array) (features array.Array, warnings []string
 	return features, warnings
 }
 
-// hide joins a mask of known outputs, which may be nil, with the gaps in a table's Y. It returns the
+// hide joins a mask of known outputs, which may be nil, with the values that a table's Y lacks. It returns the
 // cases with a harmless value at each unknown output, which may have held anything.
-func (s Scaler) hide(p learn.Pairs, known *mat.Dense) (learn.Pairs, *mat.Dense, error) {
+func (s Coding) hide(p learn.Pairs, known *mat.Dense) (learn.Pairs, *mat.Dense, error) {
 	if err := check.Shape("Y", p.Y, s.Outputs()); err != nil || (known == nil && (s.Columns == nil || !hasNaN(p.Y))) {
 		return p, nil, errors.Join(check.Shape("X", p.X, s.Inputs()), err)
 	}

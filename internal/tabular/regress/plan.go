@@ -2,165 +2,130 @@ package regress
 
 import (
 	"cmp"
-	"context"
-	"fmt"
+	"errors"
 	"math"
-	"math/rand/v2"
+	"slices"
+
+	"github.com/manymodes/manymodes/internal/tabular"
 
 	"github.com/gomlx/gomlx/pkg/core/graph"
 
 	"github.com/manymodes/manymodes/internal/engine/array"
 	"github.com/manymodes/manymodes/internal/engine/check"
-	"github.com/manymodes/manymodes/internal/engine/device"
 	"github.com/manymodes/manymodes/internal/engine/ops"
 	"github.com/manymodes/manymodes/internal/engine/train"
 	"github.com/manymodes/manymodes/learn"
 )
 
-// Training is the settings that the SFNN and the MDN have in common.
-type Training struct {
-	Steps, Batch int
-	Optimizer    learn.Optimizer
-	Seed         uint64
-	Validation   learn.Pairs
+// Settings points to the fields that the settings of the SFNN, the MDN and the flow have in common.
+type Settings struct {
+	Steps, Batch   *int
+	Optimizer      *learn.Optimizer
+	Stopping       *learn.Stopping
+	Regularization *learn.Regularization
+	Scaling        *learn.Scaling
+	Validation     learn.Pairs
+	Seed           uint64
 }
 
-// A Plan is how a net climbs the log-likelihood of its data. With Steps left zero it is automatic:
-// it holds cases out, stops when they no longer gain, and regularises to suit the number of cases.
+// Plain fills in what is left zero as the papers train: in batches of 100, for all the steps, with no whitening,
+// clipping or regularisation.
+func (s Settings) Plain() {
+	*s.Batch, *s.Stopping, s.Scaling.Whiten = cmp.Or(*s.Batch, 100), cmp.Or(*s.Stopping, learn.AllSteps), cmp.Or(s.Scaling.Whiten, learn.Switch(false))
+	for _, value := range []*float64{&s.Optimizer.ClipNorm, &s.Regularization.WeightPrior, &s.Regularization.InputNoise} {
+		*value = cmp.Or(*value, learn.Off)
+	}
+}
+
+// A Plan is how a net climbs the log-likelihood of its data.
 type Plan struct {
 	Data
-	Batch     int
 	Optimizer train.Optimizer
-	Warnings  []string
-
-	scaler    Scaler
-	seed      uint64
-	automatic bool
-	jitter    float64 // the deviation of the noise on standard inputs
-	penalty   float64 // λ in the objective's term −½λ‖W‖²
+	settings  Settings
+	coding    Coding
+	cases     learn.Pairs
 }
 
+// The defaults, for d features and the n cases that early stopping leaves. No other setting changes them.
 const (
-	defaultRate  = 0.01
-	defaultBatch = 100
-)
-
-// The automatic plan, for n training cases of d features.
-const (
-	heldShare, mostHeld = 0.15, 3000
-
 	stepsPerRoot, leastSteps, mostSteps = 170, 2000, 40000 // times √n
-	leastBatch, mostBatch               = 64, 256          // for √n
 	stepsOfFew                          = 200              // with too few cases to hold any out
-	scoresOfRun, patience               = 100, 40
+	leastBatch, mostBatch               = 64, 256          // for √n
+	noisePerRoot, mostNoise             = 0.5, 0.2         // times √(d/n)
+	mostPrecision                       = 10               // for d
 
-	jitterPerRoot, mostJitter = 0.5, 0.2 // times √(d/n)
-	mostPrecision             = 10       // for d
+	defaultRate   = 0.01
+	defaultClip   = 1  // A narrow component makes the gradient of a stray case huge.
+	stepsPerScore = 20 // at the least
 )
 
 // TableWidth is the default width of a net's layers on a table. On 40,000 cases, twice as many units
 // scored no better.
 const TableWidth = 64
 
-// NewPlan checks the settings and the cases.
-func (s Scaler) NewPlan(ctx context.Context, t Training, data learn.Pairs) (p Plan, err error) {
-	p = Plan{scaler: s, seed: t.Seed, automatic: t.Steps == 0}
-	if p.Data, err = s.NewData(data, t.Validation); err != nil {
+// NewPlan checks the cases and the settings, and fills in those left zero.
+func NewPlan(coding Coding, s Settings, data learn.Pairs) (p Plan, err error) {
+	p = Plan{settings: s, coding: coding, cases: data}
+	if p.Data, err = NewData(coding, data, s.Validation); err != nil {
 		return p, err
 	}
-	if t.Steps < 0 {
-		return p, fmt.Errorf("the number of Steps is %d: make it positive, or leave it zero to stop early", t.Steps)
+	all, d := data.Len(), float64(coding.Features())
+	n, steps := float64(all), stepsOfFew
+	if all >= tabular.FewCases {
+		n = float64(all - tabular.HeldOut(all))
+		steps = int(min(max(stepsPerRoot*math.Sqrt(n), leastSteps), mostSteps))
 	}
-	if p.automatic {
-		p.choose(&t)
-	}
-	if err := check.Setting("Batch", &t.Batch, defaultBatch); err != nil {
+	err = errors.Join(check.Setting("Steps", s.Steps, steps), check.Setting("Batch", s.Batch, int(min(max(math.Sqrt(n), leastBatch), mostBatch))),
+		check.Stopping(s.Stopping, learn.StopEarly), check.Optional("Optimizer.ClipNorm", &s.Optimizer.ClipNorm, defaultClip),
+		check.Regularization(s.Regularization, learn.Regularization{WeightPrior: min(d, mostPrecision), InputNoise: min(noisePerRoot*math.Sqrt(d/n), mostNoise)}))
+	if err != nil {
 		return p, err
 	}
-	if p.automatic || device.Sharing(ctx) || present(p.Training.Known) || present(p.Validation.Known) {
-		p.logScales = array.Vector(s.logScales()) // As constants, they would give each fold of a table its own graph.
+	if *s.Stopping == learn.StopEarly && p.Validation.Len() == 0 && all >= tabular.FewCases {
+		training, held := tabular.HoldOut(all, s.Seed)
+		p.Training, p.Validation = p.Training.Rows(training), p.Training.Rows(held)
 	}
-	p.Batch = t.Batch
-	p.Optimizer, err = train.NewOptimizer(t.Optimizer, defaultRate, t.Steps)
+	p.Optimizer, err = train.NewOptimizer(*s.Optimizer, defaultRate, *s.Steps)
+	*s.Optimizer = p.Optimizer.Optimizer
 	return p, err
 }
 
-// choose fills in the settings of an automatic plan that were left zero.
-func (p *Plan) choose(t *Training) {
-	all := p.Training.Len()
-	if p.Validation.Len() == 0 && all >= fewCases {
-		order := rand.New(rand.NewPCG(t.Seed, 1)).Perm(all)
-		held := min(mostHeld, int(math.Ceil(heldShare*float64(all))))
-		p.Training, p.Validation = p.Training.Rows(order[held:]), p.Training.Rows(order[:held])
-	}
-	n, d := float64(p.Training.Len()), float64(p.scaler.Features())
-	t.Steps = int(min(max(stepsPerRoot*math.Sqrt(n), leastSteps), mostSteps))
-	if p.Validation.Len() == 0 {
-		t.Steps = stepsOfFew
-		p.Warnings = []string{fmt.Sprintf("%d cases are too few to hold any out, so nothing checked the fit: prefer the linear Gaussian", all)}
-	}
-	t.Batch = cmp.Or(t.Batch, int(min(max(math.Sqrt(n), leastBatch), mostBatch)))
-	if t.Optimizer.Method == learn.Adam { // A narrow component makes the gradient of a stray case huge.
-		t.Optimizer.ClipNorm = cmp.Or(t.Optimizer.ClipNorm, 1)
-	}
-	p.jitter = min(jitterPerRoot*math.Sqrt(d/n), mostJitter)
-	// A Gaussian prior on the weights. It competes with the likelihood, so it holds a net back on noisy
-	// data and gives way on precise data, where decay in the optimiser would pull equally on both.
-	if t.Optimizer.WeightDecay == 0 {
-		p.penalty = min(d, mostPrecision) / n
-	}
-}
+// An Objective builds what an update climbs, and a mean log density to report, both in standard units.
+// extra holds the nodes of the arrays that were added to the job.
+type Objective func(params []*graph.Node, cases Batch, extra []*graph.Node, rng *ops.Rand) (surrogate, estimate *graph.Node)
 
-// Job returns the run, less its parameters and graphs.
-func (p Plan) Job(task string) train.Job {
-	job := train.Job{Task: task, Metric: "log-likelihood", Seed: p.seed, Data: p.Flatten(), Fuse: true}
-	if p.automatic && p.Validation.Len() > 0 {
-		job.Scores, job.Patience = scoresOfRun, patience
+// Job returns the run that climbs update from start, and judges held-out cases by the estimate of score.
+func (p Plan) Job(model string, start []array.Array, update, score Objective, extra ...array.Array) train.Job {
+	cases, r := p.Flatten(), *p.settings.Regularization
+	job := train.Job{Task: Task(model, p.cases), Metric: "log-likelihood", Seed: p.settings.Seed, Fuse: true,
+		Data: slices.Concat(cases, []array.Array{array.Vector(p.coding.y().LogScales())}, extra)} // As constants, the scales would give each fold its own graph.
+	evaluate := func(o Objective, params, data []*graph.Node, batch Batch, rng *ops.Rand) (surrogate, estimate *graph.Node) {
+		surrogate, estimate = o(params, batch, data[len(cases)+1:], rng)
+		logScales := data[len(cases)]
+		if batch.Known != nil { // A missing output has no units.
+			logScales = graph.Mul(graph.ReduceMean(batch.Known, 0), logScales)
+		}
+		return surrogate, graph.Sub(estimate, graph.ReduceAllSum(logScales))
+	}
+	job.Optimize(p.Optimizer, start, func(params, data []*graph.Node, _ *graph.Node, rng *ops.Rand) ([]*graph.Node, *graph.Node) {
+		training, _ := p.Unflatten(data)
+		batch := training.Draw(*p.settings.Batch, rng)
+		if r.InputNoise > 0 {
+			batch.X = graph.Add(batch.X, graph.MulScalar(rng.Normal(batch.X.Shape()), r.InputNoise))
+		}
+		surrogate, estimate := evaluate(update, params, data, batch, rng)
+		return train.WithPrior(graph.Gradient(surrogate, params...), params, r.WeightPrior/float64(p.Training.Len())), estimate
+	})
+	if p.Validation.Len() == 0 {
+		return job
+	}
+	job.Score = func(params, data []*graph.Node, rng *ops.Rand) *graph.Node {
+		_, held := p.Unflatten(data)
+		_, estimate := evaluate(score, params, data, held, rng)
+		return estimate
+	}
+	if *p.settings.Stopping == learn.StopEarly {
+		job.StopEarly(stepsPerScore)
 	}
 	return job
-}
-
-// Draw returns one update's cases, from a job's data.
-func (p Plan) Draw(data []*graph.Node, rng *ops.Rand) Batch {
-	batch := p.Unflatten(data).Training.Draw(p.Batch, rng)
-	if p.jitter > 0 {
-		batch.X = graph.Add(batch.X, graph.MulScalar(rng.Normal(batch.X.Shape()), p.jitter))
-	}
-	return batch
-}
-
-// Gradient returns that of the objective, with the plan's penalty on the weight matrices.
-func (p Plan) Gradient(objective *graph.Node, params []*graph.Node) []*graph.Node {
-	gradients := graph.Gradient(objective, params...)
-	for i, w := range params {
-		if p.penalty > 0 && w.Rank() == 2 {
-			gradients[i] = graph.Sub(gradients[i], graph.MulScalar(w, p.penalty))
-		}
-	}
-	return gradients
-}
-
-// InDataUnits converts a mean log density over some cases from standard units.
-func (p Plan) InDataUnits(standard *graph.Node, data []*graph.Node, cases Batch) *graph.Node {
-	switch logScales := p.Unflatten(data).logScales; {
-	case logScales == nil:
-		return graph.AddScalar(standard, -p.scaler.LogVolume())
-	case cases.Known == nil:
-		return graph.Sub(standard, graph.ReduceAllSum(logScales))
-	default: // A missing output has no units.
-		return graph.Sub(standard, graph.ReduceAllSum(graph.Mul(graph.ReduceMean(cases.Known, 0), logScales)))
-	}
-}
-
-// Review returns the warnings about the plan and its finished run. Unless y is standardised, a
-// log-likelihood says nothing by itself.
-func (p Plan) Review(r *train.Result, standardised bool) []string {
-	warnings := append(RateWarning(p.Optimizer), p.Warnings...)
-	if len(warnings) == 0 && standardised && !present(p.Training.Known) {
-		warnings = p.scaler.FailureWarning(r)
-	}
-	if !p.automatic {
-		warnings = append(warnings, p.MemoryWarning(r.Params.Arrays, r.Steps, p.Batch)...)
-	}
-	return warnings
 }

@@ -21,19 +21,17 @@ const maxPredicted = 1 << 25
 
 // A Predictor turns the mixture that a model's graph gives into predictive distributions.
 type Predictor struct {
-	Scaler
-	Run        *Evaluator
 	Components int
 	Block      int
 	Outputs    []predict.Output
-	Warnings   []string
+	Warnings   []string // besides the model's
 	// Mixture builds the log weights [cases, components], which need not be normalised, and the
 	// outputs' distribution in each component.
 	Mixture func(Feed) (logWeights *graph.Node, head Head)
 }
 
 // Families returns the family of each of the table's outputs.
-func (s Scaler) Families(degrees float64) (outputs []predict.Output) {
+func Families(s Coding, degrees float64) (outputs []predict.Output) {
 	for j := 0; j < s.Outputs(); j++ {
 		output := predict.Output{Degrees: degrees}
 		if i := slices.IndexFunc(s.Discrete, func(d Discrete) bool { return d.From == j }); i >= 0 {
@@ -47,43 +45,36 @@ func (s Scaler) Families(degrees float64) (outputs []predict.Output) {
 	return outputs
 }
 
-// mixtures are the components of each case: weights [cases, components], the rest with an axis of outputs too.
-type mixtures[T any] struct{ weights, locations, scales T }
-
-func (m mixtures[T]) flatten() []T { return []T{m.weights, m.locations, m.scales} }
-
-func unflattenMixtures[T any](in Cursor[T]) mixtures[T] {
-	return mixtures[T]{in.Next(), in.Next(), in.Next()}
-}
-
 // Predict returns the distribution of y for each row of x.
-func (p Predictor) Predict(ctx context.Context, x *mat.Dense) (out predict.Prediction, err error) {
-	cases, err := p.X(x)
+func (f *Fitted) Predict(ctx context.Context, x *mat.Dense, p Predictor) (out predict.Prediction, err error) {
+	cases, err := f.X(x)
 	if err != nil {
 		return out, err
 	}
-	outputs := p.Scaler.Outputs()
+	outputs := f.Coding.Outputs()
 	if size := p.Components * outputs; float64(cases.Len())*float64(size) > maxPredicted {
 		return out, fmt.Errorf("%d cases × %d components × %d outputs are too many for one prediction: pass up to %d rows at a time",
 			cases.Len(), p.Components, outputs, maxPredicted/size)
 	}
-	results, err := p.Run.Run(ctx, Query{Name: "predict", Block: p.Block, Cases: cases}, func(in Feed) []*graph.Node {
+	results, err := f.Run.Run(ctx, Query{Name: "predict", Block: p.Block, Cases: cases}, func(in Feed) []*graph.Node {
 		logWeights, head := p.Mixture(in)
-		return mixtures[*graph.Node]{logWeights, head.each(part.centre), head.each(part.scale)}.flatten()
+		return []*graph.Node{logWeights, head.each(part.centre), head.each(part.scale)}
 	})
 	if err != nil {
 		return out, err
 	}
-	all := unflattenMixtures(results)
-	out.Warnings = slices.Concat(p.Warnings, cases.Warnings, OutsideWarning(cases))
+	weights, locations, scales := results[0], results[1], results[2]
+	out.Warnings = append(f.PredictionWarnings(cases), p.Warnings...)
 	for i := range cases.Len() {
 		row := func(a array.Array) *mat.Dense { return mat.NewDense(p.Components, outputs, a.Matrix().RawRowView(i)) }
-		c := predict.Components{Weights: all.weights.Matrix().RawRowView(i), Locations: row(all.locations), Scales: row(all.scales), Outputs: p.Outputs}
+		c := predict.Components{Weights: weights.Matrix().RawRowView(i), Locations: f.Coding.y().Restore(row(locations)), Scales: row(scales), Outputs: p.Outputs}
 		largest := floats.Max(c.Weights)
 		for k, logWeight := range c.Weights {
 			c.Weights[k] = math.Exp(logWeight - largest)
-			p.restoreRow(c.Locations.RawRowView(k), x.RawRowView(i))
-			floats.Mul(c.Scales.RawRowView(k), p.YScale)
+			if f.Coding.Skip {
+				floats.Add(c.Locations.RawRowView(k), x.RawRowView(i))
+			}
+			floats.Mul(c.Scales.RawRowView(k), f.Coding.YScale)
 		}
 		mixture, err := predict.NewMixture(c)
 		if err != nil {
@@ -111,11 +102,12 @@ func EqualWeights(head Head) *graph.Node {
 // outside is how many deviations from the training mean an input must lie to draw a warning.
 const outside = 20
 
-// OutsideWarning speaks of cases for which a model can only extrapolate.
-func OutsideWarning(cases Cases) []string {
-	first := slices.IndexFunc(cases.X.Values, func(z float64) bool { return math.Abs(z) > outside })
-	if first < 0 {
-		return nil
+// PredictionWarnings returns the model's and the cases', and speaks of cases for which it can only extrapolate.
+func (f *Fitted) PredictionWarnings(cases Cases) []string {
+	warnings := slices.Concat(f.History.Warnings, cases.Warnings)
+	if first := slices.IndexFunc(cases.X.Values, func(z float64) bool { return math.Abs(z) > outside }); first >= 0 {
+		warnings = append(warnings, fmt.Sprintf("row %d has an input, or a difference between inputs, over %d standard deviations from the training mean, "+
+			"where the model knows little: check its units", first/cases.X.Dims[1], outside))
 	}
-	return []string{fmt.Sprintf("row %d has an input, or a difference between inputs, over %d deviations from the training mean, where the model knows little: check its units", first/cases.X.Dims[1], outside)}
+	return warnings
 }

@@ -5,7 +5,8 @@ import (
 	"math"
 	"slices"
 
-	"github.com/manymodes/manymodes/internal/engine/array"
+	"github.com/manymodes/manymodes/internal/tabular"
+
 	"github.com/manymodes/manymodes/internal/engine/ops"
 	"github.com/manymodes/manymodes/internal/engine/train"
 	"github.com/manymodes/manymodes/learn"
@@ -14,19 +15,25 @@ import (
 // This file judges a finished run, for the warnings that its model will carry.
 
 const (
-	maxAdamRate     = 0.5 // Adam moves each weight by about this much a step, and weights are near 1.
 	fairTrial       = 100 // steps, after which a model should be better than none
 	manyPasses      = 300 // over the cases
 	weightsPerValue = 3   // of y, beyond which a net can learn them by heart
-	remedy          = "leave Steps zero, or give Validation cases"
+	remedy          = "set Stopping to learn.StopEarly, or give Validation cases"
 )
 
-// RateWarning speaks of a rate at which training keeps its numbers finite but learns nothing.
-func RateWarning(o train.Optimizer) []string {
-	if o.Method == learn.Adam && o.Rate >= maxAdamRate {
-		return []string{fmt.Sprintf("Adam's rate of %v throws the weights about, so the model is probably useless: lower the learning rate to about 0.01", o.Rate)}
+// Review returns the warnings about a plan's data and its finished run. Unless y is standardised, a
+// log-likelihood says nothing by itself, and unless it has a density with a floor, its values are not judged.
+func (p Plan) Review(r *train.Result, scaling learn.Scaling, standardised, density bool) []string {
+	warnings := train.RateWarning(p.Optimizer.Optimizer)
+	if *p.settings.Stopping == learn.StopEarly && p.Validation.Len() == 0 {
+		warnings = append(warnings, fmt.Sprintf("%d cases are too few to hold any out, so nothing checked the fit: prefer the linear Gaussian", p.Training.Len()))
+	} else if p.Validation.Len() == 0 {
+		warnings = append(warnings, p.memorised(r)...)
 	}
-	return nil
+	if len(warnings) == 0 && standardised && !present(p.Training.Known) {
+		warnings = p.failed(r)
+	}
+	return append(DataWarnings(p.coding, p.cases, p.Training, scaling, density), warnings...)
 }
 
 // trainingScore returns the training log-likelihood at the step whose parameters were kept.
@@ -38,10 +45,10 @@ func trainingScore(h train.History) (score float64, ok bool) {
 	return h.Curves[0].Values[min(i, len(h.Curves[0].Values)-1)], true
 }
 
-// FailureWarning speaks of a run that climbed the log-likelihood, and ended well below one Gaussian
+// failed speaks of a run that climbed the log-likelihood, and ended well below one Gaussian
 // that ignores x.
-func (s Scaler) FailureWarning(r *train.Result) []string {
-	outputs := float64(s.Outputs())
+func (p Plan) failed(r *train.Result) []string {
+	s, outputs := p.coding, float64(p.coding.Outputs())
 	blind := -outputs*(ops.Log2Pi+1)/2 - s.LogVolume()
 	for _, d := range s.Discrete {
 		blind -= math.Log(max(1, d.Spread))
@@ -52,23 +59,24 @@ func (s Scaler) FailureWarning(r *train.Result) []string {
 	return nil
 }
 
-// MemoryWarning speaks of a run with no validation cases that could have learned the others by heart.
-func (d Data) MemoryWarning(params []array.Array, steps, batch int) []string {
-	weights, cases := 0, d.Training.Len()
-	for _, p := range params {
-		weights += len(p.Values)
+// memorised speaks of a run with no validation cases that could have learned the others by heart.
+func (p Plan) memorised(r *train.Result) []string {
+	weights, cases := 0, p.Training.Len()
+	for _, a := range r.Params.Arrays {
+		weights += len(a.Values)
 	}
-	if passes := steps * batch / cases; d.Validation.Len() == 0 && passes >= manyPasses && weights > weightsPerValue*len(d.Training.Y.Values) {
+	if passes := r.Steps * *p.settings.Batch / cases; passes >= manyPasses && weights > weightsPerValue*len(p.Training.Y.Values) {
 		return []string{fmt.Sprintf("%d weights were trained for %d passes over %d cases with none held out, so the model may have overfitted: %s", weights, passes, cases, remedy)}
 	}
 	return nil
 }
 
-// WarnOfGap adds a warning to the log-likelihood of whole cases if it lies far below that of
+// WarnOfOverfitting adds a warning to the log-likelihood of whole cases if it lies far below that of
 // training, and no validation cases chose the step.
-func (s Scaler) WarnOfGap(e *learn.Estimate, cases Cases, h train.History) {
+func (f *Fitted) WarnOfOverfitting(e *learn.Estimate, cases Cases) {
+	s, h := f.Coding, f.History
 	score, ok := trainingScore(h)
-	if !ok || len(h.Curves) > 1 || h.Step < fairTrial || len(e.Cases) < fewCases || present(cases.Known) {
+	if !ok || len(h.Curves) > 1 || h.Step < fairTrial || len(e.Cases) < tabular.FewCases || present(cases.Known) {
 		return
 	}
 	if gap := score - e.Value; gap > math.Sqrt(float64(s.Outputs()))/2+2*e.StdErr {

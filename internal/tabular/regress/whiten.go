@@ -4,6 +4,8 @@ import (
 	"math"
 	"slices"
 
+	"github.com/manymodes/manymodes/internal/tabular"
+
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
 	"gonum.org/v1/gonum/stat"
@@ -27,13 +29,13 @@ type Whitening struct {
 }
 
 // newWhitening returns nil if there is nothing to magnify. It leaves out categories and columns with
-// gaps, whose rare values it would make huge.
-func (s Scaler) newWhitening(p learn.Pairs) *Whitening {
-	columns := slices.DeleteFunc(s.numberInputs(), func(j int) bool {
+// missing values, whose rare values it would make huge.
+func newWhitening(s Coding, p learn.Pairs) *Whitening {
+	columns := slices.DeleteFunc(numberInputs(s), func(j int) bool {
 		return !(stat.PopStdDev(mat.Col(nil, j, p.X), nil) > s.XScale[j]/2) // It is constant, or has a NaN.
 	})
 	n, d := p.Len(), len(columns)
-	if d < 2 || d > mostWhitened || n < d+fewCases {
+	if d < 2 || d > mostWhitened || n < d+tabular.FewCases {
 		return nil
 	}
 	x := mat.NewDense(n, d, nil)
@@ -48,7 +50,7 @@ func (s Scaler) newWhitening(p learn.Pairs) *Whitening {
 	pca.VectorsTo(&axes)
 	components.Mul(x, &axes)
 	gains := pca.VarsTo(nil)
-	telling := s.tellingComponents(&components, gains, s.target(p))
+	telling := tellingComponents(s, &components, gains, s.target(p))
 	for k, variance := range gains {
 		if gains[k] = 1; telling[k] && variance < faint {
 			gains[k] = 1 / math.Sqrt(variance+ridge)
@@ -62,7 +64,7 @@ func (s Scaler) newWhitening(p learn.Pairs) *Whitening {
 }
 
 // tellingComponents marks those whose slope, in a linear regression of any output, is beyond chance.
-func (s Scaler) tellingComponents(components *mat.Dense, variances []float64, y *mat.Dense) []bool {
+func tellingComponents(s Coding, components *mat.Dense, variances []float64, y *mat.Dense) []bool {
 	n, d := components.Dims()
 	telling, chance := make([]bool, d), 8+2*math.Log(float64(d*s.Outputs())) // the t² that one of so many seldom reaches
 	for j := range s.Outputs() {
@@ -87,7 +89,7 @@ func (s Scaler) tellingComponents(components *mat.Dense, variances []float64, y 
 }
 
 // numberInputs lists the columns of X that hold amounts.
-func (s Scaler) numberInputs() (columns []int) {
+func numberInputs(s Coding) (columns []int) {
 	described := make([]learn.Column, s.Inputs())
 	if s.Columns != nil {
 		described = s.Columns.X
@@ -142,12 +144,12 @@ func (w *Whitening) fill(white []float64, missing []int) {
 	}
 }
 
-// whiteningMatrix returns the matrix by which standard inputs are multiplied.
-func (s Scaler) whiteningMatrix() *mat.Dense {
-	all := mat.DenseCopyOf(mat.NewDiagDense(s.Inputs(), slices.Repeat([]float64{1}, s.Inputs())))
-	for k, i := range s.Whitening.Columns {
-		for l, j := range s.Whitening.Columns {
-			all.Set(i, j, s.Whitening.row(k)[l])
+// whole returns the matrix by which standard inputs are multiplied.
+func (w *Whitening) whole(inputs int) *mat.Dense {
+	all := mat.DenseCopyOf(mat.NewDiagDense(inputs, slices.Repeat([]float64{1}, inputs)))
+	for k, i := range w.Columns {
+		for l, j := range w.Columns {
+			all.Set(i, j, w.row(k)[l])
 		}
 	}
 	return all

@@ -57,7 +57,7 @@ func TestRoundingLosesLittleOfTheSpread(t *testing.T) {
 // The advice would go on naming Go's fields, in silence, if the library reworded it.
 func TestEachRewordedPhraseIsStillTheLibrarys(t *testing.T) {
 	var source []byte
-	for _, dir := range []string{"nb/data", "nb/data/tables", "internal/formats/sheet", "internal/tabular/regress"} {
+	for _, dir := range []string{"nb/data", "nb/data/tables", "internal/formats/sheet", "internal/tabular", "internal/tabular/regress"} {
 		for _, file := range device.Must(filepath.Glob("../../../" + dir + "/*.go")) {
 			source = append(source, device.Must(os.ReadFile(file))...)
 		}

@@ -34,8 +34,9 @@ var flagWords = []string{
 	"NaN to drop the row", "NaN",
 	"Scaling.MinDeviation", "--precision",
 	"code it as 0 and 1, and give an SFNN or MDN its kind learn.BinaryColumn in Pairs.Columns, or use sfnn.Bernoulli", "list it in --categories",
-	"give an SFNN or MDN its kind learn.CountColumn in Pairs.Columns", "list it in --counts",
-	"give an SFNN or MDN their ranks as a learn.CountColumn in Pairs.Columns", "list it in --categories",
+	"add noise as wide as its steps, or give an SFNN or MDN its kind learn.CountColumn in Pairs.Columns", "list it in --counts",
+	"add noise as wide as its steps, or give an SFNN or MDN their ranks as a learn.CountColumn in Pairs.Columns",
+	"list it in --categories, or set --precision to half their spacing",
 	"give an SFNN or MDN a learn.BinaryColumn that says whether it is, and make it missing (NaN) where it is",
 	"add to --y a column of yes and no that says whether it is, and leave its own cell empty where it is",
 }

@@ -1,4 +1,4 @@
-package moments
+package tabular
 
 import (
 	"testing"
@@ -7,8 +7,8 @@ import (
 	"gonum.org/v1/gonum/mat"
 )
 
-func TestColumns(t *testing.T) {
-	mean, variance := Columns(mat.NewDense(3, 3, []float64{1, 0.1, 1e9, 2, 0.1, 1e9 + 3, 6, 0.1, 1e9 + 6}))
+func TestMoments(t *testing.T) {
+	mean, variance := Moments(mat.NewDense(3, 3, []float64{1, 0.1, 1e9, 2, 0.1, 1e9 + 3, 6, 0.1, 1e9 + 6}))
 	if !floats.EqualApprox(mean, []float64{3, 0.1, 1e9 + 3}, 1e-14) || !floats.EqualApprox(variance, []float64{14.0 / 3, 0, 6}, 1e-14) {
 		t.Errorf("means %v, variances %v", mean, variance)
 	}

@@ -1,5 +1,4 @@
-// Package labels checks and scores class labels, for the DEM's classifier and its rivals.
-package labels
+package tabular
 
 import (
 	"fmt"
@@ -27,8 +26,8 @@ func Classes(name string, x *mat.Dense, labels []int) (int, error) {
 	return top + 1, nil
 }
 
-// Check requires a known class for each row of x.
-func Check(name string, x *mat.Dense, labels []int, classes int) error {
+// CheckLabels requires a known class for each row of x.
+func CheckLabels(name string, x *mat.Dense, labels []int, classes int) error {
 	return inRange(name, x, labels, 0, classes)
 }
 
@@ -42,8 +41,8 @@ func inRange(name string, x *mat.Dense, labels []int, least, classes int) error 
 	return nil
 }
 
-// Known returns the rows that have a label, and their labels.
-func Known(x *mat.Dense, labels []int) (*mat.Dense, []int) {
+// Labelled returns the rows that have a label, and their labels.
+func Labelled(x *mat.Dense, labels []int) (*mat.Dense, []int) {
 	var rows, known []int
 	for i, label := range labels {
 		if label >= 0 {
@@ -64,7 +63,7 @@ func OneHot(labels []int, classes int) array.Array {
 
 // Accuracy returns the share of rows whose highest score is their label's.
 func Accuracy(scores *mat.Dense, labels []int) (learn.Estimate, error) {
-	if err := Check("labels", scores, labels, scores.RawMatrix().Cols); err != nil {
+	if err := CheckLabels("labels", scores, labels, scores.RawMatrix().Cols); err != nil {
 		return learn.Estimate{}, err
 	}
 	right := make([]float64, len(labels))

@@ -14,20 +14,20 @@ import (
 )
 
 const (
-	gapEMSteps  = 1000
-	gapEMChange = 1e-7 // in any filled value, in standard units, at which EM has converged
+	maxEMSteps  = 1000
+	leastChange = 1e-7 // in any filled value, in standard units, at which EM has converged
 )
 
-// fitWithGaps finds the maximum-likelihood Gaussian by EM, when some outputs are missing. The seen
-// values' means are then not the model's, so it moves the scaler's.
-func (m *Gaussian) fitWithGaps(ctx context.Context, all regress.Cases) (slope, covariance *mat.Dense, err error) {
+// fitByEM finds the maximum-likelihood Gaussian by EM, when some outputs are missing. The seen
+// values' means are then not the model's, so it moves the coding's.
+func (m *Gaussian) fitByEM(ctx context.Context, all regress.Cases) (slope, covariance *mat.Dense, err error) {
 	var rows []int // A case with no output says nothing of p(y|x).
 	for i := range all.Len() {
 		if len(all.SeenOutputs(i)) > 0 {
 			rows = append(rows, i)
 		}
 	}
-	c, s := all.Rows(rows), &m.f.Scaler
+	c, s := all.Rows(rows), &m.f.Coding
 	var x, means mat.Dense
 	x.Augment(c.X.Matrix(), array.Full(1, c.Len(), 1).Matrix())
 	y, unseen := c.Y.Matrix(), mat.NewDense(s.Outputs(), s.Outputs(), nil)
@@ -35,10 +35,10 @@ func (m *Gaussian) fitWithGaps(ctx context.Context, all regress.Cases) (slope, c
 		if slope, covariance, err = leastSquares(&x, y); err != nil || ctx.Err() != nil {
 			return nil, nil, cmp.Or(err, ctx.Err())
 		}
-		if covariance.Add(covariance, unseen); change < gapEMChange {
+		if covariance.Add(covariance, unseen); change < leastChange {
 			break
-		} else if step == gapEMSteps {
-			m.f.warn("so many outputs are missing that the Gaussian's fit did not converge")
+		} else if step == maxEMSteps {
+			m.f.Warn("so many outputs are missing that the Gaussian's fit did not converge")
 			break
 		}
 		means.Mul(&x, slope)

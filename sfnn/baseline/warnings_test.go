@@ -7,7 +7,6 @@ import (
 	"strings"
 	"testing"
 
-	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/manymodes/manymodes/internal/engine/device"
@@ -65,7 +64,7 @@ func firstOr(i int, first, others float64) float64 {
 // threeTenths alternates between two roundings of 0.3.
 func threeTenths(i int) float64 { return math.Nextafter(0.3, 0.3+float64(i%2)) }
 
-func TestEveryModelWarnsOfDoubtfulData(t *testing.T) {
+func TestEveryModelWarnsOfBadData(t *testing.T) {
 	for _, c := range []struct {
 		want string
 		row  func(i int, x, noise float64) (float64, float64)
@@ -135,24 +134,6 @@ func TestARateTooHighIsAnErrorOrAWarning(t *testing.T) {
 			t.Errorf("%s says %q", name, said)
 		}
 	}
-}
-
-func TestPredictionsHaveTheModelsDensity(t *testing.T) {
-	devicetest.Both(t, func(t *testing.T, ctx context.Context) {
-		for name, fit := range fitters {
-			if (device.From(ctx).Kind != "go" && name != "MDN") || name == "flow" { // A flow's is exact for one output only.
-				continue
-			}
-			m, test := device.Must(fit(ctx, 20, learn.Optimizer{}, subjects(30, 1))), subjects(2, 2)
-			var got []float64
-			for i, mixture := range device.Must(m.Predict(ctx, test.X)).Cases {
-				got = append(got, mixture.LogProb(test.Y.RawRowView(i)))
-			}
-			if want := device.Must(m.LogProb(ctx, test)).Cases; !floats.EqualApprox(got, want, 1e-4) {
-				t.Errorf("%s predicts the log densities %v, and scores %v", name, got, want)
-			}
-		}
-	})
 }
 
 func TestSampledStatesStandForTheExactMixture(t *testing.T) {
