@@ -60,7 +60,7 @@ func TestTrainedFeaturesBeatRandomOnes(t *testing.T) {
 func TestHybridTrainingFitsTheMarginalDensity(t *testing.T) {
 	ctx := devicetest.Go(t)
 	_, y := clusters(400, 2, 0.4, 1)
-	c := device.Must(dem.FitClassifier(ctx, dem.ClassifierConfig{Alphas: []float64{1}, Steps: 800, Optimizer: learn.Optimizer{Rate: 0.05},
+	c := device.Must(dem.FitClassifier(ctx, dem.ClassifierConfig{Alphas: []float64{1}, Steps: 800, Stopping: learn.AllSteps, Optimizer: learn.Optimizer{Rate: 0.05},
 		Model: dem.Paper(dem.Config{Hidden: []int{8}, Batch: 100, Steps: 1, Leapfrogs: 5, Snapshots: 1})}, learn.Labelled{X: plane, Labels: y}))
 	snapshots := c.Model().Snapshots()
 	_, got := quadrature(ctx, snapshots[len(snapshots)-1])

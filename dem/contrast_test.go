@@ -91,16 +91,16 @@ func TestAContrastRefusesWhatItCannotUse(t *testing.T) {
 	blank := mat.DenseCopyOf(x)
 	clear(blank.RawRowView(3)[1:])
 	for want, change := range map[string]func(*dem.Config, **mat.Dense){
-		"9 finite numbers":   func(c *dem.Config, _ **mat.Dense) { c.Contrast.Axis = []float64{1} },
-		"dem.Likelihood":     func(c *dem.Config, _ **mat.Dense) { c.Objective = dem.ScoreMatching },
-		"leave Kernel":       func(c *dem.Config, _ **mat.Dense) { c.Kernel = mcmc.Radial{} },
-		"set Batch alone":    func(c *dem.Config, _ **mat.Dense) { c.Chains = 7 },
-		"set Steps":          func(c *dem.Config, _ **mat.Dense) { c.Steps = 0 },
-		"leave Scaling":      func(c *dem.Config, _ **mat.Dense) { c.Scaling = dem.Standardized },
-		"no contrast at all": func(_ *dem.Config, data **mat.Dense) { *data = blank },
-		"two or more":        func(c *dem.Config, data **mat.Dense) { c.Contrast.Axis, *data = nil, gaussianRows(50, 1, 1) },
+		"9 finite numbers":    func(c *dem.Config, _ **mat.Dense) { c.Contrast.Axis = []float64{1} },
+		"dem.Likelihood":      func(c *dem.Config, _ **mat.Dense) { c.Objective = dem.ScoreMatching },
+		"leave Kernel":        func(c *dem.Config, _ **mat.Dense) { c.Kernel = mcmc.Radial{} },
+		"set Batch alone":     func(c *dem.Config, _ **mat.Dense) { c.Chains = 7 },
+		"takes all its Steps": func(c *dem.Config, _ **mat.Dense) { c.Stopping = learn.StopEarly },
+		"leave Scaling":       func(c *dem.Config, _ **mat.Dense) { c.Scaling = dem.Standardized },
+		"no contrast at all":  func(_ *dem.Config, data **mat.Dense) { *data = blank },
+		"two or more":         func(c *dem.Config, data **mat.Dense) { c.Contrast.Axis, *data = nil, gaussianRows(50, 1, 1) },
 	} {
-		cfg, data := dem.Paper(dem.Config{Contrast: &dem.Contrast{Axis: firstColumn}, Steps: 1}), x
+		cfg, data := dem.Config{Contrast: &dem.Contrast{Axis: firstColumn}, Steps: 1}, x
 		change(&cfg, &data)
 		if _, err := dem.Fit(ctx, cfg, data); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("wanted an error with %q, got %v", want, err)

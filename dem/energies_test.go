@@ -168,7 +168,8 @@ func TestEachEnergyWithFeaturesClassifies(t *testing.T) {
 	for name, cfg := range kinds {
 		cfg.Steps, cfg.Batch, cfg.Leapfrogs = 1, 32, 2
 		for _, training := range []dem.Training{dem.Hybrid, dem.Discriminative} {
-			c, err := dem.FitClassifier(ctx, dem.ClassifierConfig{Model: cfg, Training: training, Steps: 60, Optimizer: learn.Optimizer{Rate: 0.05}}, learn.Labelled{X: x, Labels: y})
+			c, err := dem.FitClassifier(ctx, dem.ClassifierConfig{Model: dem.Paper(cfg), Training: training, Steps: 60, Stopping: learn.AllSteps,
+				Optimizer: learn.Optimizer{Rate: 0.05}}, learn.Labelled{X: x, Labels: y})
 			if name == "custom" {
 				if err == nil || !strings.Contains(err.Error(), "set Custom.Features") {
 					t.Errorf("with no features, got %v", err)

@@ -67,15 +67,15 @@ func experts(inputs, units int) *dem.Custom {
 
 // kinds has a small model of every kind.
 var kinds = map[string]dem.Config{
-	"spot":    {Hidden: []int{6, 4}},
-	"sigmoid": {Family: dem.Sigmoid, Hidden: []int{6, 4}},
-	"crbm":    {Family: dem.CRBM, Hidden: []int{6, 4}},
-	"mcrbm":   {Family: dem.MCRBM, Hidden: []int{6, 4}},
-	"custom":  {Custom: bumps(1)},
-	"mlp":     {Family: dem.MLP, Hidden: []int{6, 4}},
-	"conv":    {Family: dem.Conv, Hidden: []int{6, 4}, Shape: learn.Shape{Height: 1, Width: 2}},
-	"normal":  {Family: dem.Normalized, Hidden: []int{6, 4}},
-	"stacked": {Custom: experts(2, 6), Hidden: []int{4}},
+	"spot":    dem.Paper(dem.Config{Hidden: []int{6, 4}}),
+	"sigmoid": dem.Paper(dem.Config{Family: dem.Sigmoid, Hidden: []int{6, 4}}),
+	"crbm":    dem.Paper(dem.Config{Family: dem.CRBM, Hidden: []int{6, 4}}),
+	"mcrbm":   dem.Paper(dem.Config{Family: dem.MCRBM, Hidden: []int{6, 4}}),
+	"custom":  dem.Paper(dem.Config{Custom: bumps(1)}),
+	"mlp":     dem.Paper(dem.Config{Family: dem.MLP, Hidden: []int{6, 4}}),
+	"conv":    dem.Paper(dem.Config{Family: dem.Conv, Hidden: []int{6, 4}, Shape: learn.Shape{Height: 1, Width: 2}}),
+	"normal":  dem.Paper(dem.Config{Family: dem.Normalized, Hidden: []int{6, 4}}),
+	"stacked": dem.Paper(dem.Config{Custom: experts(2, 6), Hidden: []int{4}}),
 }
 
 // byHand is eq. 4 in plain Go, from a model's exported parameters.

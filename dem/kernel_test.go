@@ -56,7 +56,7 @@ func TestAKernelsOwnStateIsCarriedAndCheckpointed(t *testing.T) {
 	ctx := devicetest.Go(t)
 	_, y := clusters(400, 2, 0.4, 1)
 	fit := func(ctx context.Context, kernel mcmc.Kernel) (*dem.Classifier, error) {
-		return dem.FitClassifier(ctx, dem.ClassifierConfig{Steps: 8, Model: dem.Paper(dem.Config{Hidden: []int{4}, Kernel: kernel, Steps: 8, Batch: 16, Snapshots: 1})},
+		return dem.FitClassifier(ctx, dem.ClassifierConfig{Steps: 8, Stopping: learn.AllSteps, Model: dem.Paper(dem.Config{Hidden: []int{4}, Kernel: kernel, Steps: 8, Batch: 16, Snapshots: 1})},
 			learn.Labelled{X: plane, Labels: y})
 	}
 	last := func(c *dem.Classifier) *dem.Model { return c.Model().Snapshots()[3] }

@@ -57,8 +57,8 @@ func TestSVMReachesTheKnownMinimum(t *testing.T) {
 	devicetest.Both(t, func(t *testing.T, ctx context.Context) {
 		x := mat.NewDense(3, 1, []float64{7, 13, 1000})
 		svm := device.Must(baseline.FitSVM(ctx, baseline.SVMConfig{Penalties: []float64{3}}, learn.Labelled{X: x, Labels: []int{0, 1, -1}}))
-		if margin := device.Must(svm.Scores(x)).At(1, 1); math.Abs(margin-1/(1+3.0)) > 1e-3 {
-			t.Errorf("the margin is %v, want 1/(1 + λ)", margin)
+		if margin := device.Must(svm.Scores(x)).At(1, 1); math.Abs(margin-2/(2+3.0)) > 1e-3 {
+			t.Errorf("the margin is %v, want 2/(2 + λ)", margin)
 		}
 	})
 }

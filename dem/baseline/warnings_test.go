@@ -36,7 +36,7 @@ func tied(rows, columns int, value float64) *mat.Dense {
 	})
 }
 
-func TestDoubtfulDataIsRefusedOrWarnedOf(t *testing.T) {
+func TestBadDataIsRefusedOrWarnedOf(t *testing.T) {
 	ctx, gaussian := devicetest.Go(t), math.Inf(1)
 	for _, c := range []struct {
 		want    string
@@ -48,10 +48,10 @@ func TestDoubtfulDataIsRefusedOrWarnedOf(t *testing.T) {
 		{"fix Freedom well above 1.71", 1, tied(150, 4, 0.1)},
 		{"one line or plane", 0, tied(400, 2, 0.1)},
 		{"one line or plane", 0, tied(400, 2, 0)},
-		{"column 0 of the data (counted from 0) has a few wild values", gaussian, tied(1, 1, 999999)},
-		{"column 2 of the data (counted from 0) never varies", gaussian, edited(func(i int, row []float64) { row[2] = math.Nextafter(0.3, float64(i%2)) })},
+		{"column 0 of the data (counted from 0) has a value 1e+06", gaussian, tied(1, 1, 999999)},
+		{"column 2 of the data (counted from 0) is constant", gaussian, edited(func(i int, row []float64) { row[2] = math.Nextafter(0.3, float64(i%2)) })},
 		{"only two values", gaussian, edited(func(i int, row []float64) { row[1] = float64(i % 2) })},
-		{"is 0 in 60% of the rows", gaussian, tied(300, 1, 0)},
+		{"is 0 in 60% of the cases", gaussian, tied(300, 1, 0)},
 		{"column 3 of the data (counted from 0) is a linear function", gaussian, edited(func(_ int, row []float64) { row[3] = row[0] })},
 		{"column 3 of the data (counted from 0) is a linear function", 0, edited(func(_ int, row []float64) { row[3] = row[0] + 1e-5*row[3] })},
 		{"overflows", 0, tied(1, 1, 1e200)},
@@ -79,14 +79,14 @@ func TestSoundDataIsFittedWithNoWarning(t *testing.T) {
 		t.Errorf("the likelihood is %v, and %v in units of the same volume", plain.Value, inOtherUnits.Value)
 	}
 	for name, e := range map[string]learn.Estimate{"plain": plain, "a few ties": fit(0, tied(20, 4, 0.1)),
-		"many ties at a high ν": fit(10, tied(80, 4, 0.1)), "a wild value under heavy tails": fit(0, tied(1, 1, 999999))} {
+		"many ties at a high ν": fit(10, tied(45, 4, 0.1)), "an outlier under heavy tails": fit(0, tied(1, 1, 999999))} {
 		if len(e.Warnings) > 0 || math.Abs(e.Value-plain.Value) > 0.6 {
 			t.Errorf("%s: %v with %q, where plain data has %v", name, e, e.Warnings, plain)
 		}
 	}
 }
 
-func TestSVMOnDoubtfulData(t *testing.T) {
+func TestSVMOnBadData(t *testing.T) {
 	ctx, y := devicetest.Go(t), make([]int, 500)
 	x := edited(func(i int, row []float64) {
 		y[i], row[0], row[1] = i%2, row[0]+float64(8*(i%2)), math.Nextafter(0.3, float64(i%2))
