@@ -87,8 +87,8 @@ func TestTheDefaultKernelIsThePapers(t *testing.T) {
 	if !mat.Equal(device.Must(dem.Fit(ctx, named, plane)).Chains(), device.Must(dem.Fit(ctx, tiny("M1"), plane)).Chains()) {
 		t.Error("mcmc.Hamiltonian moves the chains otherwise than the default does")
 	}
-	named.Leapfrogs = 5
-	if _, err := dem.Fit(ctx, named, plane); err == nil || !strings.Contains(err.Error(), "takes the place of Leapfrogs") {
-		t.Errorf("a Kernel with Leapfrogs gave %v", err)
+	named.Kernel, named.Leapfrogs = mcmc.Hamiltonian{Leapfrogs: 5, Rescalings: 1}, 2
+	if !mat.Equal(device.Must(dem.Fit(ctx, named, plane)).Chains(), device.Must(dem.Fit(ctx, tiny("M1"), plane)).Chains()) {
+		t.Error("Leapfrogs does not set those of the Kernel")
 	}
 }

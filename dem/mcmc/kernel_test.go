@@ -144,7 +144,7 @@ func TestBadKernelsAndSettingsAreExplained(t *testing.T) {
 	_, support := mcmc.AIS(ctx, mcmc.Target{Dim: 1, Energy: func(v *Node, _ []*Node) *Node { return ReduceSum(Log(Neg(OnePlus(Square(v)))), 1) }}, mcmc.Annealing{})
 	for want, err := range map[string]error{
 		"forgetful.Step must return a Position": sample(mcmc.HMC{Kernel: forgetful{}}),
-		"set them on the kernel":                sample(mcmc.HMC{Kernel: mcmc.MALA{}, Leapfrogs: 3}),
+		"has no Leapfrogs":                      sample(mcmc.HMC{Kernel: mcmc.MALA{}, Leapfrogs: 3}),
 		"MaxLeapfrogs is -1":                    sample(mcmc.HMC{Kernel: mcmc.ChEES{MaxLeapfrogs: -1}}),
 		"unknown Mass":                          sample(mcmc.HMC{Mass: 9}),
 		"fraction below 1":                      keep,

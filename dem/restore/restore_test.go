@@ -78,13 +78,13 @@ func TestBadInputIsExplained(t *testing.T) {
 	failure := func(_ *mat.Dense, err error) error { return err }
 	oblique := restore.Prior{Whitener: linear{mat.NewDense(2, 4, []float64{1, 0, 0, 0, 1, 1, 0, 0})}, Target: mcmc.Target{Dim: 2}}
 	for want, err := range map[string]error{
-		"needs a Whitener":     failure(restore.Denoise(ctx, restore.Prior{}, picture, 1)),
-		"not orthogonal":       failure(restore.Denoise(ctx, oblique, picture, 1)),
-		"give its deviation":   failure(restore.Denoise(ctx, haar(4), picture, 0)),
-		"smaller than a patch": failure(restore.Denoise(ctx, haar(4), mat.NewDense(1, 9, nil), 1)),
-		"needs them all":       failure(restore.Inpaint(ctx, haar(2), picture, picture)),
-		"only 0 and 1":         failure(restore.Inpaint(ctx, haar(4), picture, array.Full(255, 4, 4).Matrix())),
-		"use larger patches":   failure(restore.Inpaint(ctx, haar(4), picture, picture)),
+		"needs a Whitener":            failure(restore.Denoise(ctx, restore.Prior{}, picture, 1)),
+		"not orthogonal":              failure(restore.Denoise(ctx, oblique, picture, 1)),
+		"give its standard deviation": failure(restore.Denoise(ctx, haar(4), picture, 0)),
+		"smaller than a patch":        failure(restore.Denoise(ctx, haar(4), mat.NewDense(1, 9, nil), 1)),
+		"needs them all":              failure(restore.Inpaint(ctx, haar(2), picture, picture)),
+		"only 0 and 1":                failure(restore.Inpaint(ctx, haar(4), picture, array.Full(255, 4, 4).Matrix())),
+		"use larger patches":          failure(restore.Inpaint(ctx, haar(4), picture, picture)),
 	} {
 		if err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want an error with %q", err, want)
