@@ -91,7 +91,7 @@ func compute(ctx context.Context) error {
 		}},
 		{"exponential", math.Exp(x), func(a, _ *Node) *Node { return Exp(a) }},
 		{"loop", x * x * x * x, func(a, _ *Node) *Node {
-			return ops.Loop(Const(a.Graph(), int32(2)), []*Node{a}, nil, func(_ *Node, s, _ []*Node) []*Node { return []*Node{Square(s[0])} })[0]
+			return ops.Loop(Const(a.Graph(), int32(2)), []*Node{a}, func(_ *Node, s []*Node) []*Node { return []*Node{Square(s[0])} })[0]
 		}},
 	}
 	results, err := device.Eval(device.With(ctx, d), func(in []*Node) (outputs []*Node) {
