@@ -25,10 +25,6 @@ type particles[T any] struct {
 
 func (p particles[T]) flatten() []T { return []T{p.z, p.logStep} }
 
-func unflattenParticles[T any](flat *list[T]) particles[T] {
-	return particles[T]{z: flat.Next(), logStep: flat.Next()}
-}
-
 const (
 	annealingLeapfrogs, annealingRejection, firstLogStep = 4, 0.25, -1
 

@@ -31,12 +31,6 @@ type conditioner struct {
 // unknowns writes each target's cases as v = centre + width·z, where width is zero at the known values.
 type unknowns[T any] struct{ centre, width T }
 
-func (p unknowns[T]) flatten() []T { return []T{p.centre, p.width} }
-
-func unflattenUnknowns[T any](flat *list[T]) unknowns[T] {
-	return unknowns[T]{centre: flat.Next(), width: flat.Next()}
-}
-
 func (m *Model) newConditioner(ctx context.Context, cfg Sampling, rows int) *conditioner {
 	s := &conditioner{Sampling: cfg, model: m, runs: max(minRuns, cfg.Samples), rng: rand.New(rand.NewPCG(cfg.Seed, 0))}
 	s.targets = device.BlockSize(max(1, rows), max(1, blockRuns/s.runs))
@@ -53,7 +47,8 @@ func (m *Model) newConditioner(ctx context.Context, cfg Sampling, rows int) *con
 // conditionGraph anneals each row's unknown values. At a known one, z stays N(0, 1) and is ignored.
 func (a architecture) conditionGraph(in []*g.Node) []*g.Node {
 	flat := list[*g.Node](in)
-	from, rows, start, count, seed := unflattenParticles(&flat), unflattenUnknowns(&flat), flat.Next(), flat.Next(), flat.Next()
+	from, rows := particles[*g.Node]{flat.Next(), flat.Next()}, unknowns[*g.Node]{flat.Next(), flat.Next()}
+	start, count, seed := flat.Next(), flat.Next(), flat.Next()
 	p, runs := withTransposes(a, unflattenParams(a, flat), transposeNode), ops.Dim(from.z, 0)/ops.Dim(rows.centre, 0)
 	centre, width := repeatRows(rows.centre, runs), repeatRows(rows.width, runs)
 	unknown := ops.Indicator(g.GreaterThan(width, g.ZerosLike(width)), width)
@@ -67,13 +62,12 @@ func (a architecture) conditionGraph(in []*g.Node) []*g.Node {
 }
 
 func (s *conditioner) anneal(from particles[array.Array], rows unknowns[array.Array], beta float64, count int) (to particles[array.Array], logWeights []float64, err error) {
-	out, err := s.program.Call(slices.Concat(from.flatten(), rows.flatten(),
-		[]array.Array{array.Full(beta), array.Full(float64(count)), ops.Seed(s.rng.Uint64())}, s.model.params.flatten())...)
+	out, err := s.program.Call(slices.Concat(from.flatten(),
+		[]array.Array{rows.centre, rows.width, array.Full(beta), array.Full(float64(count)), ops.Seed(s.rng.Uint64())}, s.model.params.flatten())...)
 	if err != nil {
 		return to, nil, err
 	}
-	flat := list[array.Array](out)
-	return unflattenParticles(&flat), flat.Next().Values, nil
+	return particles[array.Array]{out[0], out[1]}, out[2].Values, nil
 }
 
 // drawn is one row's result, as the net sees it.

@@ -15,11 +15,27 @@ import (
 //	zᵢ = Σ_f P_if (C_fᵀv)² + cᵢ,   H(v) = −Σᵢ log(1 + exp zᵢ)
 //
 // P is kept as minus a square, since the model is normalisable for P ≤ 0 only.
-type crbm struct{ dim, factors, units int }
+type crbm struct {
+	binaryLayer
+	dim, factors, units int
+}
 
 var crbmKind = kind{key: "crbm", name: "cRBM", sizes: 2, energy: func(a architecture) energy { return newCRBM(a) }}
 
-func newCRBM(a architecture) crbm { return crbm{dim: a.Dim, factors: a.Hidden[0], units: a.Hidden[1]} }
+func newCRBM(a architecture) crbm {
+	inputs := func(v *g.Node, p nodes) *g.Node { _, z := covarianceInputs(v, unflattenCovariance(p.own)); return z }
+	return crbm{binaryLayer{inputs}, a.Dim, a.Hidden[0], a.Hidden[1]}
+}
+
+// A binaryLayer is an energy of one layer of binary units, whose inputs are z.
+type binaryLayer struct{ z graphFunc }
+
+func (b binaryLayer) h(v *g.Node, p nodes) *g.Node { return binaryUnits(b.z(v, p)) }
+
+// posterior is p(hᵢ = 1 | v).
+func (b binaryLayer) posterior(v *g.Node, p nodes) *g.Node { return g.Logistic(b.z(v, p)) }
+
+func (b binaryLayer) features(v *g.Node, p nodes) []*g.Node { return []*g.Node{b.posterior(v, p)} }
 
 type covarianceParams[T any] struct {
 	filters     T // C, [D, factors]
@@ -44,24 +60,6 @@ func covarianceInputs(v *g.Node, p covarianceParams[*g.Node]) (responses, z *g.N
 	responses = ops.Times(v, p.filters)
 	return responses, g.Sub(ops.Row(p.biases, responses), ops.Times(g.Square(responses), g.Square(p.poolingRoot))) // c + P(Cᵀv)²
 }
-
-func (crbm) forwardPass(v *g.Node, p nodes) (z, a *g.Node) {
-	_, z = covarianceInputs(v, unflattenCovariance(p.own))
-	return z, g.Logistic(z)
-}
-
-func (c crbm) h(v *g.Node, p nodes) *g.Node {
-	z, _ := c.forwardPass(v, p)
-	return binaryUnits(z)
-}
-
-// posterior is p(hᵢ = 1 | v).
-func (c crbm) posterior(v *g.Node, p nodes) *g.Node {
-	_, a := c.forwardPass(v, p)
-	return a
-}
-
-func (c crbm) features(v *g.Node, p nodes) []*g.Node { return []*g.Node{c.posterior(v, p)} }
 
 // gradient has no closed form with the label terms.
 func (crbm) gradient(v, quadratic *g.Node, p nodes) *g.Node {

@@ -50,6 +50,14 @@ func (m *Model) with(a architecture, p arrays) *Model {
 
 func (m *Model) empty() bool { return m == nil || m.arch.Dim == 0 }
 
+// check requires a model that is not empty, and finite cases of its width.
+func (m *Model) check(data *mat.Dense) error {
+	if m.empty() {
+		return errEmpty
+	}
+	return check.Matrix("data", data, m.arch.Dim)
+}
+
 // String names the family and the plan so far, as in "SPoT M1-M2".
 func (m *Model) String() string { return strings.TrimSpace(m.arch.kind().name + " " + m.Plan()) }
 
@@ -134,10 +142,7 @@ func (m *Model) Posterior(ctx context.Context, data *mat.Dense) (*mat.Dense, err
 
 // apply maps the cases through a graph, in blocks.
 func (m *Model) apply(ctx context.Context, name string, data *mat.Dense, build func(architecture, *g.Node, nodes) *g.Node) (*mat.Dense, error) {
-	if m.empty() {
-		return nil, errEmpty
-	}
-	if err := check.Matrix("data", data, m.arch.Dim); err != nil {
+	if err := m.check(data); err != nil {
 		return nil, err
 	}
 	cases, err := m.units.Standardize("data", data)

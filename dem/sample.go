@@ -98,10 +98,7 @@ func (m *Model) annealingForNet(ais mcmc.Annealing) (mcmc.Annealing, error) {
 // LogLikelihood returns the mean of log p(v) = −F(v) − log Z over the rows of data, in nats, with
 // log Z from AIS. It carries the uncertainty and the warnings of that estimate.
 func (m *Model) LogLikelihood(ctx context.Context, data *mat.Dense, ais mcmc.Annealing) (learn.Estimate, error) {
-	if m.empty() {
-		return learn.Estimate{}, errEmpty
-	}
-	if err := check.Matrix("data", data, m.arch.Dim); err != nil {
+	if err := m.check(data); err != nil {
 		return learn.Estimate{}, err
 	}
 	z, err := m.LogZ(ctx, ais)

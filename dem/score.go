@@ -7,7 +7,6 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/manymodes/manymodes/dem/mcmc"
-	"github.com/manymodes/manymodes/internal/engine/check"
 	"github.com/manymodes/manymodes/internal/engine/device"
 	"github.com/manymodes/manymodes/learn"
 )
@@ -26,10 +25,7 @@ type Score struct {
 // the default Kernel is mcmc.Radial.
 func Scores(ctx context.Context, cfg mcmc.Precision, data *mat.Dense, models ...*Model) ([]Score, error) {
 	for _, m := range models {
-		if m.empty() {
-			return nil, errEmpty
-		}
-		if err := check.Matrix("data", data, m.arch.Dim); err != nil {
+		if err := m.check(data); err != nil {
 			return nil, err
 		}
 	}

@@ -26,7 +26,7 @@ type recognition[T any] struct {
 	hidden, code regress.Dense[T] // the MLP's two layers
 	corrections  []correction[T]  // one for each layer with stochastic units; none if there is no network
 	direct       []T              // D for all the layers together, if the network has it
-	gaps         []T              // from the missing values to the MLP's first layer, likewise
+	missing      []T              // from the missing values to the MLP's first layer, likewise
 }
 
 type correction[T any] struct {
@@ -43,7 +43,7 @@ func (r recognition[T]) flatten() (flat []T) {
 			flat = append(flat, c.feedback)
 		}
 	}
-	return slices.Concat(flat, r.direct, r.gaps)
+	return slices.Concat(flat, r.direct, r.missing)
 }
 
 func unflattenRecognition[T any](a *architecture, in *flat.List[T]) (r recognition[T]) {
@@ -60,7 +60,7 @@ func unflattenRecognition[T any](a *architecture, in *flat.List[T]) (r recogniti
 		r.direct = in.Take(1)
 	}
 	if a.Masked {
-		r.gaps = in.Take(1)
+		r.missing = in.Take(1)
 	}
 	return r
 }
@@ -77,7 +77,7 @@ func (a *architecture) recognitionShapes() (r recognition[[]int]) {
 		r.direct = [][]int{{a.Coding.Outputs(), a.allUnits()}}
 	}
 	if a.Masked {
-		r.gaps = [][]int{{a.Coding.Outputs(), width}}
+		r.missing = [][]int{{a.Coding.Outputs(), width}}
 	}
 	return r
 }
@@ -118,7 +118,7 @@ func (a *architecture) initialRecognition(rng *rand.Rand) (r recognition[array.A
 		r.direct = []array.Array{regress.NewDense(rng, a.Coding.Outputs(), a.allUnits(), 1, 0).W}
 	}
 	if a.Masked {
-		r.gaps = []array.Array{array.Zeros(a.Coding.Outputs(), width)}
+		r.missing = []array.Array{array.Zeros(a.Coding.Outputs(), width)}
 	}
 	return r
 }
@@ -134,7 +134,7 @@ func (n network) encode(x, stem, y, known *Node) *Node {
 	}
 	logits := regress.Affine(Concatenate([]*Node{x, y}, -1), r.hidden)
 	if n.Masked && known != nil {
-		logits = Add(logits, ops.Times(OneMinus(known), r.gaps[0]))
+		logits = Add(logits, ops.Times(OneMinus(known), r.missing[0]))
 	}
 	code := regress.Affine(n.encoderUnits().Apply(logits), r.code)
 	if n.Variational {

@@ -3,9 +3,10 @@ package baseline
 import (
 	"errors"
 
+	"gonum.org/v1/gonum/mat"
+
 	"github.com/manymodes/manymodes/internal/engine/array"
 	"github.com/manymodes/manymodes/internal/engine/check"
-	"github.com/manymodes/manymodes/internal/engine/flat"
 	"github.com/manymodes/manymodes/internal/modelfile"
 )
 
@@ -26,30 +27,27 @@ func Load[M StudentT | SVM](path string) (*M, error) {
 
 // A model is stored as a matrix, a vector and a number.
 type model interface {
-	kind() string
 	check() error
 	contents() contents
-	setContents(contents)
 }
 
+// contents points to a model's fields. Only its warnings are in the file's header.
 type contents struct {
-	matrix, vector, number array.Array
-	Warnings               []string `json:",omitempty"` // in the header
+	kind     string
+	matrix   **mat.Dense
+	vector   *[]float64
+	number   *float64
+	Warnings *[]string
 }
 
-func (c contents) flatten() []array.Array {
-	return []array.Array{c.matrix.AsDouble(), c.vector.AsDouble(), c.number.AsDouble()}
+func (t *StudentT) contents() contents {
+	return contents{"baseline.student-t", &t.Scale, &t.Mean, &t.Freedom, &t.Warnings}
+}
+func (s *SVM) contents() contents {
+	return contents{"baseline.svm", &s.Weights, &s.Biases, &s.Penalty, &s.Warnings}
 }
 
-func unflattenContents(list flat.List[array.Array]) (c contents, err error) {
-	if len(list) == len(c.flatten()) {
-		c = contents{matrix: list.Next(), vector: list.Next(), number: list.Next()}
-	}
-	if len(c.matrix.Dims) != 2 || len(c.matrix.Values) == 0 || len(c.number.Values) != 1 {
-		return c, errors.New("the file's arrays are not those of its model")
-	}
-	return c, nil
-}
+func (s *SVM) check() error { return check.Matrix("Weights", s.Weights, len(s.Biases)) }
 
 // file has the methods that modelfile needs. The models must not have them: gob would use them in
 // place of the fields, and so refuse every model that it has stored by its fields.
@@ -59,42 +57,19 @@ func (f file) MarshalBinary() ([]byte, error) {
 	if err := f.check(); err != nil {
 		return nil, err
 	}
-	return modelfile.Encode(f.kind(), f.contents(), f.contents().flatten())
+	c := f.contents()
+	return modelfile.Encode(c.kind, c, []array.Array{array.FromMatrix(*c.matrix).AsDouble(), array.Vector(*c.vector).AsDouble(), array.Full(*c.number).AsDouble()})
 }
 
 func (f file) UnmarshalBinary(content []byte) error {
-	var header contents
-	arrays, err := modelfile.Decode(content, f.kind(), &header)
+	c := f.contents()
+	arrays, err := modelfile.Decode(content, c.kind, &c)
 	if err != nil {
 		return err
 	}
-	c, err := unflattenContents(arrays)
-	if err != nil {
-		return err
+	if len(arrays) != 3 || len(arrays[0].Dims) != 2 || len(arrays[0].Values) == 0 || len(arrays[2].Values) != 1 {
+		return errors.New("the file's arrays are not those of its model")
 	}
-	c.Warnings = header.Warnings
-	f.setContents(c)
+	*c.matrix, *c.vector, *c.number = arrays[0].Matrix(), arrays[1].Values, arrays[2].Values[0]
 	return f.check()
-}
-
-func (*StudentT) kind() string { return "baseline.student-t" }
-
-func (t *StudentT) contents() contents {
-	return contents{matrix: array.FromMatrix(t.Scale), vector: array.Vector(t.Mean), number: array.Full(t.Freedom), Warnings: t.Warnings}
-}
-
-func (t *StudentT) setContents(c contents) {
-	*t = StudentT{Scale: c.matrix.Matrix(), Mean: c.vector.Values, Freedom: c.number.Values[0], Warnings: c.Warnings}
-}
-
-func (*SVM) kind() string { return "baseline.svm" }
-
-func (s *SVM) check() error { return check.Matrix("Weights", s.Weights, len(s.Biases)) }
-
-func (s *SVM) contents() contents {
-	return contents{matrix: array.FromMatrix(s.Weights), vector: array.Vector(s.Biases), number: array.Full(s.Penalty), Warnings: s.Warnings}
-}
-
-func (s *SVM) setContents(c contents) {
-	*s = SVM{Weights: c.matrix.Matrix(), Biases: c.vector.Values, Penalty: c.number.Values[0], Warnings: c.Warnings}
 }

@@ -84,7 +84,7 @@ func (a *Annealing) path(ctx context.Context, target Target) (path, error) {
 	if err = errors.Join(err, a.fill()); err != nil {
 		return path{}, err
 	}
-	m, err := newMover(target, kernel, a.Rejection)
+	m, err := newTransition(target, kernel, a.Rejection)
 	if err != nil {
 		return path{}, err
 	}
@@ -176,7 +176,7 @@ func (a Annealing) inBlocks(ctx context.Context, p path, task string, betas []fl
 	z.Reverse = betas[0] == 1
 	rng, blocks := rand.New(rand.NewPCG(a.Seed, 2)), (a.Runs+maxChains-1)/maxChains
 	for block := range blocks {
-		pass := passage{task: task, betas: betas, start: starts(block*a.Runs/blocks, (block+1)*a.Runs/blocks, rng), seed: rng.Uint64()}
+		pass := batch{task: task, betas: betas, start: starts(block*a.Runs/blocks, (block+1)*a.Runs/blocks, rng), seed: rng.Uint64()}
 		if blocks > 1 {
 			pass.task += fmt.Sprintf(", block %d of %d", block+1, blocks)
 		}
@@ -188,7 +188,7 @@ func (a Annealing) inBlocks(ctx context.Context, p path, task string, betas []fl
 			return nil, err
 		}
 		if block == 0 {
-			z.Frames, z.doubts = runs.frames, p.doubtsAfter(runs.end, runs.logWeights)
+			z.Frames, z.diagnostics = runs.frames, p.warningsAfter(runs.end, runs.logWeights)
 		}
 		z.add(runs.logWeights, runs.acceptance)
 	}

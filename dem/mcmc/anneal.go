@@ -32,7 +32,7 @@ func (p path) annealing(f fixed[*Node], info *Info, rng *ops.Rand) anneal.Path[c
 		},
 		Move: func(c chains[*Node], beta *Node) chains[*Node] {
 			isPilot := ops.Indicator(LessThan(Iota(beta.Graph(), c.energy.Shape(), 0), scalarLike(c.energy, pilots)), c.energy)
-			c, *info = p.temperedTransition(p.bridge(f, ConvertDType(beta, c.energy.DType())), c, unflattenMetric(f.metric), isPilot, rng)
+			c, *info = p.temperedStep(p.bridge(f, ConvertDType(beta, c.energy.DType())), c, unflattenMetric(f.metric), isPilot, rng)
 			if p.adapts {
 				c.logStep = track(c.logStep, ReduceAllMean(Slice(info.Acceptance, AxisRange(0, pilots))), p.rejection)
 			}
@@ -45,8 +45,8 @@ func scheduled(betas, k *Node) *Node {
 	return Reshape(Gather(betas, Reshape(ConvertDType(k, dtypes.Int32), 1, 1)))
 }
 
-// A passage is one block of runs through a schedule, in either direction.
-type passage struct {
+// A batch is one block of runs through a schedule, in either direction.
+type batch struct {
 	task   string
 	betas  []float64
 	start  *mat.Dense // draws at betas[0], the pilots first
@@ -54,8 +54,8 @@ type passage struct {
 	seed   uint64
 }
 
-// passed is what a passage leaves, without its pilots.
-type passed struct {
+// annealed is what a batch leaves, without its pilots.
+type annealed struct {
 	end        points[array.Array]
 	logWeights []float64 // each an estimate of log Z, or in reverse of −log Z
 	frames     []Frame
@@ -63,7 +63,7 @@ type passed struct {
 	logStep    float64
 }
 
-func (p path) anneal(ctx context.Context, pass passage) (out passed, err error) {
+func (p path) anneal(ctx context.Context, pass batch) (out annealed, err error) {
 	c, err := p.start(ctx, array.FromMatrix(pass.start), array.Full(p.logStep))
 	if err != nil {
 		return out, err

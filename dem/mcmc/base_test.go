@@ -79,9 +79,9 @@ func TestAModeThatOneSearchFoundIsDoubted(t *testing.T) {
 			floats.AddConst(50, records[r].position.Values[:finders])
 		}
 		p := path{base: fitBase(trailsOf(records, unitFrame(1)), unitFrame(1))}
-		doubts := p.doubtsAfter(points[array.Array]{position: array.Array{Dims: []int{2, 1}, Values: []float64{0, 50}}}, []float64{0, 0})
-		if strings.Contains(strings.Join(doubts, ""), "only one of two independent searches") != want {
-			t.Errorf("with %d chains in the far mode, the doubts are %q", finders, doubts)
+		diagnostics := p.warningsAfter(points[array.Array]{position: array.Array{Dims: []int{2, 1}, Values: []float64{0, 50}}}, []float64{0, 0})
+		if strings.Contains(strings.Join(diagnostics, ""), "only one of two independent searches") != want {
+			t.Errorf("with %d chains in the far mode, the diagnostics are %q", finders, diagnostics)
 		}
 	}
 }

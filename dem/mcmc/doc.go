@@ -25,7 +25,7 @@
 //
 // The default base comes from a search for the target's modes (search.go), whose chains are grouped
 // (cluster.go) and covered by a mixture (mixture.go, product.go, adapt.go). The mass matrix is
-// fitted in secant.go. The warnings come from diagnose.go, doubts.go and path.go.
+// fitted in secant.go. The warnings come from diagnose.go, warnings.go and path.go.
 //
 // Long calls report progress and keep checkpoints where their context asks for them.
 package mcmc

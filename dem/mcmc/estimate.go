@@ -73,17 +73,17 @@ const (
 // for the target's modes, tunes the base, the schedule and its length on trial runs,
 // anneals forwards, and checks the result in reverse.
 //
-// With a [Radial] kernel it surveys the distances from the kernel's Axis in place of that search, and
+// With a [Radial] kernel it stratifies the runs by their distance from the kernel's Axis in place of that search, and
 // each run keeps its distance. Use that for a model of patches, which has modes at several contrasts.
 //
 // The result depends on the seed alone, unless the budget cuts the work short.
 func EstimateLogZ(ctx context.Context, target Target, cfg Precision) (*Bracket, error) {
 	ctx, done := device.SharePrograms(ctx)
 	defer done()
-	radial, surveys := cfg.Kernel.(Radial)
+	radial, stratified := cfg.Kernel.(Radial)
 	seconds, temperatures := cfg.Budget.Seconds(), firstTemperatures
-	if surveys {
-		cfg.Kernel, temperatures = spherical{radial}, surveyTemperatures
+	if stratified {
+		cfg.Kernel, temperatures = spherical{radial}, stratifiedTemperatures
 	}
 	if err := errors.Join(check.Setting("Error", &cfg.Error, 0.05), check.Setting("Budget", &seconds, 60),
 		check.Setting("Temperatures", &cfg.Temperatures, temperatures)); err != nil {
@@ -91,14 +91,14 @@ func EstimateLogZ(ctx context.Context, target Target, cfg Precision) (*Bracket, 
 	}
 	e := estimator{Precision: cfg, deadline: time.Now().Add(time.Duration(seconds * float64(time.Second))),
 		rng: rand.New(rand.NewPCG(cfg.Seed, 4)), betas: floats.Span(make([]float64, cfg.Temperatures+1), 0, 1)}
-	m, err := shortMover(target, cfg.Kernel)
+	m, err := shortTransition(target, cfg.Kernel)
 	if err != nil {
 		return nil, err
 	}
 	e.rows = min(rowsFor(32768, m.Dim, 128, 2048), 32*int(math.Ceil(max(3, min(0.1/(cfg.Error*cfg.Error), 64))))) // A coarse error needs few.
 	tune := e.tune
-	if surveys {
-		tune = e.survey
+	if stratified {
+		tune = e.stratify
 		e.path, err = newShellPath(ctx, m, radial.Axis, cfg.Near, e.rows)
 	} else {
 		e.path, err = newPath(ctx, m, nil, cfg.Near, AutoMass, cfg.Seed)
@@ -121,8 +121,8 @@ type estimator struct {
 	rng      *rand.Rand
 	deadline time.Time
 	pace     time.Duration // of a block, for each temperature
-	trials   []float64     // a survey's estimates of log Z
-	futile   bool          // the mass lies beyond a survey's reach, so more runs would not help
+	trials   []float64     // stratified AIS's estimates of log Z
+	futile   bool          // the mass lies beyond the strata, so more runs would not help
 }
 
 // affords reports whether the budget allows so many temperatures, over all blocks.
@@ -130,9 +130,9 @@ func (e *estimator) affords(temperatures int) bool {
 	return time.Duration(temperatures)*e.pace < time.Until(e.deadline)
 }
 
-func (e *estimator) block(ctx context.Context, task string, betas []float64, start *mat.Dense, frames int) (passed, error) {
+func (e *estimator) block(ctx context.Context, task string, betas []float64, start *mat.Dense, frames int) (annealed, error) {
 	began := time.Now()
-	runs, err := e.anneal(ctx, passage{task: task, betas: betas, start: start, frames: frames, seed: e.rng.Uint64()})
+	runs, err := e.anneal(ctx, batch{task: task, betas: betas, start: start, frames: frames, seed: e.rng.Uint64()})
 	e.pace = time.Since(began) / time.Duration(len(betas)-1)
 	return runs, err
 }
@@ -140,7 +140,7 @@ func (e *estimator) block(ctx context.Context, task string, betas []float64, sta
 // tune improves the base and the schedule, round by round, until enough of the runs are effective.
 // It adds temperatures only when the base has stopped improving. It returns its last runs if they
 // have reached the wanted error by themselves.
-func (e *estimator) tune(ctx context.Context) (enough *passed, err error) {
+func (e *estimator) tune(ctx context.Context) (enough *annealed, err error) {
 	for round, before := 1, math.Inf(1); ; round++ {
 		temperatures := len(e.betas) - 1
 		runs, err := e.block(ctx, fmt.Sprintf("Tuning AIS on %s with %d temperatures", e.Name, temperatures),
@@ -223,14 +223,14 @@ func equalSteps(lengths, betas []float64, steps int) []float64 {
 }
 
 // measure makes the forward runs that count, unless it is given enough, and then the reverse ones.
-func (e *estimator) measure(ctx context.Context, enough *passed) (*Bracket, error) {
+func (e *estimator) measure(ctx context.Context, enough *annealed) (*Bracket, error) {
 	forward, err := e.newLogZ(e.Seed)
 	if err != nil {
 		return nil, err
 	}
 	reverse := *forward
 	b := &Bracket{Forward: forward, Reverse: &reverse, Temperatures: len(e.betas) - 1}
-	var runs passed
+	var runs annealed
 	for {
 		if enough != nil {
 			runs, enough = *enough, nil
@@ -243,7 +243,7 @@ func (e *estimator) measure(ctx context.Context, enough *passed) (*Bracket, erro
 			break
 		}
 	}
-	forward.doubts = e.doubtsAfter(runs.end, runs.logWeights)
+	forward.diagnostics = e.warningsAfter(runs.end, runs.logWeights)
 	forward.summarise()
 
 	rows := anneal.Resample(runs.logWeights, e.rows, e.rng)

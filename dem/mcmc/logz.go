@@ -29,7 +29,7 @@ type LogZ struct {
 	Target string   // a digest of the energy and its parameters
 	Seeds  []uint64 // of the estimates pooled in this one
 
-	doubts []string // the warnings that do not follow from the weights
+	diagnostics []string // the warnings that do not follow from the weights
 }
 
 func (p prepared) newLogZ(seed uint64) (*LogZ, error) {
@@ -48,7 +48,7 @@ func (z *LogZ) summarise() {
 	s := anneal.Summarise(z.LogWeights)
 	// However well the runs agree, their energies were rounded to float32.
 	spread := math.Hypot(s.StdErr, 4*float32Step*(1+math.Abs(s.LogMean)))
-	z.Estimate, z.EffectiveRuns = learn.Estimate{Value: s.LogMean, StdErr: spread, Warnings: slices.Clone(z.doubts)}, s.Effective
+	z.Estimate, z.EffectiveRuns = learn.Estimate{Value: s.LogMean, StdErr: spread, Warnings: slices.Clone(z.diagnostics)}, s.Effective
 	z.Low, z.High = s.LogMean+math.Log(max(0, 1-3*spread)), s.LogMean+math.Log1p(3*spread)
 	if z.Reverse {
 		z.Value, z.Low, z.High = -z.Value, -z.High, -z.Low
@@ -84,13 +84,13 @@ func Merge(parts ...*LogZ) (*LogZ, error) {
 		}
 		all.Seeds = append(all.Seeds, z.Seeds...)
 		all.add(z.LogWeights, z.Acceptance)
-		for _, doubt := range z.doubts {
-			if !slices.Contains(all.doubts, doubt) {
-				all.doubts = append(all.doubts, doubt)
+		for _, diagnostic := range z.diagnostics {
+			if !slices.Contains(all.diagnostics, diagnostic) {
+				all.diagnostics = append(all.diagnostics, diagnostic)
 			}
 		}
 	}
-	all.doubts = append(all.doubts, disagreements(parts)...)
+	all.diagnostics = append(all.diagnostics, disagreements(parts)...)
 	all.summarise()
 	return all, nil
 }
@@ -111,17 +111,17 @@ const logZKind = "logz"
 
 // logZFile heads a file whose arrays are the log weights, then each frame's points and log weights.
 type logZFile struct {
-	Target     string
-	Seeds      []uint64
-	Reverse    bool
-	Acceptance float64
-	Betas      []float64
-	Doubts     []string `json:",omitempty"`
+	Target      string
+	Seeds       []uint64
+	Reverse     bool
+	Acceptance  float64
+	Betas       []float64
+	Diagnostics []string `json:"Doubts,omitempty"`
 }
 
 // MarshalBinary returns the estimate as the content of a file.
 func (z *LogZ) MarshalBinary() ([]byte, error) {
-	file := logZFile{Target: z.Target, Seeds: z.Seeds, Reverse: z.Reverse, Acceptance: z.Acceptance, Doubts: z.doubts}
+	file := logZFile{Target: z.Target, Seeds: z.Seeds, Reverse: z.Reverse, Acceptance: z.Acceptance, Diagnostics: z.diagnostics}
 	arrays := []array.Array{array.Vector(z.LogWeights).AsDouble()}
 	for _, f := range z.Frames {
 		file.Betas = append(file.Betas, f.Beta)
@@ -140,7 +140,7 @@ func (z *LogZ) UnmarshalBinary(content []byte) error {
 	if len(arrays) != 1+2*len(file.Betas) || slices.ContainsFunc(arrays, func(a array.Array) bool { return len(a.Values) == 0 }) {
 		return errors.New("the file's arrays do not match its header")
 	}
-	*z = LogZ{Target: file.Target, Seeds: file.Seeds, Reverse: file.Reverse, Acceptance: file.Acceptance, LogWeights: arrays[0].Values, doubts: file.Doubts}
+	*z = LogZ{Target: file.Target, Seeds: file.Seeds, Reverse: file.Reverse, Acceptance: file.Acceptance, LogWeights: arrays[0].Values, diagnostics: file.Diagnostics}
 	for i, beta := range file.Betas {
 		z.Frames = append(z.Frames, Frame{Beta: beta, Points: arrays[1+2*i].Matrix(), LogWeights: arrays[2+2*i].Values})
 	}

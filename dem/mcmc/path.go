@@ -37,16 +37,16 @@ type searched interface {
 
 // A path leads from a base to a target. AIS, SMC and parallel tempering all follow one.
 type path struct {
-	mover
-	base    base
-	metric  frame
-	logStep float64  // to start with
-	doubts  []string // of the target and the base
+	transition
+	base        base
+	metric      frame
+	logStep     float64  // to start with
+	diagnostics []string // of the target and the base
 }
 
 // newPath starts from the Gaussian, or if that is nil from what a search of the target finds.
-func newPath(ctx context.Context, m mover, gaussian *Gaussian, near *mat.Dense, mass Mass, seed uint64) (p path, err error) {
-	p, centre := path{mover: m}, make([]float64, m.Dim)
+func newPath(ctx context.Context, m transition, gaussian *Gaussian, near *mat.Dense, mass Mass, seed uint64) (p path, err error) {
+	p, centre := path{transition: m}, make([]float64, m.Dim)
 	if near != nil {
 		if err := check.Matrix("Near", near, m.Dim); err != nil {
 			return p, err
@@ -84,7 +84,7 @@ func newPath(ctx context.Context, m mover, gaussian *Gaussian, near *mat.Dense, 
 		}
 		p.metric, p.logStep = s.metric, s.logStep
 	}
-	p.doubts = slices.Concat(tails, s.warnings, m.warnings())
+	p.diagnostics = slices.Concat(tails, s.warnings, m.warnings())
 	return p, nil
 }
 
@@ -99,15 +99,15 @@ func (p path) bridge(f fixed[*Node], beta *Node) bridge {
 // maxLoneMass is the share of the mass that may lie in modes which only one search found.
 const maxLoneMass = 0.02
 
-// doubtsAfter adds the doubts that weighted samples of the target raise.
-func (p path) doubtsAfter(samples points[array.Array], logWeights []float64) []string {
-	doubts := slices.Concat(p.doubts, roundingWarnings(samples.energy.Values))
-	if s, surveyed := p.base.(*shells); surveyed {
-		return append(doubts, s.edgeWarnings(samples.position.Matrix(), anneal.Weights(logWeights, 1))...)
+// warningsAfter adds the diagnostics that weighted samples of the target raise.
+func (p path) warningsAfter(samples points[array.Array], logWeights []float64) []string {
+	diagnostics := slices.Concat(p.diagnostics, roundingWarnings(samples.energy.Values))
+	if s, stratified := p.base.(*shells); stratified {
+		return append(diagnostics, s.edgeWarnings(samples.position.Matrix(), anneal.Weights(logWeights, 1))...)
 	}
 	found, listed := p.base.(*mixture)
 	if !listed || !slices.ContainsFunc(found.components, func(c component) bool { return c.lone }) {
-		return doubts
+		return diagnostics
 	}
 	var lone float64
 	for k, mass := range found.masses(samples.position.Matrix(), anneal.Weights(logWeights, 1)) {
@@ -116,8 +116,8 @@ func (p path) doubtsAfter(samples points[array.Array], logWeights []float64) []s
 		}
 	}
 	if lone > maxLoneMass {
-		doubts = append(doubts, fmt.Sprintf("%.0f%% of the mass lies in modes that only one of two independent searches found, "+
+		diagnostics = append(diagnostics, fmt.Sprintf("%.0f%% of the mass lies in modes that only one of two independent searches found, "+
 			"so others may have been missed: set Near to points in the modes that you know of", 100*lone))
 	}
-	return doubts
+	return diagnostics
 }

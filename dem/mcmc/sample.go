@@ -75,7 +75,7 @@ func KernelWith(kernel Kernel, leapfrogs, rescalings int) (Kernel, error) {
 	return kernel, err
 }
 
-func (h *HMC) fill(m mover) error {
+func (h *HMC) fill(m transition) error {
 	chains := 100
 	if h.Start != nil {
 		if err := check.Matrix("HMC.Start", h.Start, m.Dim); err != nil {
@@ -110,7 +110,7 @@ func Sample(ctx context.Context, target Target, cfg HMC) (*Chains, error) {
 	if err != nil {
 		return nil, err
 	}
-	m, err := newMover(target, kernel, cfg.Rejection)
+	m, err := newTransition(target, kernel, cfg.Rejection)
 	if err != nil {
 		return nil, err
 	}
@@ -149,7 +149,7 @@ var massWindows = []float64{0.1, 0.1, 0.15, 0.25}
 
 const minMassWarmup = 20
 
-func (h HMC) warmUp(ctx context.Context, m mover, c chains[array.Array]) (chains[array.Array], frame, error) {
+func (h HMC) warmUp(ctx context.Context, m transition, c chains[array.Array]) (chains[array.Array], frame, error) {
 	w := walk{task: "Warm-up on " + m.Name, steps: h.Warmup, seed: h.Seed}
 	if !h.FixedStep {
 		w.adapt = m.settle

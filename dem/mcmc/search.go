@@ -36,7 +36,7 @@ func rowsFor(values, dim, least, most int) int {
 }
 
 type searcher struct {
-	mover
+	transition
 	mass   Mass
 	chains int
 	rng    *rand.Rand
@@ -46,12 +46,12 @@ type searcher struct {
 	warnings []string
 }
 
-func newSearcher(m mover, mass Mass, seed uint64) *searcher {
+func newSearcher(m transition, mass Mass, seed uint64) *searcher {
 	kernel := Hamiltonian{Leapfrogs: searchLeapfrogs}
 	if k, ok := m.kernel.(interface{ rescalings() int }); ok {
 		kernel.Rescalings = k.rescalings()
 	}
-	return &searcher{mover: mover{prepared: m.prepared, kernel: kernel, rejection: 0.25, adapts: true}, mass: mass,
+	return &searcher{transition: transition{prepared: m.prepared, kernel: kernel, rejection: 0.25, adapts: true}, mass: mass,
 		chains: rowsFor(8192, m.Dim, 128, 512), rng: rand.New(rand.NewPCG(seed, 3)), metric: unitFrame(m.Dim)}
 }
 

@@ -69,7 +69,7 @@ func SMC(ctx context.Context, target Target, cfg Resampling) (*Population, error
 	if cfg.Keep >= 1 {
 		return nil, fmt.Errorf("the share to keep is %v: give Keep as a fraction below 1, such as 0.9", cfg.Keep)
 	}
-	m, err := shortMover(target, cfg.Kernel)
+	m, err := shortTransition(target, cfg.Kernel)
 	if err != nil {
 		return nil, err
 	}
@@ -95,7 +95,7 @@ func (cfg Resampling) run(ctx context.Context, p path) (*Population, error) {
 	for beta := 0.0; beta < 1; {
 		if len(z.Frames) > maxStages {
 			return nil, errors.New(withWarnings(fmt.Sprintf("SMC on %s is only at β = %.3g after %d temperatures: lower Keep, or use a Base nearer the target",
-				p.Name, beta, maxStages), p.doubts))
+				p.Name, beta, maxStages), p.diagnostics))
 		}
 		gaps := p.base.energies(c.position.Matrix()) // F₀ − F
 		floats.Sub(gaps, c.energy.Values)
@@ -123,7 +123,7 @@ func (cfg Resampling) run(ctx context.Context, p path) (*Population, error) {
 	for i := range logWeights {
 		logWeights[i] = z.LogWeights[i/size]
 	}
-	z.doubts = p.doubtsAfter(c.points, logWeights)
+	z.diagnostics = p.warningsAfter(c.points, logWeights)
 	z.summarise()
 	rows := anneal.Resample(logWeights, len(logWeights), rng)
 	return &Population{Samples: learn.Rows(c.position.Matrix(), rows...), LogZ: z}, nil
@@ -157,7 +157,7 @@ func (p path) moveAt(ctx context.Context, c chains[array.Array], beta float64, m
 		Steps: moves, Seed: seed, Fuse: true, State: c.flattenWith(), Data: data.flatten(),
 		Update: func(state, flat []*Node, _ *Node, rng *ops.Rand) ([]*Node, *Node) {
 			c, f := unflattenChains(state), unflattenFixed(data, flat)
-			c, info := p.temperedTransition(p.bridge(f, f.schedule), c, unflattenMetric(f.metric), OnesLike(c.energy), rng)
+			c, info := p.temperedStep(p.bridge(f, f.schedule), c, unflattenMetric(f.metric), OnesLike(c.energy), rng)
 			acceptance := ReduceAllMean(info.Acceptance)
 			if p.adapts { // So many particles measure the acceptance well, which allows a high gain.
 				c.logStep = nudge(c.logStep, acceptance, scalarLike(acceptance, 1), p.rejection)

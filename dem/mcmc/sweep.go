@@ -37,7 +37,7 @@ type sweepData[T any] struct {
 
 func (d *sweepData[T]) fields() []*T { return []*T{&d.fresh, &d.swept} }
 
-// swept is the tally of some sweeps.
+// swept is the sums of some sweeps.
 type swept struct {
 	draws                   []float64
 	swaps                   []float64
@@ -46,8 +46,8 @@ type swept struct {
 }
 
 // sweep draws every thin sweeps, or if thin is zero adapts instead.
-func (l *ladders) sweep(ctx context.Context, task string, sweeps, thin int) (tally swept, err error) {
-	tally.swaps = make([]float64, len(l.betas)-1)
+func (l *ladders) sweep(ctx context.Context, task string, sweeps, thin int) (sums swept, err error) {
+	sums.swaps = make([]float64, len(l.betas)-1)
 	for done := 0; done < sweeps; {
 		// A job ends on a draw, or holds none but perhaps its last sweep.
 		steps, snapshots := min(sweeps-done, maxSweeps), 0
@@ -63,21 +63,21 @@ func (l *ladders) sweep(ctx context.Context, task string, sweeps, thin int) (tal
 		job.Task, job.Snapshots = task, snapshots
 		run, err := train.Run(ctx, job)
 		if err != nil {
-			return tally, err
+			return sums, err
 		}
 		var s sweepState[array.Array]
 		for _, snapshot := range run.Snapshots[min(1, snapshots):] {
 			unflatten(s.fields(), snapshot.Arrays)
-			tally.draws = append(tally.draws, s.top.Values...)
+			sums.draws = append(sums.draws, s.top.Values...)
 		}
 		l.chains = unflattenChains(unflatten(s.fields(), run.State))
 		l.heading, l.swept, done = s.heading, l.swept+steps, done+steps
-		floats.AddScaled(tally.swaps, 1/float64(sweeps), s.swaps.Values)
-		tally.acceptance += meanMetric(run) * float64(steps) / float64(sweeps)
-		tally.roundTrips += int(s.roundTrips.Values[0])
-		tally.divergences += int(s.divergences.Values[0])
+		floats.AddScaled(sums.swaps, 1/float64(sweeps), s.swaps.Values)
+		sums.acceptance += meanMetric(run) * float64(steps) / float64(sweeps)
+		sums.roundTrips += int(s.roundTrips.Values[0])
+		sums.divergences += int(s.divergences.Values[0])
 	}
-	return tally, nil
+	return sums, nil
 }
 
 func (l *ladders) job(steps int, adapt bool) train.Job {
@@ -110,7 +110,7 @@ func (l *ladders) explore(tempered bridge, c chains[*Node], metric Metric, adapt
 	if adapt {
 		tune = OnesLike(c.energy)
 	}
-	c, info := l.temperedTransition(tempered, c, metric, tune, rng)
+	c, info := l.temperedStep(tempered, c, metric, tune, rng)
 	if adapt && l.adapts {
 		ofRung := l.overLadders(ReduceMean(l.byRung(info.Acceptance), 1))
 		c.logStep = track(c.logStep, InsertAxes(ofRung, -1), l.rejection)

@@ -55,7 +55,7 @@ func ParallelTempering(ctx context.Context, target Target, cfg Tempering) (*Chai
 	if cfg.Rungs < 2 {
 		return nil, errors.New("a ladder needs at least two Rungs: the base and the target")
 	}
-	m, err := shortMover(target, cfg.Kernel)
+	m, err := shortTransition(target, cfg.Kernel)
 	if err != nil {
 		return nil, err
 	}
@@ -70,17 +70,17 @@ func ParallelTempering(ctx context.Context, target Target, cfg Tempering) (*Chai
 	}
 	for round := range ladderRounds {
 		sweeps := max(2, cfg.Warmup<<round/(1<<ladderRounds-1))
-		tally, err := l.sweep(ctx, "Tuning the ladder on "+l.Name, sweeps, 0)
+		sums, err := l.sweep(ctx, "Tuning the ladder on "+l.Name, sweeps, 0)
 		if err != nil {
 			return nil, err
 		}
-		l.equalise(tally.swaps)
+		l.equalise(sums.swaps)
 	}
-	tally, err := l.sweep(ctx, "Parallel tempering on "+l.Name, cfg.Draws*cfg.Thin, cfg.Thin)
+	sums, err := l.sweep(ctx, "Parallel tempering on "+l.Name, cfg.Draws*cfg.Thin, cfg.Thin)
 	if err != nil {
 		return nil, err
 	}
-	return l.report(tally, cfg), nil
+	return l.report(sums, cfg), nil
 }
 
 // ladders holds the chains rung by rung: row r·count + i is rung r of ladder i.
@@ -103,13 +103,13 @@ func (l *ladders) equalise(swaps []float64) {
 	l.betas = equalSteps(barrier, l.betas, len(swaps))
 }
 
-func (l *ladders) report(tally swept, cfg Tempering) *Chains {
+func (l *ladders) report(sums swept, cfg Tempering) *Chains {
 	top := span((cfg.Rungs-1)*l.count, cfg.Rungs*l.count)
-	c := &Chains{Samples: mat.NewDense(cfg.Draws*l.count, l.Dim, tally.draws), Count: l.count,
-		StepSize: math.Exp(l.chains.logStep.Values[top[0]]), Acceptance: tally.acceptance, Divergences: tally.divergences,
-		Ladder: l.betas, Swaps: tally.swaps, RoundTrips: tally.roundTrips}
+	c := &Chains{Samples: mat.NewDense(cfg.Draws*l.count, l.Dim, sums.draws), Count: l.count,
+		StepSize: math.Exp(l.chains.logStep.Values[top[0]]), Acceptance: sums.acceptance, Divergences: sums.divergences,
+		Ladder: l.betas, Swaps: sums.swaps, RoundTrips: sums.roundTrips}
 	samples := points[array.Array]{position: array.FromMatrix(c.Samples), energy: pick(l.chains.points, top).energy}
-	c.Warnings = l.doubtsAfter(samples, make([]float64, cfg.Draws*l.count))
+	c.Warnings = l.warningsAfter(samples, make([]float64, cfg.Draws*l.count))
 	if c.RoundTrips < minRoundTrips*l.count || slices.Min(c.Swaps) < minSwaps {
 		barrier := float64(len(c.Swaps)) - floats.Sum(c.Swaps)
 		c.Warnings = append(c.Warnings, fmt.Sprintf("%d chains made %d round trips, and the worst pair of rungs swapped %.0f%% of the time, "+

@@ -11,7 +11,6 @@ import (
 	"github.com/manymodes/manymodes/dem/mcmc"
 	"github.com/manymodes/manymodes/internal/engine/array"
 	"github.com/manymodes/manymodes/internal/engine/check"
-	"github.com/manymodes/manymodes/internal/engine/flat"
 	"github.com/manymodes/manymodes/internal/engine/ops"
 )
 
@@ -37,13 +36,11 @@ func Denoise(ctx context.Context, prior Prior, picture *mat.Dense, noise float64
 		precision[k] = b.lengths[k] * b.lengths[k] / (noise * noise)
 		stdDev[k] = 1 / math.Sqrt(1+precision[k])
 	}
-	var sampler *posterior
-	if prior.Target.Energy != nil {
-		if sampler, err = newPosterior(ctx, prior, noisyPosterior); err != nil {
-			return nil, err
-		}
-		defer sampler.close()
+	sampler, err := newPosterior(ctx, prior, noisyPosterior)
+	if err != nil {
+		return nil, err
 	}
+	defer sampler.close()
 	analysis, synthesis := b.scaled(-1), b.scaled(1)
 	return b.average(ctx, "Denoising", picture, corners, func(patches *mat.Dense, corners []corner, block int) error {
 		var all mat.Dense
@@ -52,8 +49,7 @@ func Denoise(ctx context.Context, prior Prior, picture *mat.Dense, noise float64
 		observed := mat.DenseCopyOf(z)
 		z.Apply(func(_, k int, x float64) float64 { return x * precision[k] / (1 + precision[k]) }, z) // the Wiener filter
 		if sampler != nil {
-			u, err := sampler.mean(block, z, noisy[array.Array]{scale: array.Vector(stdDev), precision: array.Vector(precision),
-				centre: padded(z), observed: padded(observed)}.flatten())
+			u, err := sampler.mean(block, z, array.Vector(stdDev), array.Vector(precision), padded(z), padded(observed))
 			if err != nil {
 				return err
 			}
@@ -64,34 +60,11 @@ func Denoise(ctx context.Context, prior Prior, picture *mat.Dense, noise float64
 	})
 }
 
-// noisy describes whitened patches z = centre + scale·u, which are observed with Gaussian noise.
-type noisy[T any] struct {
-	scale, precision T // [dim]
-	centre, observed T // [patches, dim]
-}
-
-func (n noisy[T]) flatten() []T { return []T{n.scale, n.precision, n.centre, n.observed} }
-
-func unflattenNoisy[T any](list flat.List[T]) noisy[T] {
-	return noisy[T]{scale: list.Next(), precision: list.Next(), centre: list.Next(), observed: list.Next()}
-}
-
-// noisyPosterior is F(z) + ½ Σ precision (z − observed)².
-func noisyPosterior(prior mcmc.Target) (energy, gradient graphFunc) {
-	own := len(prior.Params)
-	parts := func(u *Node, n noisy[*Node]) (z, residual, pull *Node) {
-		z = Add(n.centre, Mul(ops.Row(n.scale, u), u))
-		residual = Sub(z, n.observed)
-		return z, residual, Mul(residual, ops.Row(n.precision, u))
-	}
-	energy = func(u *Node, params []*Node) *Node {
-		z, residual, pull := parts(u, unflattenNoisy(params[own:]))
-		return Add(prior.Energy(z, params[:own]), MulScalar(ReduceSum(Mul(residual, pull), 1), 0.5))
-	}
-	gradient = func(u *Node, params []*Node) *Node {
-		n := unflattenNoisy(params[own:])
-		z, _, pull := parts(u, n)
-		return Mul(ops.Row(n.scale, u), Add(prior.Gradient(z, params[:own]), pull))
-	}
-	return energy, gradient
+// noisyPosterior is F(z) + ½ Σ precision (z − observed)², for whitened patches z = centre + scale·u.
+func noisyPosterior(prior mcmc.Density, seen []*Node, u *Node) (energy, gradient *Node) {
+	scale, precision, centre, observed := ops.Row(seen[0], u), ops.Row(seen[1], u), seen[2], seen[3]
+	z := prior.At(Add(centre, Mul(scale, u)))
+	residual := Sub(z.Position, observed)
+	pull := Mul(residual, precision)
+	return Add(z.Energy, MulScalar(ReduceSum(Mul(residual, pull), 1), 0.5)), Mul(scale, Add(z.Gradient, pull))
 }

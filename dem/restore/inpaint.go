@@ -14,7 +14,6 @@ import (
 	"github.com/manymodes/manymodes/dem/mcmc"
 	"github.com/manymodes/manymodes/internal/engine/array"
 	"github.com/manymodes/manymodes/internal/engine/check"
-	"github.com/manymodes/manymodes/internal/engine/flat"
 	"github.com/manymodes/manymodes/internal/engine/ops"
 )
 
@@ -40,13 +39,11 @@ func Inpaint(ctx context.Context, prior Prior, picture, known *mat.Dense) (whole
 		count := mat.Sum(b.cut(known, []corner{c}))
 		return count == 0 || count == float64(len(b.mean))
 	})
-	var sampler *posterior
-	if prior.Target.Energy != nil {
-		if sampler, err = newPosterior(ctx, prior, maskedPosterior); err != nil {
-			return nil, err
-		}
-		defer sampler.close()
+	sampler, err := newPosterior(ctx, prior, maskedPosterior)
+	if err != nil {
+		return nil, err
 	}
+	defer sampler.close()
 	whitening := b.whitening()
 	var precision mat.Dense
 	precision.Mul(whitening, whitening.T())
@@ -60,7 +57,7 @@ func Inpaint(ctx context.Context, prior Prior, picture, known *mat.Dense) (whole
 		if sampler == nil {
 			return nil
 		}
-		u, err := sampler.mean(block, patches, masked[array.Array]{whitening: array.FromMatrix(whitening), start: padded(patches), scale: padded(scale)}.flatten())
+		u, err := sampler.mean(block, patches, array.FromMatrix(whitening), padded(patches), padded(scale))
 		if err == nil {
 			scale.MulElem(scale, u)
 			patches.Add(patches, scale)
@@ -82,30 +79,11 @@ func Inpaint(ctx context.Context, prior Prior, picture, known *mat.Dense) (whole
 	return whole, nil
 }
 
-// masked describes the pixels start + scale·u, where scale is zero at the known ones.
-type masked[T any] struct {
-	whitening    T // [pixels, dim]
-	start, scale T // [patches, pixels]
-}
-
-func (m masked[T]) flatten() []T { return []T{m.whitening, m.start, m.scale} }
-
-func unflattenMasked[T any](list flat.List[T]) masked[T] {
-	return masked[T]{whitening: list.Next(), start: list.Next(), scale: list.Next()}
-}
-
-// maskedPosterior is the prior's energy as a function of the missing pixels.
-func maskedPosterior(prior mcmc.Target) (energy, gradient graphFunc) {
-	own := len(prior.Params)
-	whiten := func(u *Node, m masked[*Node]) *Node { return ops.Times(Add(m.start, Mul(m.scale, u)), m.whitening) }
-	energy = func(u *Node, params []*Node) *Node {
-		return prior.Energy(whiten(u, unflattenMasked(params[own:])), params[:own])
-	}
-	gradient = func(u *Node, params []*Node) *Node {
-		m := unflattenMasked(params[own:])
-		return Mul(m.scale, ops.TimesT(prior.Gradient(whiten(u, m), params[:own]), m.whitening))
-	}
-	return energy, gradient
+// maskedPosterior is the prior's energy of the pixels start + scale·u, where scale is zero at the known ones.
+func maskedPosterior(prior mcmc.Density, seen []*Node, u *Node) (energy, gradient *Node) {
+	whitening, start, scale := seen[0], seen[1], seen[2]
+	z := prior.At(ops.Times(Add(start, Mul(scale, u)), whitening))
+	return z.Energy, Mul(scale, ops.TimesT(z.Gradient, whitening))
 }
 
 // blank checks a picture and its mask, and returns the picture with zeros where it is not known.

@@ -30,7 +30,7 @@ type engine struct {
 	block   int // zero except on a GPU
 }
 
-func newEngine(ctx context.Context, job *Job, state []array.Array, t tally[float64]) *engine {
+func newEngine(ctx context.Context, job *Job, state []array.Array, t running[float64]) *engine {
 	e := &engine{job: job, fitting: 1, on: unflatten(device.Put(job.operands(state, t).flatten()...), len(state))}
 	carried := len(e.on.carried())
 	e.single, e.score = device.CompileUpdate(ctx, job.step, carried), device.Compile(ctx, job.score)
@@ -91,18 +91,18 @@ func (e *engine) advance(count int) error {
 	return nil
 }
 
-func (e *engine) getTally() (tally[float64], error) {
-	fetched, err := device.Get(e.on.tally)
+func (e *engine) getRunning() (running[float64], error) {
+	fetched, err := device.Get(e.on.running)
 	if err != nil {
-		return tally[float64]{}, err
+		return running[float64]{}, err
 	}
 	values := fetched[0].Values
-	return tally[float64]{done: values[tallyDone], sum: values[tallySum], badStep: values[tallyBadStep]}, nil
+	return running[float64]{done: values[runningDone], sum: values[runningSum], badStep: values[runningBadStep]}, nil
 }
 
-func (e *engine) setTally(t tally[float64]) {
-	device.Free(e.on.tally)
-	e.on.tally = device.Put(array.Vector(t.flatten()).AsDouble())[0]
+func (e *engine) setRunning(t running[float64]) {
+	device.Free(e.on.running)
+	e.on.running = device.Put(array.Vector(t.flatten()).AsDouble())[0]
 }
 
 // getState fetches the first count arrays of the state.

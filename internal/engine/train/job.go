@@ -83,7 +83,7 @@ func (j *Job) Optimize(o Optimizer, params []array.Array,
 
 // identify returns the name of the job's checkpoint.
 func (j *Job) identify() (string, error) {
-	start := j.operands(j.State, tally[float64]{})
+	start := j.operands(j.State, running[float64]{})
 	step, err := device.Fingerprint(j.step, start.flatten()...)
 	score := ""
 	if err == nil && j.Score != nil {

@@ -18,7 +18,7 @@ func offerProbe(ctx context.Context, job *Job) (err error) {
 	if !ok {
 		return nil
 	}
-	e := newEngine(ctx, job, job.State, tally[float64]{})
+	e := newEngine(ctx, job, job.State, running[float64]{})
 	defer e.close()
 	first := true
 	probe(func(count int) {
@@ -31,7 +31,7 @@ func offerProbe(ctx context.Context, job *Job) (err error) {
 			count, err = count-burst, e.advance(burst)
 		}
 		if err == nil {
-			_, err = e.getTally()
+			_, err = e.getRunning()
 		}
 	})
 	return err

@@ -58,7 +58,7 @@ func (r *runner) run() error {
 	if err := offerProbe(r.ctx, r.job); err != nil {
 		return err
 	}
-	r.engine = newEngine(r.ctx, r.job, r.State, tally[float64]{done: float64(r.Step), sum: r.Sum})
+	r.engine = newEngine(r.ctx, r.job, r.State, running[float64]{done: float64(r.Step), sum: r.Sum})
 	defer r.engine.close()
 	r.began, r.saved = time.Now(), time.Now()
 	for !r.finished() {
@@ -103,13 +103,13 @@ func (r *runner) approachMark() error {
 	if r.Step += count; r.Step < mark {
 		return nil
 	}
-	if err := r.readTally(); err != nil {
+	if err := r.readRunning(); err != nil {
 		return err
 	}
 	if r.due(curvePoints) {
 		addPoint(r.metricCurve(), r.Step, r.Sum/float64(r.Step-r.SumFrom))
 		r.Sum, r.SumFrom = 0, r.Step
-		r.engine.setTally(tally[float64]{done: float64(r.Step)})
+		r.engine.setRunning(running[float64]{done: float64(r.Step)})
 	}
 	if r.due(r.job.Snapshots) {
 		snapshot, err := r.snapshot()
@@ -137,9 +137,9 @@ func nextOf(step, count, steps int) int {
 
 func (r *runner) due(count int) bool { return nextOf(r.Step-1, count, r.job.Steps) == r.Step }
 
-// readTally fetches the metric's running sum, and finds divergence.
-func (r *runner) readTally() error {
-	t, err := r.engine.getTally()
+// readRunning fetches the metric's running sum, and finds divergence.
+func (r *runner) readRunning() error {
+	t, err := r.engine.getRunning()
 	if err != nil {
 		return err
 	}
@@ -188,7 +188,7 @@ func (r *runner) snapshot() (*Snapshot, error) {
 
 // pull brings the state to the host. A diverged state never reaches the checkpoint.
 func (r *runner) pull() (err error) {
-	if err := r.readTally(); err != nil {
+	if err := r.readRunning(); err != nil {
 		return err
 	}
 	if r.State, err = r.engine.getState(len(r.job.State)); err != nil {

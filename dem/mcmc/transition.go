@@ -15,8 +15,8 @@ import (
 	"github.com/manymodes/manymodes/internal/engine/train"
 )
 
-// A mover is a kernel that has been checked against a target. Every sampler moves its chains by one.
-type mover struct {
+// A transition is a kernel that has been checked against a target. Every sampler moves its chains by one.
+type transition struct {
 	prepared
 	kernel    Kernel
 	rejection float64
@@ -24,7 +24,7 @@ type mover struct {
 	adapts    bool     // whether the kernel reports an acceptance, by which its step size adapts
 }
 
-func newMover(target Target, kernel Kernel, rejection float64) (m mover, err error) {
+func newTransition(target Target, kernel Kernel, rejection float64) (m transition, err error) {
 	if m.prepared, err = target.prepare(); err != nil {
 		return m, err
 	}
@@ -48,20 +48,20 @@ func newMover(target Target, kernel Kernel, rejection float64) (m mover, err err
 	return m, err
 }
 
-// shortMover is newMover for the samplers that have no Rejection setting. They need not keep to the
+// shortTransition is newTransition for the samplers that have no Rejection setting. They need not keep to the
 // paper's low rate, which is a margin for training.
-func shortMover(target Target, kernel Kernel) (mover, error) {
+func shortTransition(target Target, kernel Kernel) (transition, error) {
 	if kernel == nil {
-		return newMover(target, manyScales{Hamiltonian{Leapfrogs: 5}}, 0)
+		return newTransition(target, manyScales{Hamiltonian{Leapfrogs: 5}}, 0)
 	}
 	if _, plain := kernel.(Hamiltonian); plain {
-		return newMover(target, kernel, 0.25)
+		return newTransition(target, kernel, 0.25)
 	}
-	return newMover(target, kernel, 0)
+	return newTransition(target, kernel, 0)
 }
 
 // warnings returns what the kernel itself has to say of its results.
-func (m mover) warnings() []string {
+func (m transition) warnings() []string {
 	if k, ok := m.kernel.(interface{ warning() string }); ok {
 		return []string{k.warning()}
 	}
@@ -69,7 +69,7 @@ func (m mover) warnings() []string {
 }
 
 // start evaluates the target at the chains' first positions, and lets the kernel add its values.
-func (m mover) start(ctx context.Context, position, logStep array.Array) (chains[array.Array], error) {
+func (m transition) start(ctx context.Context, position, logStep array.Array) (chains[array.Array], error) {
 	flat, err := device.Eval(ctx, func(in []*Node) []*Node {
 		position, logStep, params := in[0], in[1], in[2:]
 		state := m.kernel.Init(State{Point: confine(m.density(params).At(position)), LogStep: logStep})
@@ -78,7 +78,7 @@ func (m mover) start(ctx context.Context, position, logStep array.Array) (chains
 	return unflattenChains(flat), err
 }
 
-func (m mover) chainsOf(target Point, state State) chains[*Node] {
+func (m transition) chainsOf(target Point, state State) chains[*Node] {
 	c := chains[*Node]{points: pointsOf(target), logStep: state.LogStep}
 	for _, name := range m.own {
 		c.own = append(c.own, state.Own[name])
@@ -86,9 +86,9 @@ func (m mover) chainsOf(target Point, state State) chains[*Node] {
 	return c
 }
 
-// transition is the kernel's step from a point of the density. tune is as in State. The Info has
+// step is the kernel's step from a point of the density. tune is as in State. The Info has
 // both its fields.
-func (m mover) transition(density Density, from Point, c chains[*Node], metric Metric, tune *Node, rng *ops.Rand) (State, Info) {
+func (m transition) step(density Density, from Point, c chains[*Node], metric Metric, tune *Node, rng *ops.Rand) (State, Info) {
 	state := State{Point: from, LogStep: c.logStep, Metric: metric, Tune: tune, Own: map[string]*Node{}}
 	for i, name := range m.own {
 		state.Own[name] = c.own[i]
@@ -103,9 +103,9 @@ func (m mover) transition(density Density, from Point, c chains[*Node], metric M
 	return state, info
 }
 
-// temperedTransition is transition under the bridge's density.
-func (m mover) temperedTransition(b bridge, c chains[*Node], metric Metric, tune *Node, rng *ops.Rand) (chains[*Node], Info) {
-	state, info := m.transition(b.density(), b.temper(pointOf(c.points)), c, metric, tune, rng)
+// temperedStep is step under the bridge's density.
+func (m transition) temperedStep(b bridge, c chains[*Node], metric Metric, tune *Node, rng *ops.Rand) (chains[*Node], Info) {
+	state, info := m.step(b.density(), b.temper(pointOf(c.points)), c, metric, tune, rng)
 	return m.chainsOf(b.untemper(state.Point), state), info
 }
 
@@ -131,7 +131,7 @@ type walked struct {
 	divergences int
 }
 
-func (m mover) walk(ctx context.Context, from chains[array.Array], w walk) (walked, error) {
+func (m transition) walk(ctx context.Context, from chains[array.Array], w walk) (walked, error) {
 	data := fixed[array.Array]{schedule: array.Full(float64(w.steps)), metric: w.metric.flatten(), target: m.params}
 	divergences := array.Zeros().AsDouble()
 	job := train.Job{Task: w.task, Metric: "acceptance", Steps: w.steps, Seed: w.seed, Fuse: true,
@@ -146,7 +146,7 @@ func (m mover) walk(ctx context.Context, from chains[array.Array], w walk) (walk
 		if w.adapt != nil {
 			tune = OnesLike(c.energy)
 		}
-		moved, info := m.transition(m.density(f.target), pointOf(c.points), c, unflattenMetric(f.metric), tune, rng)
+		moved, info := m.step(m.density(f.target), pointOf(c.points), c, unflattenMetric(f.metric), tune, rng)
 		c = m.chainsOf(moved.Point, moved)
 		if w.adapt != nil && m.adapts {
 			c.logStep = w.adapt(c.logStep, info.Acceptance, Div(step, f.schedule))
@@ -168,7 +168,7 @@ func (m mover) walk(ctx context.Context, from chains[array.Array], w walk) (walk
 
 // settle adapts one step size for all chains. The gain falls, so that it comes to rest. Early on, a
 // step that is hardly ever rejected grows fast.
-func (m mover) settle(logStep, acceptance, progress *Node) *Node {
+func (m transition) settle(logStep, acceptance, progress *Node) *Node {
 	acceptance = ReduceAllMean(acceptance)
 	timid := LogicalAnd(GreaterThan(acceptance, scalarLike(logStep, 1-m.rejection/4)), LessThan(progress, scalarLike(logStep, 0.5)))
 	logStep = Add(logStep, MulScalar(ops.Indicator(timid, logStep), 0.2))

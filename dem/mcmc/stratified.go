@@ -15,15 +15,15 @@ import (
 	"github.com/manymodes/manymodes/internal/engine/check"
 )
 
-// A survey is how EstimateLogZ works with a Radial kernel. A density of patches has modes at several
+// Stratified AIS is how EstimateLogZ works with a Radial kernel. A density of patches has modes at several
 // contrasts, and ordinary runs all fall into the one that is lowest early on the path, whatever its
 // mass in the end. Here each run keeps its radius, so each radius is weighed by runs of its own.
 
 const (
-	surveyTemperatures = 128
-	surveyLoss         = 0.25 // half the variance of the log weights at one radius that is aimed at
-	neighbours         = 11   // runs, in the order of their radii, through which a parabola is fitted
-	maxCorrection      = 3    // nats, by which that parabola may move a run's own estimate
+	stratifiedTemperatures = 128
+	stratifiedLoss         = 0.25 // half the variance of the log weights at one radius that is aimed at
+	neighbours             = 11   // runs, in the order of their radii, through which a parabola is fitted
+	maxCorrection          = 3    // nats, by which that parabola may move a run's own estimate
 
 	// The estimated density of the radius is noisy, so the base follows this power of it, and gives a
 	// share to all radii alike.
@@ -33,7 +33,7 @@ const (
 )
 
 // newShellPath starts from every radius alike.
-func newShellPath(ctx context.Context, m mover, axis []float64, near *mat.Dense, rows int) (p path, err error) {
+func newShellPath(ctx context.Context, m transition, axis []float64, near *mat.Dense, rows int) (p path, err error) {
 	if near != nil {
 		if err := check.Matrix("Near", near, m.Dim); err != nil {
 			return p, err
@@ -43,18 +43,18 @@ func newShellPath(ctx context.Context, m mover, axis []float64, near *mat.Dense,
 	if base.free < 2 {
 		return p, errors.New("a Radial kernel needs two or more dimensions besides its Axis to estimate log Z: leave the Kernel nil")
 	}
-	p = path{mover: m, base: base, logStep: whitenedLogStep(m.Dim)}
-	p.doubts, err = m.tailWarnings(ctx, make([]float64, m.Dim), rows)
+	p = path{transition: m, base: base, logStep: whitenedLogStep(m.Dim)}
+	p.diagnostics, err = m.tailWarnings(ctx, make([]float64, m.Dim), rows)
 	return p, err
 }
 
-// survey fits the base's radii to trial runs, and lengthens them until their weights are even enough. It
+// stratify fits the base's radii to trial runs, and lengthens them until their weights are even enough. It
 // returns its last runs if they have reached the wanted error by themselves.
-func (e *estimator) survey(ctx context.Context) (enough *passed, err error) {
+func (e *estimator) stratify(ctx context.Context) (enough *annealed, err error) {
 	e.betas = lingeringSchedule(e.Temperatures)
 	for round := 1; ; round++ {
 		temperatures, base := len(e.betas)-1, e.base.(*shells)
-		runs, err := e.block(ctx, fmt.Sprintf("Surveying %s with %d temperatures", e.Name, temperatures), e.betas, base.draw(e.rows, e.rng), 0)
+		runs, err := e.block(ctx, fmt.Sprintf("Stratified AIS on %s with %d temperatures", e.Name, temperatures), e.betas, base.draw(e.rows, e.rng), 0)
 		if err != nil {
 			return nil, err
 		}
@@ -68,7 +68,7 @@ func (e *estimator) survey(ctx context.Context) (enough *passed, err error) {
 		e.trials = append(e.trials, s.LogMean)
 		next, loss := base.refit(runs)
 		good := round > 1 && s.Effective >= goodEfficiency*float64(s.Runs)
-		longer := int(float64(temperatures) * max(min(float64(round), 2), min(loss/surveyLoss, 3)))
+		longer := int(float64(temperatures) * max(min(float64(round), 2), min(loss/stratifiedLoss, 3)))
 		if !good && !e.affords(2*longer) {
 			longer = 0
 		}
@@ -91,7 +91,7 @@ func lingeringSchedule(temperatures int) []float64 {
 
 // refit returns the base whose radii follow the runs' estimates of the target's. The loss is half the
 // variance of the log weights at one radius, where the target has mass.
-func (s *shells) refit(runs passed) (next *shells, loss float64) {
+func (s *shells) refit(runs annealed) (next *shells, loss float64) {
 	_, logRadii := s.coordinates(runs.end.position.Matrix())
 	order, estimates := make([]int, len(logRadii)), make([]float64, len(logRadii))
 	floats.Argsort(logRadii, order)
@@ -163,6 +163,6 @@ func (s *shells) edgeWarnings(samples *mat.Dense, weights []float64) []string {
 	if mass <= maxEdgeMass {
 		return nil
 	}
-	return []string{fmt.Sprintf("%.0f%% of the mass lies at the ends of the distances that were surveyed, %.2g to %.2g, so more may lie beyond: "+
+	return []string{fmt.Sprintf("%.0f%% of the mass lies at the ends of the distances that were covered, %.2g to %.2g, so more may lie beyond: "+
 		"set Near to points of every size", 100*mass, math.Exp(s.lowest), math.Exp(s.lowest+shellBins*s.width))}
 }

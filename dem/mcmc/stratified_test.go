@@ -31,7 +31,7 @@ func flatAndSharp(dim int) mcmc.Target {
 	}}
 }
 
-func TestASurveyWeighsModesOfEveryContrast(t *testing.T) {
+func TestAStratifiedAISWeighsModesOfEveryContrast(t *testing.T) {
 	const dim = 12
 	cfg := mcmc.Precision{Kernel: mcmc.Radial{Leapfrogs: 5}, Temperatures: 100, Near: mat.NewDense(1, dim, slices.Repeat([]float64{0.02}, dim))}
 	b := device.Must(mcmc.EstimateLogZ(devicetest.XLA(t), flatAndSharp(dim), cfg))
@@ -50,7 +50,7 @@ func TestASurveyWeighsModesOfEveryContrast(t *testing.T) {
 	}
 }
 
-func TestASurveyIsExactAboutAnyAxis(t *testing.T) {
+func TestAStratifiedAISIsExactAboutAnyAxis(t *testing.T) {
 	for _, axis := range [][]float64{nil, {-2, 1, 2}} {
 		cfg := mcmc.Precision{Kernel: mcmc.Radial{Leapfrogs: 3, Axis: axis}, Temperatures: 16, Error: 0.06}
 		b := device.Must(mcmc.EstimateLogZ(devicetest.Go(t), gaussian(0.5, 0.3, 1), cfg))
@@ -61,7 +61,7 @@ func TestASurveyIsExactAboutAnyAxis(t *testing.T) {
 	}
 }
 
-func TestASurveyWarnsOfMassBeyondItsReach(t *testing.T) {
+func TestAStratifiedAISWarnsOfMassBeyondItsReach(t *testing.T) {
 	cfg := mcmc.Precision{Kernel: mcmc.Radial{Leapfrogs: 1}, Temperatures: 2, Error: 0.2}
 	for _, deviation := range []float64{1e-4, 1e3} {
 		target := gaussian(deviation, deviation)
@@ -75,7 +75,7 @@ func TestASurveyWarnsOfMassBeyondItsReach(t *testing.T) {
 	}
 }
 
-func TestASurveyExplainsBadSettings(t *testing.T) {
+func TestAStratifiedAISExplainsBadSettings(t *testing.T) {
 	for want, cfg := range map[string]mcmc.Precision{
 		"Temperatures is -1": {Kernel: mcmc.Radial{}, Temperatures: -1},
 		"Axis has 3 numbers": {Kernel: mcmc.Radial{Axis: []float64{1, 0, 0}}},
