@@ -32,7 +32,8 @@ type execution struct {
 	result   map[string]any // the value of its last expression, by MIME type
 	payload  []any
 
-	isExpression bool // one of a request's user_expressions, which leaves the variables as they are
+	greetings    []wire.Message // under the kernel's lock: see greetAgain
+	isExpression bool           // one of a request's user_expressions, which leaves the variables as they are
 
 	Code         string            `json:"code"`
 	Silent       bool              `json:"silent"`

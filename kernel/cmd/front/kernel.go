@@ -66,6 +66,7 @@ func newKernel(life context.Context, end context.CancelCauseFunc, o options, soc
 	go k.executeAll()
 	go k.serve(k.Shell)
 	go k.serve(k.Control)
+	go k.greetAgain()
 	go func() {
 		for m := range k.Stdin.Messages {
 			k.takeInput(m)
@@ -132,6 +133,11 @@ func (k *kernel) serve(socket *wire.Socket) {
 			k.answer(socket, m, fixed(wire.Object{"restart": content["restart"] == true}))
 			k.end(nil)
 		case "kernel_info_request":
+			k.mu.Lock()
+			if x := k.running; x != nil {
+				x.greetings = append(x.greetings[max(0, len(x.greetings)-mostGreetings):], m)
+			}
+			k.mu.Unlock()
 			k.answer(socket, m, fixed(kernelInfo()))
 		case "comm_info_request":
 			k.answer(socket, m, fixed(wire.Object{"comms": wire.Object{}}))
@@ -140,6 +146,26 @@ func (k *kernel) serve(socket *wire.Socket) {
 		case "is_complete_request":
 			k.answer(socket, m, isComplete)
 		}
+	}
+}
+
+// mostGreetings is about how many clients may connect at once.
+const mostGreetings = 4
+
+// greetAgain repeats the statuses of the requests for information that have come during this cell, whenever a
+// client subscribes. Jupyter's server takes it that a busy kernel will answer late, and so lets a reloaded page
+// ask before it can hear. The page would never learn the kernel's status, and would show nothing.
+func (k *kernel) greetAgain() {
+	for range k.Subscribed {
+		k.mu.Lock()
+		if x := k.running; x != nil && len(x.greetings) > 0 {
+			for _, m := range x.greetings {
+				k.status(m, "busy")
+				k.status(m, "idle")
+			}
+			k.status(x.request, "busy")
+		}
+		k.mu.Unlock()
 	}
 }
 

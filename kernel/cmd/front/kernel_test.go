@@ -19,6 +19,7 @@ type client struct {
 	*testing.T
 	wire.Sockets
 	kernel           *kernel
+	connection       wire.Connection
 	replies, outputs chan wire.Message
 }
 
@@ -35,7 +36,18 @@ func connect(t *testing.T) *client {
 	k.store, err = newStore(dir, owner{})
 	must(t, err)
 	go k.serve(k.Shell)
-	c := &client{T: t, kernel: k, replies: make(chan wire.Message, 1000), outputs: make(chan wire.Message, 1000)}
+	go k.greetAgain()
+	c := dial(t, k, connection)
+	for len(c.outputs) == 0 { // What is published before the subscription arrives is lost.
+		c.reply(c.send("kernel_info_request", wire.Object{}))
+		time.Sleep(10 * time.Millisecond)
+	}
+	return c
+}
+
+func dial(t *testing.T, k *kernel, connection wire.Connection) *client {
+	var err error
+	c := &client{T: t, kernel: k, connection: connection, replies: make(chan wire.Message, 1000), outputs: make(chan wire.Message, 1000)}
 	c.Sockets, err = connection.Dial(t.Context())
 	must(t, err)
 	for socket, queue := range map[*wire.Socket]chan wire.Message{c.Shell: c.replies, c.IOPub: c.outputs} {
@@ -44,10 +56,6 @@ func connect(t *testing.T) *client {
 				queue <- m
 			}
 		}()
-	}
-	for len(c.outputs) == 0 { // What is published before the subscription arrives is lost.
-		c.reply(c.send("kernel_info_request", wire.Object{}))
-		time.Sleep(10 * time.Millisecond)
 	}
 	return c
 }
@@ -123,6 +131,20 @@ func TestOnlyAFailureThatIsSeenDropsTheQueue(t *testing.T) {
 		if reply["status"] != step.status || fmt.Sprint(reply["execution_count"]) != step.count || outputs != step.outputs {
 			t.Errorf("%v gave %v, and %s", step.request, reply, outputs)
 		}
+	}
+}
+
+func TestAClientThatSubscribesLateStillLearnsThatTheKernelIsBusy(t *testing.T) {
+	c, cell := connect(t), wire.New(wire.Message{}, "execute_request", wire.Object{})
+	c.kernel.mu.Lock()
+	c.kernel.running = c.kernel.newExecution(cell)
+	c.kernel.mu.Unlock()
+	greeting := c.send("kernel_info_request", wire.Object{})
+	c.published(greeting)
+	late := dial(t, c.kernel, c.connection)
+	late.published(greeting)
+	if _, content := late.next(late.outputs, cell.Header.ID); content["execution_state"] != "busy" {
+		t.Errorf("it hears %v", content)
 	}
 }
 

@@ -37,9 +37,9 @@
   }
 
   function connect(kernel, notebook) {
-    const link = { comm: kernel.createComm('manymodes.page'), since: 0, following: true, waiting: false, sent: '' };
+    const link = { comm: kernel.createComm('manymodes.page'), since: 0, following: true, asked: 0, sent: '' };
     link.comm.onMsg = ({ content: { data } }) => {
-      Object.assign(link, { since: data.version, following: link.following && data.busy, waiting: false });
+      Object.assign(link, { since: data.version, following: link.following && data.busy, asked: 0 });
       data.records.forEach(record => show(notebook, record));
     };
     link.comm.open().dispose(); // No reply will come.
@@ -56,9 +56,10 @@
     const link = links.get(kernel)?.comm.isDisposed === false ? links.get(kernel) : connect(kernel, panel.content);
     const cells = codeCells(panel.content).map(cell => ({ id: cell.id, source: cell.sharedModel.getSource() }));
     const text = JSON.stringify(cells);
-    if (!link.waiting && (link.following || text !== link.sent)) {
+    // An answer is lost if the connection drops, so none is awaited for long.
+    if (Date.now() - link.asked > 5000 && (link.following || text !== link.sent)) {
       link.comm.send({ page: { cells: text === link.sent ? null : cells, since: link.following ? link.since : null } }).dispose();
-      Object.assign(link, { sent: text, waiting: link.following });
+      Object.assign(link, { sent: text, asked: link.following ? Date.now() : 0 });
     }
   }
 

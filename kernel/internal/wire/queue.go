@@ -28,6 +28,10 @@ func init() {
 	}
 }
 
+// heardKey is that of a channel in a socket's context, which is told whenever the library has taken in
+// all that a peer has sent.
+type heardKey struct{}
+
 type queuedTransport struct{ transport.Transport }
 
 func (t queuedTransport) Listen(ctx context.Context, address string) (net.Listener, error) {
@@ -35,7 +39,8 @@ func (t queuedTransport) Listen(ctx context.Context, address string) (net.Listen
 	if err != nil {
 		return nil, err
 	}
-	l := &listener{inner, ctx, make(chan net.Conn)}
+	heard, _ := ctx.Value(heardKey{}).(chan struct{})
+	l := &listener{inner, ctx, make(chan net.Conn), heard}
 	context.AfterFunc(ctx, func() { _ = inner.Close() })
 	go func() {
 		for {
@@ -55,11 +60,12 @@ type listener struct {
 	net.Listener
 	ctx   context.Context
 	ready chan net.Conn
+	heard chan struct{}
 }
 
 // admit hands on a peer once it has begun its greeting.
 func (l *listener) admit(conn net.Conn) {
-	p := &peer{Conn: conn, in: bufio.NewReader(conn)}
+	p := &peer{Conn: conn, in: bufio.NewReader(conn), heard: l.heard}
 	if _, err := p.in.Peek(1); err == nil {
 		select {
 		case l.ready <- p:
@@ -82,7 +88,8 @@ func (l *listener) Accept() (net.Conn, error) {
 // A peer is a connection whose Write never waits.
 type peer struct {
 	net.Conn
-	in *bufio.Reader
+	in    *bufio.Reader
+	heard chan struct{}
 
 	mu      sync.Mutex
 	queue   []byte
@@ -93,7 +100,15 @@ type peer struct {
 // writers counts the peers that have something in their queue.
 var writers atomic.Int64
 
-func (p *peer) Read(b []byte) (int, error) { return p.in.Read(b) }
+func (p *peer) Read(b []byte) (int, error) {
+	if p.in.Buffered() == 0 {
+		select {
+		case p.heard <- struct{}{}:
+		default:
+		}
+	}
+	return p.in.Read(b)
+}
 
 func (p *peer) Write(b []byte) (int, error) {
 	p.mu.Lock()

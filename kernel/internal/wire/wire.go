@@ -153,7 +153,12 @@ func (s *Socket) Messages(yield func(Message) bool) {
 }
 
 // Sockets are one end of a connection.
-type Sockets struct{ Shell, Control, Stdin, IOPub *Socket }
+type Sockets struct {
+	Shell, Control, Stdin, IOPub *Socket
+
+	// Subscribed tells a kernel that a client may have begun to hear IOPub. It does so a few times for each.
+	Subscribed <-chan struct{}
+}
 
 // The library would log each client that leaves.
 var quiet = zmq4.WithLogger(log.New(io.Discard, "", 0))
@@ -166,7 +171,7 @@ func (c Connection) open(attach func(zmq4.Socket, string) error, shell, control,
 	}
 	seen := new(signatures)
 	signed := func(socket zmq4.Socket) *Socket { return &Socket{socket: socket, key: []byte(c.Key), seen: seen} }
-	return Sockets{signed(shell), signed(control), signed(stdin), signed(iopub)}, nil
+	return Sockets{Shell: signed(shell), Control: signed(control), Stdin: signed(stdin), IOPub: signed(iopub)}, nil
 }
 
 // Listen opens a kernel's end, and answers its heartbeat.
@@ -183,7 +188,11 @@ func (c Connection) Listen(ctx context.Context) (Sockets, error) {
 			}
 		}
 	}()
-	return c.open(zmq4.Socket.Listen, zmq4.NewRouter(ctx, quiet), zmq4.NewRouter(ctx, quiet), zmq4.NewRouter(ctx, quiet), zmq4.NewPub(ctx, quiet))
+	subscribed := make(chan struct{}, 1)
+	iopub := zmq4.NewPub(context.WithValue(ctx, heardKey{}, subscribed), quiet)
+	sockets, err := c.open(zmq4.Socket.Listen, zmq4.NewRouter(ctx, quiet), zmq4.NewRouter(ctx, quiet), zmq4.NewRouter(ctx, quiet), iopub)
+	sockets.Subscribed = subscribed
+	return sockets, err
 }
 
 // Dial opens a client's end. It waits for the kernel until ctx ends.
