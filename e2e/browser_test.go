@@ -87,10 +87,22 @@ func (p *page) open(name string, notebook []byte) {
 	p.awaitKernel()
 }
 
+// isConnected is JavaScript that asks the server whether a page has connected to the open notebook's kernel.
+const isConnected = `(() => {
+	const {baseUrl, token} = JSON.parse(document.getElementById('jupyter-config-data').textContent), request = new XMLHttpRequest();
+	request.open('GET', baseUrl + 'api/sessions', false);
+	request.setRequestHeader('Authorization', 'token ' + token);
+	request.send();
+	const name = document.querySelector('.lm-DockPanel-tabBar .lm-mod-current .lm-TabBar-tabLabel').textContent;
+	return JSON.parse(request.response).some(session => session.name === name && session.kernel.connections > 0);
+})()`
+
+// awaitKernel does not go by the toolbar alone. That names the kernel before there is one, and its indicator, which
+// is drawn apart, says idle while there is none. JupyterLab drops a cell that is run then, in silence.
 func (p *page) awaitKernel() {
 	p.t.Helper()
 	p.until(`document.querySelector('.jp-Toolbar-kernelName')?.textContent === 'Go (manymodes)' &&` +
-		` document.querySelector('.jp-Notebook-ExecutionIndicator[data-status=idle]') && !document.querySelector('#jupyterlab-splash')`)
+		` document.querySelector('.jp-Notebook-ExecutionIndicator[data-status=idle]') && !document.querySelector('#jupyterlab-splash') && ` + isConnected)
 }
 
 func cell(n int) string { return fmt.Sprintf(`.jp-Cell[data-windowed-list-index="%d"]`, n) }
@@ -103,7 +115,11 @@ func in(n int, selector string) string {
 func (p *page) edit(n int) {
 	p.t.Helper()
 	p.until(in(n, ".cm-content"))
-	p.clickAt(in(n, ".cm-line"), 0.02, 0.5) // The middle of a long cell may be out of sight.
+	// JupyterLab renders the cells above when it has time, so this one may move between the aim and the click.
+	waitFor(p.t, "the cursor to be in the cell", func() bool {
+		p.clickAt(in(n, ".cm-line"), 0.02, 0.5) // The middle of a long cell may be out of sight.
+		return p.until(fmt.Sprintf(`String(document.activeElement === document.querySelector('%s.jp-mod-active .cm-content'))`, cell(n))) == "true"
+	})
 }
 
 func (p *page) run(n int) {

@@ -52,8 +52,9 @@ func TestStoppingInTheBrowser(t *testing.T) {
 	installed := needSetUp(t)
 	p, dir := openBrowser(t), t.TempDir()
 	p.lab = startLab(t, installed.command(t, "lab", dir))
-	const plot, long, compiling = 4, 5, 7
-	p.open("stop.ipynb", notebookJSON(append(firstNotebook, endless, "!touch reached", slowToCompile())...))
+	const plot, long, compiling, asking, flood = 4, 5, 7, 8, 9
+	p.open("stop.ipynb", notebookJSON(append(firstNotebook, endless, "!touch reached", slowToCompile(),
+		"var n int\nfmt.Print(\"How many? \")\nfmt.Scan(&n)\nn * n", "for i := 0; ; i++ { fmt.Println(i) }")...))
 	p.menu("Run", "runmenu:run-all")
 	for n := range plot {
 		p.finished(n+1, n+1)
@@ -69,6 +70,16 @@ func TestStoppingInTheBrowser(t *testing.T) {
 	p.until(outputOf(compiling) + ".includes('begun')")
 	p.do(chromedp.Sleep(time.Second))
 	p.stop(compiling, "stop-compiling")
+
+	p.run(asking)
+	p.until("document.activeElement === " + in(asking, ".jp-Stdin-input"))
+	p.screenshot("asking")
+	p.do(chromedp.KeyEvent("12" + kb.Enter))
+	p.until(outputOf(asking) + ".includes('144')")
+
+	p.run(flood)
+	p.until(in(flood, ".jp-OutputArea") + ".textContent.includes('are left out')")
+	p.stop(flood, "stop-flood")
 }
 
 func TestReloadingInTheBrowser(t *testing.T) {

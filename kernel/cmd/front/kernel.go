@@ -154,7 +154,7 @@ const mostGreetings = 4
 
 // greetAgain repeats the statuses of the requests for information that have come during this cell, whenever a
 // client subscribes. Jupyter's server takes it that a busy kernel will answer late, and so lets a reloaded page
-// ask before it can hear. The page would never learn the kernel's status, and would show nothing.
+// ask before it can hear. The page would miss the end of its request, and the kernel's status.
 func (k *kernel) greetAgain() {
 	for range k.Subscribed {
 		k.mu.Lock()
