@@ -114,10 +114,8 @@ func (a app) buildPool(ctx context.Context, plan sweep.Plan) (program string, er
 	if err != nil {
 		return "", err
 	}
-	goRoot, _ := install.GoFolders()
-	program = filepath.Join(env.Home(), "tools", "pool-"+step.Key(install.Module))
-	return program, step.Run(step.Command(ctx, []string{"GOWORK=off"}, filepath.Join(goRoot, "bin", "go"),
-		"build", "-C", install.Module, "-buildvcs=false", "-o", program, "./kernel/cmd/pool"))
+	program, _, err = install.Program(ctx, "pool")
+	return program, err
 }
 
 func poolWith(ctx context.Context, program string, files []string) (pooled learn.Estimate, err error) {

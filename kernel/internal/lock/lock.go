@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"path/filepath"
 	"sync"
 	"syscall"
 	"time"
@@ -29,12 +30,24 @@ var systemLock = (*flock.Flock).TryLock
 func Try(name string) (release func(), err error) {
 	file := flock.New(name)
 	switch locked, err := systemLock(file); {
-	case errors.Is(err, errors.ErrUnsupported), errors.Is(err, syscall.ENOLCK):
+	case isUnsupported(err):
 		return lease(name + ".holder")
 	case !locked:
 		return nil, err
 	}
 	return func() { _ = file.Close() }, nil
+}
+
+func isUnsupported(err error) bool {
+	return errors.Is(err, errors.ErrUnsupported) || errors.Is(err, syscall.ENOLCK)
+}
+
+// Lacking reports whether a folder's disk is known to have no locks.
+func Lacking(dir string) bool {
+	file := flock.New(filepath.Join(dir, ".lock"))
+	defer file.Close() //nolint:errcheck // It was only a test.
+	_, err := systemLock(file)
+	return isUnsupported(err)
 }
 
 // Wait is Try, until it has the lock.

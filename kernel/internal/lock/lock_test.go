@@ -26,6 +26,9 @@ func TestOneHoldsItAtATimeOnAnyDisk(t *testing.T) {
 			refuseLocks(t, cause)
 		}
 		name := filepath.Join(t.TempDir(), "lock")
+		if Lacking(filepath.Dir(name)) != (cause != nil) {
+			t.Errorf("with %v, the disk is misjudged", cause)
+		}
 		release, err := Try(name)
 		if second, _ := Try(name); err != nil || release == nil || second != nil {
 			t.Fatalf("with %v: %v, or not exactly one holder", cause, err)

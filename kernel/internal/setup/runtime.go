@@ -16,7 +16,7 @@ func (in *Install) checkRuntime(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	key := step.Key(in.kernelKey, in.goEnv.GOVERSION, in.goFlags(string(linker)), os.Getenv("GOEXPERIMENT"))
+	key := step.Key(in.kernelKey, in.goEnv.GOVERSION, string(linker), in.goEnv.GOFLAGS, os.Getenv("GOEXPERIMENT"))
 	dir := filepath.Join(in.home, "tools", "keepcheck-"+key)
 	return step.Ensure(ctx, in.progress, "Checking that variables can be kept", dir, key, func() error {
 		if err := step.Run(in.goCommand(ctx, in.Module, "build", prelude.NoDWARF, "-ldflags="+string(linker), "-o", dir+"/keepcheck", "./kernel/cmd/keepcheck")); err != nil {

@@ -121,7 +121,7 @@ func (in *Install) goTool() string { return in.goEnv.GOROOT + "/bin/go" }
 // goFlags keeps the user's own flags, but for those that would break a cell: -mod and -modfile
 // clash with its workspace, and -trimpath hides the sources by which the model cache is keyed.
 func (in *Install) goFlags(linker string) string {
-	return strings.Join(append(in.usersGoFlags(), "-buildvcs=false", "'-ldflags="+linker+"'"), " ")
+	return strings.Join(slices.Concat(in.usersGoFlags(), in.overlayFlags(), []string{"-buildvcs=false", "'-ldflags=" + linker + "'"}), " ")
 }
 
 func (in *Install) usersGoFlags() (flags []string) {
