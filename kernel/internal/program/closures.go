@@ -150,7 +150,7 @@ func (d *draft) canName(t types.Type) bool {
 	return ok && !slices.ContainsFunc(parts, func(part types.Type) bool { return !d.canName(part) })
 }
 
-// moveLiterals names the function literals under a node, but for those that are called where they stand.
+// moveLiterals names the function literals under a node, but for those that are only called.
 // outer is the innermost one around the node that has been named, or nil.
 func (p *plan) moveLiterals(root ast.Node, outer *closure, imports importSet) {
 	called := map[ast.Node]bool{}
@@ -158,6 +158,10 @@ func (p *plan) moveLiterals(root ast.Node, outer *closure, imports importSet) {
 		switch node := node.(type) {
 		case *ast.CallExpr:
 			called[node.Fun] = true
+		case *ast.AssignStmt:
+			if name, ok := node.Lhs[0].(*ast.Ident); ok && len(node.Lhs) == 1 && p.isOnlyCalled(root, name, node.Rhs[0]) {
+				called[node.Rhs[0]] = true
+			}
 		case *ast.Ident:
 			if with := outer.reference(p.info.Uses[node], imports); with != "" {
 				p.rename(node, with)
@@ -175,6 +179,26 @@ func (p *plan) moveLiterals(root ast.Node, outer *closure, imports importSet) {
 		}
 		return true
 	})
+}
+
+// isOnlyCalled reports whether a name declares a local function that no value can hold. Left as it is, it can be inlined.
+func (p *plan) isOnlyCalled(root ast.Node, name *ast.Ident, value ast.Expr) bool {
+	v := p.info.Defs[name]
+	_, only := value.(*ast.FuncLit)
+	if !only || v == nil || p.globals[v] != "" {
+		return false
+	}
+	ast.PreorderStack(root, nil, func(node ast.Node, stack []ast.Node) bool {
+		if use, ok := node.(*ast.Ident); ok && p.info.Uses[use] == v {
+			call, _ := stack[len(stack)-1].(*ast.CallExpr)
+			only = only && call != nil && call.Fun == use && !slices.ContainsFunc(stack, func(around ast.Node) bool {
+				_, isLiteral := around.(*ast.FuncLit)
+				return isLiteral && !within(around, name.Pos())
+			})
+		}
+		return only
+	})
+	return only
 }
 
 // reference returns how a closure's method reaches an object, or nothing if it has not captured it.

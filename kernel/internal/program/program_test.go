@@ -80,6 +80,13 @@ func TestAProgramHoldsOnlyWhatItsCellReaches(t *testing.T) {
 	}
 }
 
+func TestOnlyAClosureThatMayBeKeptIsRewritten(t *testing.T) {
+	p := compose(t, "func f(k int) func() int { step := func() { k += 11 }; step(); held := func() int { return k + 22 }; return func() int { return held() } }\ng := f(1)")
+	if source := string(p.Source()); !strings.Contains(source, "k += 11") || strings.Contains(source, "k + 22") {
+		t.Error(source)
+	}
+}
+
 func TestEveryCellOfTheCourseBecomesAValidProgram(t *testing.T) {
 	files, _ := filepath.Glob("../../../notebooks/*.ipynb")
 	if len(files) == 0 {
