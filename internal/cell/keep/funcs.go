@@ -107,14 +107,15 @@ func (r *rules) funcName(record unsafe.Pointer) (name string, receiver reflect.T
 		return "main." + name, reflect.TypeOf(r.code.Captures[name]), nil
 	}
 	name = libraryName(entry)
+	file, _ := funcAt(entry).FileLine(entry) // A library's literal takes the name of the function that it is inlined into.
 	switch spelling, _, isBound := BoundMethod(name); {
 	case strings.Contains(name, "["):
 		return "", nil, cannotKeep("an instance of a generic function")
 	case isBound && len(allTypes()[spelling]) == 1:
 		return name, allTypes()[spelling][0], nil
-	case strings.HasPrefix(name, "main."):
+	case strings.HasPrefix(name, "main.") && path.Base(file) == "main.go":
 		return "", nil, cannotKeep("a closure that uses a type which a later cell could not name")
-	case isBound, isClosure(record) && !loadedFuncs[record]:
+	case isBound, strings.HasPrefix(name, "main."), isClosure(record) && !loadedFuncs[record]:
 		return "", nil, cannotKeep("a closure that a library made")
 	}
 	return name, nil, nil
