@@ -32,14 +32,14 @@ type limiter struct {
 	publish func(kind string, content json.RawMessage)
 
 	mu sync.Mutex
-	tally
+	usage
 	due   time.Time                  // when the updates so far would be done, at their pace
 	held  map[string]json.RawMessage // the latest update of each display
 	timer *time.Timer
 }
 
-// A tally is what has come since the output was last cleared.
-type tally struct {
+// A usage is what has come since the output was last cleared.
+type usage struct {
 	text, lines, displays, displayBytes int
 	linesOut, displaysOut               int
 	tails                               map[string]string // by stream; nil until the text is too long
@@ -85,7 +85,7 @@ func (l *limiter) pass(kind string, content json.RawMessage) {
 		}
 		l.due = l.due.Add(updateEvery)
 	case "clear_output":
-		l.tally, l.held = tally{}, nil
+		l.usage, l.held = usage{}, nil
 	}
 	l.publish(kind, content)
 }
