@@ -40,6 +40,7 @@ var handles = map[string]string{
 	"reflect.rtype": "a reflect.Type", "internal/abi.Type": "a reflect.Value",
 	"hash/maphash.Seed": "a maphash.Seed", "log/slog.Value": "a slog.Value",
 	"github.com/gomlx/gomlx/pkg/core/graph.Graph": "a computation graph",
+	"github.com/gomlx/go-xla/pkg/pjrt.Client":     "an open backend", "github.com/gomlx/go-xla/pkg/pjrt.Buffer": "an array on the device",
 }
 
 // A shape is what is worked out once for each type.
