@@ -51,24 +51,34 @@ func parseWorkloads(t *testing.T, printed string) (all []workload) {
 	return all
 }
 
-// prepareCalls returns a function that runs testdata/calls as a plain program and as a cell, and compares their bits.
-func prepareCalls(t *testing.T, in installation, s *session) func(size int) (plain, warm []workload) {
-	program := filepath.Join(t.TempDir(), "calls")
-	finish(t, exec.Command("go", "build", "-ldflags=-s -w", "-o", program, "./testdata/calls"), 0)
+// runCalls runs testdata/calls as a plain program and as a cell, which take turns, and compares their bits.
+func runCalls(t *testing.T, in installation, s *session, rounds int) (plain, warm []workload) {
+	dir := t.TempDir()
+	finish(t, exec.Command("go", "build", "-ldflags=-s -w", "-o", dir+"/calls", "./testdata/calls"), 0)
 	_, source, _ := strings.Cut(readFile(t, "testdata/calls/calls.go"), "package main")
 	source, _, _ = strings.Cut(source, "func main")
 	s.runs(source)
-	return func(size int) (plain, warm []workload) {
-		cmd := exec.Command(program, fmt.Sprint(size))
-		cmd.Env = append(os.Environ(), "GOMLX_NO_AUTO_INSTALL=1", "GOMLX_BACKEND="+in.Backend, "PJRT_PLUGIN_LIBRARY_PATH="+filepath.Dir(in.Plugin))
-		plain, warm = parseWorkloads(t, finish(t, cmd, 0)), parseWorkloads(t, s.runs(fmt.Sprintf("workloads(%d)", size)))
-		for i := range plain {
-			if plain[i].digest != warm[i].digest {
-				t.Errorf("%s gives other bits in a cell than in a plain program", plain[i].name)
-			}
-		}
-		return plain, warm
+	for _, name := range []string{"/plain", "/warm"} {
+		must(t, syscall.Mkfifo(dir+name, 0o600))
+		pipe, err := os.OpenFile(dir+name, os.O_RDWR, 0) // This keeps a turn that is passed before the other has started.
+		must(t, err)
+		defer pipe.Close() //nolint:errcheck // Scratch.
 	}
+	must(t, os.WriteFile(dir+"/plain", []byte{0}, 0))
+	cmd := exec.CommandContext(t.Context(), dir+"/calls", fmt.Sprint(rounds), dir+"/plain", dir+"/warm")
+	var printed strings.Builder
+	cmd.Env = append(os.Environ(), "GOMLX_NO_AUTO_INSTALL=1", "GOMLX_BACKEND="+in.Backend, "PJRT_PLUGIN_LIBRARY_PATH="+filepath.Dir(in.Plugin))
+	cmd.Stdout, cmd.Stderr = &printed, os.Stderr
+	must(t, cmd.Start())
+	warm = parseWorkloads(t, s.runs(fmt.Sprintf("measure(%d, %q, %q)", rounds, dir+"/warm", dir+"/plain")))
+	must(t, cmd.Wait())
+	plain = parseWorkloads(t, printed.String())
+	for i := range plain {
+		if plain[i].digest != warm[i].digest {
+			t.Errorf("%s gives other bits in a cell than in a plain program", plain[i].name)
+		}
+	}
+	return plain, warm
 }
 
 func testSameBits(t *testing.T, in installation, s *session) {
@@ -78,11 +88,12 @@ func testSameBits(t *testing.T, in installation, s *session) {
 		return len(files)
 	}
 	s.runs("%env XLA_FLAGS=--xla_dump_to=" + dump)
-	prepareCalls(t, in, s)(0)
+	runCalls(t, in, s, 1)
 	first := compiled()
-	s.runs(`workloads(0)
+	s.runs(`measure(1)
 fmt.Println("XLA is in the cell:", strings.Contains(string(nb.Must(os.ReadFile("/proc/self/maps"))), "plugin.so"))`, "XLA is in the cell: false")
-	if first < 3 || compiled() != first {
+	s.runs(`onDevice := nb.Must(graph.ExecOnce(nb.Must(compute.Backend()), graph.Square, 3.0))`, "an array on the device")
+	if first++; first < 3 || compiled() != first {
 		t.Errorf("the first cell compiled %d programs, and the second %d", first, compiled()-first)
 	}
 }

@@ -33,8 +33,8 @@ func median(values []float64) float64 { return slices.Sorted(slices.Values(value
 // the last of its kind, so that it is compiled and linked.
 const (
 	plotCell  = "d := data.SetA.Draw(3000, #)\n" + `fig.New("", "x", "y").Points("", fig.Col(d.X, 0), fig.Col(%s, 0))`
-	trainCell = `model := nb.Must(sfnn.Fit(nb.Context(), sfnn.Config{Hidden: []int{32, 32, 32, 32}, Stochastic: []int{0, 8, 8, 0},
-	Samples: 30, Batch: 100, Steps: 200, Seed: #}, data.SetA.Draw(3000, 1)))`
+	trainCell = `model := nb.Must(sfnn.Fit(nb.Context(), sfnn.Paper(sfnn.Config{Hidden: []int{32, 32, 32, 32}, Stochastic: []int{0, 8, 8, 0},
+	Samples: 30, Batch: 100, Steps: 200, Seed: #}), data.SetA.Draw(3000, 1)))`
 	graphCell = `nb.Must(compute.Eval(nb.Context(), func(in []*graph.Node) []*graph.Node {
 	return []*graph.Node{graph.ReduceAllSum(graph.Square(in[0]))}
 }, mat.NewDense(1, 2, []float64{3, #})))[0].At(0, 0)`
@@ -121,24 +121,21 @@ func timeCells(t *testing.T, in installation, plan any) (seconds map[string]map[
 func TestCallLatency(t *testing.T) {
 	in, dir := needIdleMachine(t), t.TempDir()
 	writeNotebook(t, dir, "calls", "1")
-	both := prepareCalls(t, in, openSession(t, startLab(t, in.command(t, "lab", dir)), "calls.ipynb"))
+	const rounds = 15
+	plains, warms := runCalls(t, in, openSession(t, startLab(t, in.command(t, "lab", dir)), "calls.ipynb"), rounds)
 	limits := map[string]float64{"lesson-7": 1.2, "small-training": 1.05, "large-training": 1.05}
-	const rounds, size = 9, 6
-	var plains, warms [][]workload
-	for range rounds {
-		plain, warm := both(size)
-		plains, warms = append(plains, plain), append(warms, warm)
-	}
-	table := "| Workload | Plain, s | In a cell, s | Ratio |\n| --- | --- | --- | --- |\n"
-	for i, w := range plains[0] {
+	table := "| A step of | Plain, ms | In a cell, ms | Ratio, and its quartiles |\n| --- | --- | --- | --- |\n"
+	for first := 0; first < len(plains); first += rounds {
 		var plain, warm, ratios []float64
-		for round := range rounds {
-			plain, warm = append(plain, plains[round][i].seconds), append(warm, warms[round][i].seconds)
-			ratios = append(ratios, warm[round]/plain[round])
+		for i := first; i < first+rounds; i++ {
+			plain, warm = append(plain, 1e3*plains[i].seconds), append(warm, 1e3*warms[i].seconds)
+			ratios = append(ratios, warms[i].seconds/plains[i].seconds)
 		}
-		table += fmt.Sprintf("| %s | %.2f | %.2f | %.2f (%.2f to %.2f) |\n", w.name, median(plain), median(warm), median(ratios), slices.Min(ratios), slices.Max(ratios))
-		if limit, ok := limits[w.name]; ok && median(ratios) > limit {
-			t.Errorf("%s: over its limit of %v", w.name, limit)
+		slices.Sort(ratios)
+		name := plains[first].name
+		table += fmt.Sprintf("| %s | %.3g | %.3g | %.2f (%.2f to %.2f) |\n", name, median(plain), median(warm), median(ratios), ratios[rounds/4], ratios[3*rounds/4])
+		if limit, ok := limits[name]; ok && median(ratios) > limit {
+			t.Errorf("%s: over its limit of %v", name, limit)
 		}
 	}
 	t.Log("\n" + table)

@@ -1,5 +1,5 @@
 // Calls does the same work as a plain program and, without its first and last lines, in a cell. It prints
-// each workload's name, its seconds without compilation, and a digest of its result's bits.
+// each workload's name, the seconds of a step, and a digest of its result's bits.
 package main
 
 import (
@@ -15,6 +15,7 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/manymodes/manymodes/compute"
+	"github.com/manymodes/manymodes/internal/engine/device"
 	"github.com/manymodes/manymodes/learn"
 	"github.com/manymodes/manymodes/nb"
 	"github.com/manymodes/manymodes/nb/data"
@@ -22,16 +23,17 @@ import (
 	"github.com/manymodes/manymodes/sfnn"
 )
 
-func report(name string, seconds float64, result any) {
-	fmt.Printf("workload %s %.5f %x\n", name, seconds, sha256.Sum256(fmt.Appendf(nil, "%b", result)))
-}
+// A workload returns the seconds of one of its steps.
+type workload func() (seconds float64, result any)
 
-func repeat(name string, count int, call func(t int) any) {
-	result, start := call(0), time.Now()
-	for t := range count {
-		result = call(t + 1)
+func loop(count int, call func(t int) any) workload {
+	return func() (float64, any) {
+		result, start := call(0), time.Now()
+		for t := range count {
+			result = call(t + 1)
+		}
+		return time.Since(start).Seconds() / float64(count), result
 	}
-	report(name, time.Since(start).Seconds(), result)
 }
 
 func filled(rows, columns int) *mat.Dense {
@@ -63,39 +65,58 @@ func contrastiveStep(in []*Node) []*Node {
 	return []*Node{Sub(θ, MulScalar(Gradient(loss, θ)[0], 1.5)), v}
 }
 
-// train times a fit from its first report after compilation.
-func train(name string, cfg sfnn.Config, pairs learn.Pairs) {
-	var start time.Time
-	var first int
-	ctx := learn.WithProgress(context.Background(), func(p learn.Progress) {
-		if first == 0 {
-			start, first = time.Now(), p.Done
-		}
-	})
-	model := nb.Must(sfnn.Fit(ctx, cfg, pairs))
-	report(name, time.Since(start).Seconds()*float64(cfg.Steps)/float64(max(1, cfg.Steps-first)), model.Curves()[0].Values)
+// training returns a workload that times a fit from its first report after compilation.
+func training(cfg sfnn.Config, pairs learn.Pairs) workload {
+	ctx, _ := device.SharePrograms(context.Background()) // Else each round of the plain program would compile.
+	return func() (float64, any) {
+		var start time.Time
+		var first int
+		model := nb.Must(sfnn.Fit(learn.WithProgress(ctx, func(p learn.Progress) {
+			if first == 0 {
+				start, first = time.Now(), p.Done
+			}
+		}), sfnn.Paper(cfg), pairs))
+		return time.Since(start).Seconds() / float64(max(1, cfg.Steps-first)), model.Curves()[0].Values
+	}
 }
 
-// workloads takes about a tenth of a second for each, times size. At size 0 it leaves out the large ones.
-func workloads(size int) {
+// measure runs each workload for some rounds, at a tiny size if there is only one. With two named pipes,
+// it takes turns with another program: it reads a byte before each round, and writes one after.
+func measure(rounds int, pipes ...string) {
+	size := func(full int) int { return map[bool]int{true: 5, false: full}[rounds == 1] }
+	var turns []*os.File
+	for _, pipe := range pipes {
+		turns = append(turns, nb.Must(os.OpenFile(pipe, os.O_RDWR, 0)))
+	}
+	run := func(name string, w workload) {
+		for range rounds {
+			if turns != nil {
+				nb.Must(turns[0].Read(make([]byte, 1)))
+			}
+			seconds, result := w()
+			fmt.Printf("workload %s %g %x\n", name, seconds, sha256.Sum256(fmt.Appendf(nil, "%b", result)))
+			if turns != nil {
+				nb.Must(turns[1].Write(make([]byte, 1)))
+			}
+		}
+	}
 	ctx := context.Background()
 	update, state, moons := compute.Compile(contrastiveStep), []*mat.Dense{filled(12, 12), filled(300, 2)}, data.Moons.Draw(2000, 1)
-	repeat("lesson-7", 5+100*size, func(t int) any {
+	run("lesson-7", loop(size(200), func(t int) any {
 		state = nb.Must(update.Call(ctx, state[0], state[1], moons, compute.Seed(uint64(t))))
 		return state[0].RawMatrix().Data
-	})
-	train("small-training", sfnn.Config{Hidden: []int{32, 32, 32, 32}, Stochastic: []int{0, 8, 8, 0}, Samples: 30, Batch: 100, Steps: 5 + 150*size},
-		data.SetA.Draw(3000, 1))
-
+	}))
+	run("small-training", training(sfnn.Config{Hidden: []int{32, 32, 32, 32}, Stochastic: []int{0, 8, 8, 0}, Samples: 30, Batch: 100, Steps: size(1000)},
+		data.SetA.Draw(3000, 1)))
 	own := nb.Must(NewExec(nb.Must(backends.New()), func(x *Node) *Node { return Tanh(x) }))
-	repeat("own-tiny-call", 5+2000*size, func(t int) any { return nb.Must(own.Exec1([]float64{0.5, 1 / float64(t+1)})).Value() })
-	if size == 0 {
+	run("tiny-call", loop(size(2000), func(t int) any { return nb.Must(own.Exec1([]float64{0.5, 1 / float64(t+1)})).Value() }))
+	if rounds == 1 {
 		return
 	}
-	train("large-training", sfnn.Config{Hidden: []int{128, 128, 128, 128}, Stochastic: []int{0, 32, 32, 0}, Samples: 50, Batch: 100, Steps: 10 * size},
-		learn.Pairs{X: filled(200, 2304), Y: filled(200, 2304)})
-	double, large := compute.Compile(func(in []*Node) []*Node { return []*Node{MulScalar(in[0], 2)} }), filled(5000, 5000)
-	repeat("100-MB-each-way", 1+size/5, func(int) any { return nb.Must(double.Call(ctx, large))[0].RawRowView(4999)[:9] })
+	run("large-training", training(sfnn.Config{Hidden: []int{128, 128, 128, 128}, Stochastic: []int{0, 32, 32, 0}, Samples: 50, Batch: 100, Steps: 20},
+		learn.Pairs{X: filled(200, 2304), Y: filled(200, 2304)}))
+	double, large := compute.Compile(func(in []*Node) []*Node { return []*Node{MulScalar(in[0], 2)} }), filled(5000, 2000)
+	run("40-MB-each-way", loop(1, func(int) any { return nb.Must(double.Call(ctx, large))[0].RawRowView(4999)[:9] }))
 }
 
-func main() { workloads(nb.Must(strconv.Atoi(os.Args[1]))) }
+func main() { measure(nb.Must(strconv.Atoi(os.Args[1])), os.Args[2:]...) }

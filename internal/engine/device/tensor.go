@@ -3,7 +3,6 @@ package device
 import (
 	"context"
 	"fmt"
-	"sync"
 
 	"github.com/gomlx/gomlx/pkg/core/dtypes"
 	"github.com/gomlx/gomlx/pkg/core/shapes"
@@ -17,14 +16,14 @@ type Tensor = *tensors.Tensor
 
 // Resident keeps a model's parameters on each device between calls. They are freed with the
 // model, by the collector. The zero value works.
-type Resident struct{ byDevice sync.Map }
+type Resident struct{ byDevice table }
 
 // Tensors returns the arrays on the context's device. They must be the same at every call.
 func (r *Resident) Tensors(ctx context.Context, arrays []array.Array) []Tensor {
 	d, _ := find(ctx) // With no device, the program that takes the tensors reports why.
-	held, ok := r.byDevice.Load(d)
+	held, ok := r.byDevice.get().Load(d)
 	if !ok {
-		held, _ = r.byDevice.LoadOrStore(d, Put(arrays...))
+		held, _ = r.byDevice.get().LoadOrStore(d, Put(arrays...))
 	}
 	return held.([]Tensor)
 }

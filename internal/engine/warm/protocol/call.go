@@ -5,6 +5,8 @@ import (
 	"encoding/binary"
 	"os"
 	"slices"
+	"syscall"
+	"time"
 )
 
 // A Call is all that a cell needs done in one round trip, in the order of its fields. The cell chooses
@@ -173,14 +175,19 @@ type Line struct {
 	Socket  *os.File
 	out     *bufio.Writer
 	scratch []byte
+	brisk   bool // The last message came within spinFor.
 }
+
+// spinFor is how long a line watches for a message that it expects soon, before it sleeps. Waking a
+// core costs several times as much as a small call.
+const spinFor = time.Millisecond
 
 // lineBuffer is large enough that most messages take one system call.
 const lineBuffer = 128 << 10
 
 // NewLine wraps a socket.
 func NewLine(socket *os.File) *Line {
-	return &Line{bufio.NewReaderSize(socket, lineBuffer), socket, bufio.NewWriterSize(socket, lineBuffer), make([]byte, lineBuffer)}
+	return &Line{bufio.NewReaderSize(socket, lineBuffer), socket, bufio.NewWriterSize(socket, lineBuffer), make([]byte, lineBuffer), false}
 }
 
 // Send writes a message, and then each payload from where it lies.
@@ -197,8 +204,20 @@ func (l *Line) Send(m Message, payloads ...[]byte) error {
 
 // Receive reads a message.
 func (l *Line) Receive(m Message) error {
+	start := time.Now()
+	if l.brisk && l.Buffered() == 0 {
+		_ = with(l.Socket, func(fd int) error { // The read below meets any error again.
+			for time.Since(start) < spinFor {
+				if _, _, err := syscall.Recvfrom(fd, l.scratch[:1], syscall.MSG_PEEK|syscall.MSG_DONTWAIT); err != syscall.EAGAIN {
+					break
+				}
+				yield()
+			}
+			return nil
+		})
+	}
 	body, err := readFrame(l, l.scratch)
-	if err == nil {
+	if l.brisk = time.Since(start) < spinFor && canYield; err == nil {
 		m.code(&coder{true, body})
 	}
 	return err

@@ -73,6 +73,7 @@ func start(opening protocol.Opening, open Opener) (s *server, facts protocol.Ans
 			return nil, facts, fmt.Errorf("%s: %w", name, err)
 		}
 	}
+	hoardHeap()
 	s = &server{cells: map[int]*cell{}}
 	if s.client, s.onHost, err = open(opening.Plugin, options); err != nil {
 		return nil, facts, err

@@ -1,0 +1,7 @@
+//go:build !linux
+
+package protocol
+
+const canYield = false
+
+func yield() {}
