@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"syscall"
 
 	"github.com/manymodes/manymodes/internal/env"
 )
@@ -18,42 +19,38 @@ const FlagsVar = "XLA_FLAGS"
 // CUDAFlags returns FlagsVar for a CUDA plugin, given by its real path: the user's own flags, after
 // those of ours that VetFlags has seen this very file accept.
 func CUDAFlags(plugin string) string {
-	own, flags := os.Getenv(FlagsVar), []string(nil)
-	for _, f := range wantedFlags(plugin) {
-		if verdict, _ := os.ReadFile(f.record); string(verdict) == accepted && !strings.Contains(own, "--"+f.name) {
-			flags = append(flags, f.String())
-		}
-	}
-	return strings.TrimSpace(strings.Join(append(flags, own), " "))
+	own := os.Getenv(FlagsVar)
+	flags := slices.DeleteFunc(wantedFlags(plugin), func(f flag) bool { return f.verdict() != accepted || strings.Contains(own, "--"+f.name) })
+	return strings.TrimSpace(join(flags) + " " + own)
 }
 
 // VetFlags finds which of our flags a plugin accepts, unless that is known. try computes in another
 // process, with the flags that it is given. The error is that of a plugin that fails whatever its flags.
 func VetFlags(plugin string, try func(flags string) error) error {
-	unknown := slices.DeleteFunc(wantedFlags(plugin), func(f flag) bool {
-		_, err := os.Stat(f.record)
-		return err == nil
-	})
+	unknown := slices.DeleteFunc(wantedFlags(plugin), func(f flag) bool { return f.verdict() != "" })
 	// Where nothing can be noted, no flag is passed.
 	if len(unknown) == 0 || os.MkdirAll(filepath.Join(filepath.Dir(unknown[0].record), "tuning"), 0o755) != nil {
 		return nil
 	}
 	var refused []flag
-	for {
-		var flags []string
-		for _, f := range unknown {
-			flags = append(flags, f.String())
-		}
-		err := try(strings.Join(flags, " "))
+	for works := false; ; {
+		err := try(join(unknown))
 		if err == nil {
 			break
 		}
-		// XLA names the flags that it does not know. Failing that, the last is the least needed.
+		// XLA names the flags that it does not know.
 		culprit := slices.IndexFunc(unknown, func(f flag) bool { return strings.Contains(err.Error(), "--"+f.name) })
-		if len(unknown) == 0 {
+		switch {
+		case len(unknown) == 0:
 			return err
-		} else if culprit < 0 {
-			culprit = len(unknown) - 1
+		case culprit < 0 && !works: // The flags get a second chance, since the card may only have been busy.
+			if err := try(""); err != nil {
+				return err
+			}
+			works = true
+			continue
+		case culprit < 0:
+			culprit = len(unknown) - 1 // It is the least needed.
 		}
 		refused = append(refused, unknown[culprit])
 		unknown = slices.Delete(unknown, culprit, culprit+1)
@@ -73,8 +70,28 @@ func note(flags []flag, verdict string) (err error) {
 
 type flag struct{ name, value, record string }
 
-func (f flag) String() string {
-	return fmt.Sprintf(`--%s="%s"`, f.name, strings.NewReplacer(`\`, `\\`, `"`, `\"`).Replace(f.value))
+func (f flag) verdict() string {
+	verdict, _ := os.ReadFile(f.record) // Then there is none.
+	return string(verdict)
+}
+
+func join(flags []flag) string {
+	words := make([]string, len(flags))
+	for i, f := range flags {
+		words[i] = fmt.Sprintf(`--%s="%s"`, f.name, strings.NewReplacer(`\`, `\\`, `"`, `\"`).Replace(f.value))
+	}
+	return strings.Join(words, " ")
+}
+
+// cacheRoot is the home, unless that is another user's or is read-only, as in an image.
+func cacheRoot() string {
+	const write = 2
+	if err := syscall.Access(env.Home(), write); err != nil && !errors.Is(err, os.ErrNotExist) {
+		if own, err := os.UserCacheDir(); err == nil {
+			return filepath.Join(own, "manymodes")
+		}
+	}
+	return env.Home()
 }
 
 // wantedFlags are the two that JAX sets: where NVIDIA's compiler is, and where to keep tuning results.
@@ -85,7 +102,7 @@ func wantedFlags(plugin string) (flags []flag) {
 		return nil
 	}
 	key := sha256.Sum256(fmt.Append(nil, plugin, info.Size(), info.ModTime().Unix()))
-	dir := filepath.Join(env.Home(), "gpu-cache", fmt.Sprintf("%x", key[:6]))
+	dir := filepath.Join(cacheRoot(), "gpu-cache", fmt.Sprintf("%x", key[:6]))
 	add := func(name, value string) { flags = append(flags, flag{name, value, filepath.Join(dir, name)}) }
 	if found := beside(plugin, "nvvm/libdevice"); len(found) > 0 {
 		add("xla_gpu_cuda_data_dir", filepath.Dir(filepath.Dir(found[0])))

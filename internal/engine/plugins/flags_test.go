@@ -30,6 +30,11 @@ func TestOnlyFlagsThatWereSeenToWorkArePassed(t *testing.T) {
 			return nil
 		}
 	}
+	failures := []error{errors.New("out of memory")}
+	failOnce := func() error {
+		defer func() { failures = nil }()
+		return errors.Join(failures...)
+	}
 	for _, c := range []struct {
 		name  string
 		try   func(flags string) error
@@ -39,6 +44,7 @@ func TestOnlyFlagsThatWereSeenToWorkArePassed(t *testing.T) {
 		{"all are known", refusing("none", ""), []string{dataDir, tuning}, false},
 		{"one was dropped", refusing(dataDir, "Unknown flag in XLA_FLAGS: "+dataDir+"=x"), []string{tuning}, false},
 		{"one crashes it", refusing(tuning, "SIGSEGV"), []string{dataDir}, false},
+		{"the card was busy once", func(string) error { return failOnce() }, []string{dataDir, tuning}, false},
 		{"it never works", refusing("", "No visible GPU devices"), nil, true},
 	} {
 		t.Run(c.name, func(t *testing.T) {
