@@ -58,7 +58,7 @@ FROM base AS cuda
 # The CUDA plugin brings NVIDIA's libraries with it, so the host needs only the driver and the
 # container toolkit. Use cuda12 for a driver older than 580.
 ARG CUDA=cuda13
-RUN go run -C /opt/manymodes/src -buildvcs=false ./docker/cuda "${CUDA}" /opt/manymodes/.local/lib/go-xla \
+RUN go run -C /opt/manymodes/src -buildvcs=false ./kernel/cmd/device download "${CUDA}" /opt/manymodes/.local/lib/go-xla \
  && cd / \
  && manymodes setup --register /opt/manymodes/jupyter/share/jupyter
 ENV NVIDIA_VISIBLE_DEVICES=all NVIDIA_DRIVER_CAPABILITIES=compute,utility
