@@ -37,8 +37,8 @@ static int too_small(const char* call, size_t ours, PJRT_Error* error) {
   if (!error) return 0;
   PJRT_Error_Message_Args args = {.struct_size = PJRT_Error_Message_Args_STRUCT_SIZE, .error = error};
   api->PJRT_Error_Message(&args);
-  const char* expected = strstr(strndup(args.message, args.message_size), "expected ");
-  size_t needed = expected ? strtoul(expected + strlen("expected "), NULL, 10) : 0;
+  const char* expected = strstr(strndup(args.message, args.message_size), "size: expected ");
+  size_t needed = expected ? strtoul(expected + strlen("size: expected "), NULL, 10) : 0;
   if (needed > ours) printf("%s needs arguments of %zu bytes, and go-xla passes %zu\n", call, needed, ours);
   told += needed > 0;
   return needed > ours;

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"go/ast"
 	"go/types"
-	"slices"
 	"strings"
 
 	"golang.org/x/tools/go/packages"
@@ -62,14 +61,20 @@ func nameOf(declaration ast.Decl, line int) string {
 }
 
 // addsOperations looks for a call of one of GoMLX's functions that returns a node, other than an input.
-func addsOperations(info *types.Info, declaration ast.Decl) bool {
-	return slices.ContainsFunc(slices.Collect(ast.Preorder(declaration)), func(n ast.Node) bool {
+// What is built only for its fingerprint never runs.
+func addsOperations(info *types.Info, declaration ast.Decl) (found bool) {
+	ast.Inspect(declaration, func(n ast.Node) bool {
 		call, ok := n.(*ast.CallExpr)
 		if !ok {
-			return false
+			return true
 		}
 		callee := typeutil.StaticCallee(info, call)
-		return callee != nil && callee.Pkg() != nil && callee.Pkg().Path() == graphPackage && callee.Signature().Recv() == nil &&
-			callee.Name() != "Parameter" && strings.Contains(info.TypeOf(call).String(), graphPackage+".Node")
+		if callee == nil || callee.Pkg() == nil {
+			return true
+		}
+		found = found || (callee.Pkg().Path() == graphPackage && callee.Signature().Recv() == nil &&
+			callee.Name() != "Parameter" && strings.Contains(info.TypeOf(call).String(), graphPackage+".Node"))
+		return callee.FullName() != module+"internal/engine/device.Fingerprint"
 	})
+	return found
 }

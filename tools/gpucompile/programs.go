@@ -21,7 +21,7 @@ type program struct {
 
 	file      string
 	functions []string // the builders that those lines are in
-	workload  bool     // It has a real size, at which XLA chooses other kernels.
+	source    string
 	chosenFor string
 }
 
@@ -34,8 +34,14 @@ func (p *program) through(text string) bool {
 
 // collect returns the programs in dir, and first runs the tests if it has none.
 func collect(dir string, packages []string, builders []builder) (programs []*program, err error) {
+	scratch, err := os.MkdirTemp("", "manymodes-results-")
+	if err != nil {
+		return nil, err
+	}
+	defer os.RemoveAll(scratch) //nolint:errcheck // Scratch.
 	for source, args := range map[string][]string{
-		"tests":     append([]string{"./bench"}, packages...),
+		"tests":     packages,
+		"families":  {"./bench", "-run=KeepTheCPUsResults", "-keep=" + scratch},
 		"workloads": {"./bench", "-run=^$", "-bench=Workload", "-benchtime=1x"},
 	} {
 		folder, err := filepath.Abs(filepath.Join(dir, source))
@@ -47,7 +53,7 @@ func collect(dir string, packages []string, builders []builder) (programs []*pro
 		}
 		files, _ := os.ReadDir(folder) // With none, every builder is unreached.
 		for _, file := range files {
-			p := &program{file: filepath.Join(dir, source, file.Name()), workload: source == "workloads"}
+			p := &program{file: filepath.Join(dir, source, file.Name()), source: source}
 			content, err := os.ReadFile(p.file)
 			if err = cmp.Or(err, json.Unmarshal(content, p)); err != nil {
 				return nil, fmt.Errorf("%s: %w", p.file, err)
@@ -56,6 +62,7 @@ func collect(dir string, packages []string, builders []builder) (programs []*pro
 			programs = append(programs, p)
 		}
 	}
+	slices.SortFunc(programs, func(a, b *program) int { return strings.Compare(a.file, b.file) })
 	return programs, nil
 }
 
@@ -108,7 +115,7 @@ func cover(programs []*program, builders []builder) (chosen []*program, unreache
 		}
 	}
 	for _, p := range programs {
-		if p.workload {
+		if p.source == "workloads" { // They have real sizes, at which XLA chooses other kernels.
 			take(p)
 		}
 	}

@@ -78,15 +78,15 @@ func From(ctx context.Context) *Device { return Must(find(ctx)) }
 
 // recorder is set only under the build tag gpucompile.
 var recorder interface {
-	device() (*Device, error)
+	replace(chosen *Device) (*Device, error)
 	watch(g *graph.Graph) (built func())
 }
 
 func find(ctx context.Context) (*Device, error) {
+	d, ok := ctx.Value(deviceKey{}).(*Device)
 	if recorder != nil {
-		return recorder.device()
-	}
-	if d, ok := ctx.Value(deviceKey{}).(*Device); ok {
+		return recorder.replace(d)
+	} else if ok {
 		return d, nil
 	}
 	return Default()

@@ -13,6 +13,7 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/gomlx/gomlx/backends/xla"
 	"github.com/gomlx/gomlx/pkg/core/graph"
 	"github.com/pkg/errors"
 
@@ -33,7 +34,15 @@ var pretendedGPU = sync.OnceValues(func() (*Device, error) {
 	return d, err
 })
 
-func (folder) device() (*Device, error) { return pretendedGPU() }
+// replace spares a test's own wrapper of XLA, through which that test reads the programs.
+func (folder) replace(chosen *Device) (*Device, error) {
+	if chosen != nil && chosen.Name() == xla.BackendName {
+		if _, plain := chosen.Backend.(*xla.Backend); !plain {
+			return chosen, nil
+		}
+	}
+	return pretendedGPU()
+}
 
 func (f folder) watch(g *graph.Graph) (built func()) {
 	g.SetTraced(true)
