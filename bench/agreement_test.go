@@ -13,50 +13,35 @@ import (
 
 	"github.com/manymodes/manymodes/internal/engine/device"
 	"github.com/manymodes/manymodes/internal/engine/device/devicetest"
-	"github.com/manymodes/manymodes/internal/engine/plugins"
 )
 
 var (
 	otherDevice = flag.String("device", "", "a backend on which to compare every family of graph with XLA on the CPU")
-	kept        = flag.String("keep", "", "a folder that keeps each backend's results, so that the two can run on different machines")
-	opened      = map[string]*device.Device{}
+	kept        = flag.String("keep", "", "a folder for the CPU's results, so that the two can run on different machines")
 )
 
-// on returns the family's results on a backend, from the folder if they are kept there.
-func (f family) on(t *testing.T, backend string) (r results) {
-	file := filepath.Join(*kept, plugins.Kind(backend), f.name+".json")
-	if text, err := os.ReadFile(file); *kept != "" && err == nil && json.Unmarshal(text, &r) == nil {
-		return r
+func (f family) file() string { return filepath.Join(*kept, f.name+".json") }
+
+func TestKeepTheCPUsResults(t *testing.T) {
+	if *kept == "" {
+		t.Skip("needs -keep")
 	}
-	if opened[backend] == nil {
-		d, err := device.Open(backend)
-		if err != nil {
-			t.Fatalf("%s cannot be opened; docs/gpu.md says how to get a plugin: %v", backend, err)
-		}
-		opened[backend] = d
-	}
-	if r = f.run(device.With(t.Context(), opened[backend])); *kept != "" {
-		if err := errors.Join(os.MkdirAll(filepath.Dir(file), 0o755), os.WriteFile(file, device.Must(json.Marshal(r)), 0o644)); err != nil {
+	ctx := devicetest.XLA(t)
+	for _, f := range families() {
+		if err := errors.Join(os.MkdirAll(*kept, 0o755), os.WriteFile(f.file(), device.Must(json.Marshal(f.run(ctx))), 0o644)); err != nil {
 			t.Fatal(err)
 		}
 	}
-	return r
 }
 
-// The GPU's half of the comparison, for a machine that has no plugin for its CPU.
-func TestDeviceAlone(t *testing.T) {
-	if *kept == "" || plugins.Kind(*otherDevice) != "cuda" {
-		t.Skip("needs -keep, and CUDA as -device")
+func (f family) onTheCPU(t *testing.T) (r results) {
+	if *kept == "" {
+		return f.run(devicetest.XLA(t))
 	}
-	for _, f := range families() {
-		t.Run(f.name, func(t *testing.T) {
-			for name, values := range f.on(t, *otherDevice) {
-				if len(values) == 0 {
-					t.Errorf("%s is empty", name)
-				}
-			}
-		})
+	if err := json.Unmarshal(device.Must(os.ReadFile(f.file())), &r); err != nil {
+		t.Fatal(err)
 	}
+	return r
 }
 
 // Without -device, the quick families are compared on GoMLX's go backend.
@@ -64,18 +49,21 @@ func TestDeviceAgreesWithTheCPU(t *testing.T) {
 	if testing.Short() {
 		t.Skip("compiles many graphs")
 	}
-	devicetest.XLA(t)
 	other := cmp.Or(*otherDevice, "go")
-	if *kept != "" && plugins.Kind(other) != "cuda" {
-		t.Fatal("-keep needs CUDA as -device")
+	d, err := device.Open(other)
+	if err != nil {
+		t.Fatalf("%s cannot be opened; docs/gpu.md says how to get a plugin: %v", other, err)
 	}
 	for _, f := range families() {
 		if !f.quick && *otherDevice == "" {
 			continue
 		}
 		t.Run(f.name, func(t *testing.T) {
-			want := f.on(t, "xla:cpu")
-			for name, got := range f.on(t, other) {
+			want := f.onTheCPU(t)
+			for name, got := range f.run(device.With(t.Context(), d)) {
+				if len(got) != len(want[name]) || len(got) == 0 {
+					t.Fatalf("%s has %d values, and %d on the CPU", name, len(got), len(want[name]))
+				}
 				gaps := make([]float64, len(got))
 				for i := range got {
 					gaps[i] = math.Abs(got[i]-want[name][i]) / max(1, math.Abs(want[name][i]))

@@ -11,6 +11,7 @@ import (
 
 	"github.com/manymodes/manymodes/compute"
 	"github.com/manymodes/manymodes/dem"
+	dembaseline "github.com/manymodes/manymodes/dem/baseline"
 	"github.com/manymodes/manymodes/dem/mcmc"
 	"github.com/manymodes/manymodes/dem/restore"
 	"github.com/manymodes/manymodes/internal/engine/device"
@@ -38,8 +39,6 @@ type family struct {
 	run       func(ctx context.Context) results
 
 	quick bool // runs in every test
-	tf32  bool // opts into TF32
-	chees bool // learns the length of its trajectories, which therefore have no known trip count
 }
 
 func families() []family {
@@ -49,29 +48,63 @@ func families() []family {
 		{name: "Parzen", tolerance: rounding, run: parzen, quick: true},
 		{name: "samplers", tolerance: coinFlip, run: sample},
 		{name: "modes by tempering", tolerance: coinFlip, run: temper},
-		{name: "modes by ChEES", tolerance: coinFlip, run: learnLengths, chees: true},
+		{name: "modes by ChEES", tolerance: coinFlip, run: learnLengths},
 		{name: "modes of an RBM", tolerance: coinFlip, run: annealRBM},
 		{name: "restoring", tolerance: coinFlip, run: restorePicture},
 		{name: "MDN", tolerance: coinFlip, run: scoreMDN},
+		{name: "flow", tolerance: coinFlip, run: scoreFlow},
+		{name: "SFNN of a table", tolerance: coinFlip, run: scoreTable},
+		{name: "radial kernel", tolerance: coinFlip, run: sampleRadially},
+		{name: "DEM with a contrast term", tolerance: coinFlip, run: freeEnergy(dem.Config{Contrast: &dem.Contrast{}})},
+		{name: "Student's t and SVM", tolerance: coinFlip, run: scoreDEMsBaselines},
 		{name: "C-GRBM", tolerance: coinFlip, run: scoreCGRBM},
 		{name: "classifiers", tolerance: coinFlip, run: classify},
 		{name: "own loss", tolerance: rounding, run: ownLoss(learn.Optimizer{ClipNorm: 1, Warmup: 5, CustomSchedule: "[1,0]"})},
-		{name: "own loss in TF32", tolerance: coinFlip, run: ownLoss(learn.Optimizer{TF32: true}), tf32: true},
+		{name: "own loss in TF32", tolerance: coinFlip, run: ownLoss(learn.Optimizer{TF32: true})},
 	}
-	for _, estimator := range []sfnn.Estimator{sfnn.EM, sfnn.VIMCO, sfnn.StraightThrough, sfnn.Gumbel, sfnn.WakeSleep, sfnn.Exact} {
+	for _, estimator := range []sfnn.Estimator{sfnn.EM, sfnn.VIMCO, sfnn.StraightThrough, sfnn.Gumbel, sfnn.WakeSleep, sfnn.Exact, sfnn.Variational} {
 		all = append(all, family{name: fmt.Sprint("SFNN by ", estimator), tolerance: coinFlip, run: func(ctx context.Context) results {
 			return results{"learning curve": smallSFNN(ctx, estimator, trainingSteps).Curves()[0].Values}
 		}})
 	}
-	for _, cfg := range []dem.Config{{Family: dem.SPoT}, {Family: dem.Sigmoid}, {Family: dem.CRBM}, {Family: dem.MCRBM}, {Family: dem.MLP},
+	for _, cfg := range []dem.Config{{Family: dem.SPoT}, {Family: dem.Sigmoid}, {Family: dem.CRBM}, {Family: dem.MCRBM}, {Family: dem.MLP}, {Family: dem.Normalized},
 		{Family: dem.Conv, Shape: learn.Shape{Height: 4, Width: 4}}, {Objective: dem.ScoreMatching}, {Objective: dem.DenoisingScoreMatching}} {
-		cfg.Steps, cfg.Batch, cfg.Hidden, cfg.Optimizer.Rate = trainingSteps, 64, []int{16}, 1e-4
-		all = append(all, family{name: fmt.Sprintf("DEM %v with objective %d", cfg.Family, cfg.Objective), tolerance: coinFlip, run: func(ctx context.Context) results {
-			points := normal(3, 200, 16)
-			return results{"free energy": device.Must(device.Must(dem.Fit(ctx, cfg, points)).FreeEnergy(ctx, points))}
-		}})
+		all = append(all, family{name: fmt.Sprintf("DEM %v with objective %d", cfg.Family, cfg.Objective), tolerance: coinFlip, run: freeEnergy(cfg)})
 	}
 	return all
+}
+
+// freeEnergy trains with no stopping, at which rounding could choose another step.
+func freeEnergy(cfg dem.Config) func(context.Context) results {
+	cfg.Steps, cfg.Batch, cfg.Hidden, cfg.Optimizer.Rate = trainingSteps, 64, []int{16}, 1e-4
+	return func(ctx context.Context) results {
+		points := normal(3, 200, 16)
+		return results{"free energy": device.Must(device.Must(dem.Fit(ctx, dem.Paper(cfg), points)).FreeEnergy(ctx, points))}
+	}
+}
+
+func scoreFlow(ctx context.Context) results {
+	pairs := noise(50, 2)
+	flow := device.Must(baseline.FitFlow(ctx, baseline.FlowConfig{Hidden: []int{8}, Steps: trainingSteps, Optimizer: learn.Optimizer{Rate: 1e-4}}, pairs))
+	return results{"likelihood": device.Must(flow.LogLikelihood(ctx, pairs)).Cases, "samples": flat(device.Must(flow.Sample(ctx, pairs.X, 1)))}
+}
+
+func scoreTable(ctx context.Context) results {
+	pairs := noise(200, 2)
+	net := device.Must(sfnn.Fit(ctx, sfnn.Config{Steps: trainingSteps, Optimizer: learn.Optimizer{Rate: 1e-4}}, pairs))
+	return results{"likelihood": device.Must(net.LogLikelihood(ctx, pairs, sfnn.Inference{})).Cases}
+}
+
+func sampleRadially(ctx context.Context) results {
+	how := mcmc.HMC{Kernel: mcmc.Radial{Leapfrogs: 5, Rescalings: 1}, Chains: 512, Warmup: 100}
+	return results{"variance": meanSquare(device.Must(mcmc.Sample(ctx, twoWells, how)).Samples)}
+}
+
+func scoreDEMsBaselines(ctx context.Context) results {
+	data := threeClasses()
+	student := device.Must(dembaseline.FitStudentT(ctx, dembaseline.StudentTConfig{}, data.X))
+	svm := device.Must(dembaseline.FitSVM(ctx, dembaseline.SVMConfig{}, data))
+	return results{"likelihood": device.Must(student.LogLikelihood(ctx, data.X)).Cases, "scores": flat(device.Must(svm.Scores(data.X)))}
 }
 
 func flat(m *mat.Dense) []float64 { return mat.DenseCopyOf(m).RawMatrix().Data }
@@ -186,11 +219,16 @@ func scoreCGRBM(ctx context.Context) results {
 	}
 }
 
-func classify(ctx context.Context) results {
+func threeClasses() learn.Labelled {
 	data := learn.Labelled{X: normal(1, 100, 16)}
 	for i := range 100 {
 		data.Labels = append(data.Labels, i%3)
 	}
+	return data
+}
+
+func classify(ctx context.Context) results {
+	data := threeClasses()
 	plain := device.Must(baseline.FitClassifier(ctx, baseline.ClassifierConfig{Steps: trainingSteps}, data))
 	hybrid := device.Must(dem.FitClassifier(ctx, dem.ClassifierConfig{Model: dem.Config{Hidden: []int{16}, Steps: 1}, Alphas: []float64{0.25},
 		Steps: trainingSteps, Optimizer: learn.Optimizer{Rate: 1e-4}}, data))

@@ -23,6 +23,8 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/manymodes/manymodes/internal/cell"
+	"github.com/manymodes/manymodes/internal/engine/warm"
+	"github.com/manymodes/manymodes/internal/engine/warm/protocol"
 	"github.com/manymodes/manymodes/internal/env"
 	"github.com/manymodes/manymodes/internal/results"
 )
@@ -57,41 +59,67 @@ func run(notebooks map[string]Notebook) error {
 	scale := pflag.String("scale", "quick", "smoke, quick or paper")
 	data := pflag.String("data", "", "the folder of full data sets, as an absolute path")
 	params := pflag.StringToString("set", nil, "a parameter, as name=value")
+	device := pflag.String("device", "", "the program that holds XLA, for a bundle that was built with -warm")
+	repeat := pflag.Int("repeat", 1, "run the notebook this often with one such process, and no cached model")
 	pflag.Parse()
 	name := pflag.Arg(0)
-	d, err := parse([]byte(notebooks[name].Source))
-	if err != nil || *out == "" || pflag.NArg() != 1 {
+	if notebooks[name].Cells == nil || *out == "" || pflag.NArg() != 1 || *repeat < 1 {
 		return fmt.Errorf("give --out and one of %s", strings.Join(slices.Sorted(maps.Keys(notebooks)), ", "))
 	}
+	program, err := filepath.Abs(*device) // It starts in the cells' folder.
+	j := job{name, *out, *scale, *data, *params, *repeat > 1, warm.NewKeeper(program, "serve")}
+	defer j.keeper.Close()
+	for i := 0; i < *repeat && err == nil; i++ {
+		err = j.run(notebooks[name])
+	}
+	return err
+}
+
+// A job is what the flags ask for.
+type job struct {
+	name, out, scale, data string
+	params                 map[string]string
+	afresh                 bool
+	keeper                 *warm.Keeper
+}
+
+func (j job) run(notebook Notebook) error {
+	d, err := parse([]byte(notebook.Source))
+	if err != nil {
+		return err
+	}
 	scratch, err := os.MkdirTemp("", "manymodes-")
-	if err = errors.Join(err, os.MkdirAll(*out, 0o755)); err != nil {
+	if err = errors.Join(err, os.MkdirAll(j.out, 0o755)); err != nil {
 		return err
 	}
 	defer func() { _ = os.RemoveAll(scratch) }()
-	given, _ := json.Marshal(params) // Strings always encode.
+	given, _ := json.Marshal(j.params) // Strings always encode.
 	records, start := filepath.Join(scratch, "records"), time.Now()
-	failure := execute(name, *out, scratch, &transcript{document: d},
-		env.ScaleVar+"="+*scale, env.DataVar+"="+*data, env.ParamsVar+"="+string(given), env.ResultsVar+"="+records)
-	entries, err := results.ReadRecords(name, records)
-	status := results.Run{Name: name, OK: failure == nil, Seconds: math.Round(time.Since(start).Seconds()*10) / 10, Params: *params}
+	vars := []string{env.ScaleVar + "=" + j.scale, env.DataVar + "=" + j.data, env.ParamsVar + "=" + string(given), env.ResultsVar + "=" + records}
+	if j.afresh {
+		vars = append(vars, env.CacheVar+"="+filepath.Join(scratch, "cache"))
+	}
+	failure := j.execute(scratch, &transcript{document: d}, vars)
+	entries, err := results.ReadRecords(j.name, records)
+	status := results.Run{Name: j.name, OK: failure == nil, Seconds: math.Round(time.Since(start).Seconds()*10) / 10, Params: j.params}
 	if failure != nil {
 		status.Error = failure.Error()
 	}
-	report := results.Report{Backend: backend(), Scale: *scale, Notebooks: []results.Run{status}, Results: entries}
-	return errors.Join(failure, err, results.Save(filepath.Join(*out, name+".ipynb"), d.whole), results.Save(filepath.Join(*out, "results.json"), report))
+	report := results.Report{Backend: backend(), Scale: j.scale, Notebooks: []results.Run{status}, Results: entries}
+	return errors.Join(failure, err, results.Save(filepath.Join(j.out, j.name+".ipynb"), d.whole), results.Save(filepath.Join(j.out, "results.json"), report))
 }
 
-// execute runs the cells in dir, and prints the text of what they show.
-func execute(name, dir, scratch string, t *transcript, vars ...string) error {
+// execute runs the cells, and prints the text of what they show.
+func (j job) execute(scratch string, t *transcript, vars []string) error {
 	self, err := os.Executable()
 	if err != nil {
 		return err
 	}
-	ends, err := syscall.Socketpair(syscall.AF_UNIX, syscall.SOCK_STREAM, 0)
+	ours, theirs, err := protocol.Pair()
 	if err != nil {
 		return err
 	}
-	ours, theirs := os.NewFile(uintptr(ends[0]), "cells"), os.NewFile(uintptr(ends[1]), "kernel")
+	defer protocol.Close(ours)
 	// A cell waits after each display, so all that it has printed before is in this file by then.
 	printed, err := os.Create(filepath.Join(scratch, "printed"))
 	if err != nil {
@@ -104,13 +132,20 @@ func execute(name, dir, scratch string, t *transcript, vars ...string) error {
 	}
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
-	cells := exec.CommandContext(ctx, self, name)
-	cells.Dir, cells.Env = dir, slices.Concat(os.Environ(), vars, []string{cell.LineVar + "=3"})
+	cells := exec.CommandContext(ctx, self, j.name)
+	cells.Dir, cells.Env = j.out, slices.Concat(os.Environ(), vars, []string{cell.LineVar + "=3"})
 	cells.Stdout, cells.Stderr, cells.ExtraFiles = printed, os.Stderr, []*os.File{theirs}
 	cells.Cancel, cells.WaitDelay = func() error { return cells.Process.Signal(os.Interrupt) }, 2*time.Second
-	if err := errors.Join(cells.Start(), theirs.Close()); err != nil {
+	guest, err := j.keeper.Start(cells)
+	if err = errors.Join(err, theirs.Close()); err != nil {
 		return err
 	}
+	defer func(start time.Time) {
+		if usage := guest.End()(); usage.Compilations > 0 {
+			fmt.Printf("The run took %.1f s. The device's process has made %d compilations, and holds %d buffers.\n",
+				time.Since(start).Seconds(), usage.Compilations, usage.Buffers)
+		}
+	}(time.Now())
 	ended := make(chan error)
 	go func() { ended <- cells.Wait() }()
 	var failure error

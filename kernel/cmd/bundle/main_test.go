@@ -32,7 +32,7 @@ func TestABundleRunsCellsAsTheKernelDoes(t *testing.T) {
 	if err := os.WriteFile(notebook, content, 0o644); err != nil {
 		t.Fatal(err)
 	}
-	if err := bundle(t.Context(), module, target, []string{notebook}); err != nil {
+	if err := bundle(t.Context(), module, target, []string{notebook}, false); err != nil {
 		t.Fatal(err)
 	}
 	t.Setenv("MANYMODES_CACHE", t.TempDir())
