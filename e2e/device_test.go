@@ -164,7 +164,7 @@ func testDeviceEndings(t *testing.T, _ installation, s *session) {
 	}{
 		{longCall, "Interrupted", interrupt},
 		{longCompilation, "Interrupted", interrupt},
-		{longCall, "may mean that it ran out of memory", func(device int) { must(t, syscall.Kill(device, syscall.SIGKILL)) }},
+		{longCall, "line 6: the device's process has ended: it was killed, which may mean that it ran out of memory", func(device int) { must(t, syscall.Kill(device, syscall.SIGKILL)) }},
 		{longCall, "SIGABRT", func(device int) { must(t, syscall.Kill(device, syscall.SIGABRT)) }},
 	} {
 		device, running := deviceOf(t, kernel), s.start(c.code)

@@ -57,7 +57,7 @@ func run(c compiler, dir, only string) (err error) {
 	fmt.Printf("%d functions build graphs. Of the %d programs that the tests and the workloads made, %d cover them.\n", len(builders), len(all), len(chosen))
 	_, uncompared := cover(slices.DeleteFunc(slices.Clone(all), func(p *program) bool { return p.source != "families" }), builders)
 	fmt.Printf("The families that a card compares with the CPU reach %d of them.\n", len(builders)-len(uncompared))
-	chosen = slices.DeleteFunc(chosen, func(p *program) bool { return !slices.ContainsFunc(p.functions, wanted.MatchString) })
+	chosen = slices.DeleteFunc(chosen, func(p *program) bool { return only != "" && !slices.ContainsFunc(p.functions, wanted.MatchString) })
 	if len(chosen) == 0 {
 		return fmt.Errorf("no function matches %s", only)
 	}

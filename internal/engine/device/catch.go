@@ -34,15 +34,30 @@ func asError(cause any) error {
 	case runtime.Error:
 		return fmt.Errorf("%w\n\n%s", cause, debug.Stack())
 	case error:
-		return cause
+		return plainest(cause)
 	}
 	return fmt.Errorf("%v", cause)
 }
 
-// A buildError is a failure of a Func itself, which GoMLX's account of the call would only obscure.
+// A wholeError would only be obscured by GoMLX's account of the call in which it arose.
+type wholeError interface {
+	error
+	NeedsNoContext()
+}
+
+func plainest(err error) error {
+	if whole, ok := errors.AsType[wholeError](err); ok {
+		return whole
+	}
+	return err
+}
+
+// A buildError is a failure of a Func itself.
 type buildError struct{ error }
 
 func (e buildError) Unwrap() error { return e.error }
+
+func (buildError) NeedsNoContext() {}
 
 // buildGraph calls build. An error that arose under a line of the user's names that line.
 func buildGraph(build Func, inputs []*graph.Node) (outputs []*graph.Node, err error) {

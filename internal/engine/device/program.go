@@ -2,7 +2,6 @@ package device
 
 import (
 	"context"
-	"errors"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -94,10 +93,7 @@ func (p *Program) Run(inputs ...Tensor) (outputs []Tensor, err error) {
 		}
 	}
 	outputs, err = execute(exec, args)
-	if failure, ok := errors.AsType[buildError](err); ok {
-		return nil, failure.error
-	}
-	return outputs, err
+	return outputs, plainest(err)
 }
 
 // abandoned holds the error of each executor that has panicked. GoMLX then never marks its compilation

@@ -142,7 +142,7 @@ func (p *process) dismiss(cell int) (usage protocol.Usage) {
 }
 
 func lost(p *process) error {
-	return fmt.Errorf("the device's process has ended: %w\nThe notebook's variables are unharmed, and the next cell starts another process", p.whyEnded())
+	return fmt.Errorf("the device's process has ended: %w\n(The notebook's variables are unharmed, and the next cell starts another process.)", p.whyEnded())
 }
 
 // complaints passes a process's standard error to the kernel's log, and keeps the end of it.

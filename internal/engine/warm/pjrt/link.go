@@ -44,10 +44,18 @@ func knock(k protocol.Knock) (answer protocol.Answer, files []*os.File, err erro
 	case err != nil:
 		return answer, nil, fmt.Errorf("the kernel does not answer: %w", err)
 	case answer.Error != "":
-		return answer, nil, errors.New(answer.Error)
+		return answer, nil, kernelsError(answer.Error)
 	}
 	return answer, files, nil
 }
+
+// A kernelsError is about the device's process as a whole.
+type kernelsError string
+
+func (e kernelsError) Error() string { return string(e) }
+
+// NeedsNoContext lets a caller drop what GoMLX has wrapped around the error.
+func (kernelsError) NeedsNoContext() {}
 
 // newIDs returns the first of count ids.
 func newIDs(count int) int { return int(lastID.Add(int64(count))) - count + 1 }
