@@ -22,9 +22,9 @@ type Program struct {
 	donated int // how many of the first inputs a run uses up
 
 	exec     *graph.Exec
-	pool     *pool    // nil unless programs are shared
-	borrowed sync.Map // the pool's *graph.Exec for each set of input shapes
-	err      error    // why the program cannot run
+	pool     pool  // nil unless programs are shared
+	borrowed table // the pool's *graph.Exec for each set of input shapes
+	err      error // why the program cannot run
 }
 
 var compilations atomic.Int64
@@ -147,18 +147,6 @@ func Eval(ctx context.Context, build Func, inputs ...array.Array) ([]array.Array
 // Programs keeps a model's compiled graphs, so that its methods compile once. The zero value works.
 type Programs struct{ byName table }
 
-// A table is a sync.Map whose type is hidden. Go compiles all of that type's generic code again in
-// each program that can see it inside a variable, which would cost a cell with a model 0.1 s.
-type table struct {
-	once    sync.Once
-	entries any
-}
-
-func (t *table) get() *sync.Map {
-	t.once.Do(func() { t.entries = new(sync.Map) })
-	return t.entries.(*sync.Map)
-}
-
 // Get returns the program of that name, compiling build if it is new. The name must tell apart
 // all that build depends on, other than the shapes of its inputs.
 func (ps *Programs) Get(ctx context.Context, name string, build Func) *Program {
@@ -170,19 +158,12 @@ func (ps *Programs) Get(ctx context.Context, name string, build Func) *Program {
 	if err != nil {
 		return &Program{err: err}
 	}
-	k := key{d, name}
-	p, ok := ps.byName.get().Load(k)
-	if !ok {
-		p, _ = ps.byName.get().LoadOrStore(k, Compile(ctx, build))
-	}
-	return p.(*Program)
+	return ps.byName.get(key{d, name}, func() any { return Compile(ctx, build) }).(*Program)
 }
 
 // Close frees the programs. A later Get compiles again.
 func (ps *Programs) Close() {
-	for key := range ps.byName.get().Range {
-		if p, ok := ps.byName.get().LoadAndDelete(key); ok {
-			p.(*Program).Close()
-		}
+	for _, p := range ps.byName.empty() {
+		p.(*Program).Close()
 	}
 }

@@ -12,7 +12,9 @@ import (
 )
 
 // A pool holds a *graph.Exec for each poolKey.
-type pool = sync.Map
+type pool interface {
+	LoadOrStore(key, value any) (actual any, loaded bool)
+}
 
 type poolKey struct {
 	fingerprint string
@@ -31,18 +33,21 @@ func SharePrograms(ctx context.Context) (shared context.Context, release func())
 	if Sharing(ctx) {
 		return ctx, func() {}
 	}
-	p := new(pool)
+	p := new(sync.Map)
 	return context.WithValue(ctx, sharingKey{}, p), p.Clear
 }
 
 // Sharing reports whether programs are shared under the context.
 func Sharing(ctx context.Context) bool { return poolOf(ctx) != nil }
 
-func poolOf(ctx context.Context) *pool {
-	if p, ok := ctx.Value(sharingKey{}).(*pool); ok {
+func poolOf(ctx context.Context) pool {
+	if p, ok := ctx.Value(sharingKey{}).(pool); ok {
 		return p
 	}
-	return store.Warm() // Nil, except while a live figure is drawn.
+	if p := store.Warm(); p != nil { // A live figure is being drawn.
+		return p
+	}
+	return nil
 }
 
 // execFor returns the program's own executor, or the pool's one for its graph on these inputs.
@@ -55,8 +60,8 @@ func (p *Program) execFor(inputs []Tensor) (*graph.Exec, error) {
 		inputShapes[i] = t.Shape()
 	}
 	signature := fmt.Sprint(inputShapes)
-	exec, ok := p.borrowed.Load(signature)
-	if !ok {
+	exec := p.borrowed.find(signature)
+	if exec == nil {
 		digest, err := trace(func() (*Device, error) { return p.device, nil }, p.build, inputShapes)
 		if err != nil {
 			return nil, err
@@ -66,7 +71,7 @@ func (p *Program) execFor(inputs []Tensor) (*graph.Exec, error) {
 			return nil, err
 		}
 		exec, _ = p.pool.LoadOrStore(poolKey{digest, p.device, p.donated}, fresh)
-		p.borrowed.Store(signature, exec)
+		p.borrowed.get(signature, func() any { return exec })
 	}
 	return exec.(*graph.Exec), nil
 }

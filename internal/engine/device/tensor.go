@@ -21,11 +21,7 @@ type Resident struct{ byDevice table }
 // Tensors returns the arrays on the context's device. They must be the same at every call.
 func (r *Resident) Tensors(ctx context.Context, arrays []array.Array) []Tensor {
 	d, _ := find(ctx) // With no device, the program that takes the tensors reports why.
-	held, ok := r.byDevice.get().Load(d)
-	if !ok {
-		held, _ = r.byDevice.get().LoadOrStore(d, Put(arrays...))
-	}
-	return held.([]Tensor)
+	return r.byDevice.get(d, func() any { return Put(arrays...) }).([]Tensor)
 }
 
 // ShapeOf returns the shape that a has on the device.

@@ -50,7 +50,7 @@ func (t *Toolchain) buildDirectly(ctx context.Context, job Job, config string) e
 	defer os.Remove(configFile)                   //nolint:errcheck // Scratch.
 	defer os.Remove(filepath.Join(dir, "main.a")) //nolint:errcheck // Scratch.
 	tools := filepath.Join(t.Root, "pkg", "tool", runtime.GOOS+"_"+runtime.GOARCH)
-	_, err := t.run(ctx, dir, tools+"/compile", "-p=main", "-complete", "-dwarf=false", "-importcfg=importcfg", "-pack", "-o=main.a", job.Source)
+	_, err := t.run(ctx, dir, tools+"/compile", "-p=main", "-complete", fmt.Sprint("-c=", min(4, runtime.GOMAXPROCS(0))), "-dwarf=false", "-importcfg=importcfg", "-pack", "-o=main.a", job.Source)
 	if err == nil {
 		err = os.WriteFile(configFile, []byte(config), 0o600)
 	}
