@@ -106,13 +106,15 @@ func measure(rounds int, pipes ...string) {
 		state = nb.Must(update.Call(ctx, state[0], state[1], moons, compute.Seed(uint64(t))))
 		return state[0].RawMatrix().Data
 	}))
-	run("small-training", training(sfnn.Config{Hidden: []int{32, 32, 32, 32}, Stochastic: []int{0, 8, 8, 0}, Samples: 30, Batch: 100, Steps: size(1000)},
-		data.SetA.Draw(3000, 1)))
+	small := sfnn.Config{Hidden: []int{32, 32, 32, 32}, Stochastic: []int{0, 8, 8, 0}, Samples: 30, Batch: 100, Steps: size(200)}
+	run("short-training", training(small, data.SetA.Draw(3000, 1)))
 	own := nb.Must(NewExec(nb.Must(backends.New()), func(x *Node) *Node { return Tanh(x) }))
 	run("tiny-call", loop(size(2000), func(t int) any { return nb.Must(own.Exec1([]float64{0.5, 1 / float64(t+1)})).Value() }))
 	if rounds == 1 {
 		return
 	}
+	small.Steps = 2000
+	run("small-training", training(small, data.SetA.Draw(3000, 1)))
 	run("large-training", training(sfnn.Config{Hidden: []int{128, 128, 128, 128}, Stochastic: []int{0, 32, 32, 0}, Samples: 50, Batch: 100, Steps: 20},
 		learn.Pairs{X: filled(200, 2304), Y: filled(200, 2304)}))
 	double, large := compute.Compile(func(in []*Node) []*Node { return []*Node{MulScalar(in[0], 2)} }), filled(5000, 2000)
