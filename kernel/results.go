@@ -4,7 +4,10 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"os"
+	"strings"
 
+	"github.com/manymodes/manymodes/internal/env"
 	"github.com/manymodes/manymodes/internal/results"
 )
 
@@ -17,8 +20,13 @@ func (r *report) addNotebook(n results.Run) {
 	r.Notebooks = results.Upsert(r.Notebooks, n, func(n results.Run) string { return n.Name })
 }
 
-// addRecords takes in the lines that cells appended to a file, and keeps all that it can read.
+// addRecords takes in the lines that cells appended to a file, and keeps all that it can read. If a cell
+// fell back to the CPU, the report names both backends.
 func (r *report) addRecords(notebook, file string, paths scrubber) error {
+	const cpu = "xla:cpu"
+	if _, err := os.Stat(file + env.FallBackSuffix); err == nil && !strings.HasSuffix(r.Backend, cpu) {
+		r.Backend += ", " + cpu
+	}
 	records, err := results.ReadRecords(notebook, file)
 	for _, result := range records {
 		result.Data, result.Claim = paths.scrub(result.Data), paths.scrub(result.Claim)

@@ -5,6 +5,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/manymodes/manymodes/internal/env"
 	"github.com/manymodes/manymodes/internal/results"
 )
 
@@ -36,6 +37,16 @@ func TestRecordsMerge(t *testing.T) {
 	}
 	if err := other.load(resultsFile); err == nil {
 		t.Error("results of two scales were merged")
+	}
+}
+
+func TestAReportNamesTheCPUIfACellFellBack(t *testing.T) {
+	emptyFolder(t, map[string][]byte{"fell" + env.FallBackSuffix: nil})
+	r := report{Backend: "xla:cuda"}
+	for _, c := range [][2]string{{"stayed", "xla:cuda"}, {"fell", "xla:cuda, xla:cpu"}, {"fell", "xla:cuda, xla:cpu"}} {
+		if err := r.addRecords("mine", c[0], newScrubber()); err != nil || r.Backend != c[1] {
+			t.Errorf("after %s the backend is %q, want %q: %v", c[0], r.Backend, c[1], err)
+		}
 	}
 }
 

@@ -31,6 +31,9 @@ const (
 	WorkDirVar = "MANYMODES_WORKDIR" // where the command was typed: relative paths in --set start there
 )
 
+// FallBackSuffix, added to the file that ResultsVar names, is the file that a cell makes if CUDA fails it and it runs on the CPU.
+const FallBackSuffix = ".cpu"
+
 // Home returns the folder that holds all that set-up installs. Symbolic links are resolved, since
 // set-up names what it builds by this path, and two spellings of it would undo each other's work.
 func Home() string {

@@ -34,6 +34,11 @@ func openXLA(config string) (*Device, error) {
 			return d, nil
 		}
 		fmt.Fprintf(os.Stderr, "manymodes: CUDA does not work, so this runs on the CPU. `manymodes setup` tries to mend that.\n%v\n", err)
+		if results := os.Getenv(env.ResultsVar); results != "" {
+			if err := os.WriteFile(results+env.FallBackSuffix, nil, 0o600); err != nil {
+				return nil, err
+			}
+		}
 	}
 	return openKind("cpu", options)
 }

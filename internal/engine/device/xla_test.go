@@ -40,6 +40,7 @@ func TestPluginsThatCannotLoadArePassedOverAloud(t *testing.T) {
 	write(t, broken+"/pjrt_c_api_cuda_plugin.so", "not a library")
 	write(t, broken+"/pjrt_c_api_cpu_plugin.so", "not a library")
 	t.Setenv(plugins.PathVar, broken+":"+filepath.Dir(good[0]))
+	t.Setenv(env.ResultsVar, broken+"/results")
 	stderr := os.Stderr
 	os.Stderr = Must(os.Create(broken + "/stderr"))
 	d, err := Open("xla")
@@ -52,6 +53,9 @@ func TestPluginsThatCannotLoadArePassedOverAloud(t *testing.T) {
 	}
 	if said := string(Must(os.ReadFile(broken + "/stderr"))); !strings.Contains(said, "CUDA does not work") || !strings.Contains(said, broken) || os.Getenv("XLA_FLAGS") != "" {
 		t.Errorf("it said %q, and left XLA_FLAGS=%s", said, os.Getenv("XLA_FLAGS"))
+	}
+	if _, err := os.Stat(broken + "/results" + env.FallBackSuffix); err != nil {
+		t.Errorf("a run would not know of the fall-back: %v", err)
 	}
 }
 
