@@ -13,12 +13,13 @@ import (
 func TestFitAndPredictFindBothModes(t *testing.T) {
 	installed, dir := needSetUp(t), t.TempDir()
 	rng, table := rand.New(rand.NewPCG(1, 0)), "x,y\n"
-	for i := range 300 { // y is x + 5 three times in four, and otherwise x − 5.
+	// y is x + 5 three times in four, and otherwise x − 5. With fewer rows, chance alone would move the mean past its tolerance.
+	for i := range 1500 {
 		x := rng.Float64()
 		table += fmt.Sprintf("%.4f,%.4f\n", x, x+[]float64{5, 5, 5, -5}[i%4]+0.5*rng.NormFloat64())
 	}
 	file := writeFile(t, dir+"/two.csv", []byte(table))
-	contains(t, finish(t, installed.command(t, "fit", file, "--x", "x", "--y", "y", "--models", "linear,mdn", "--out", dir+"/fit"), 0), "60 held-out rows")
+	contains(t, finish(t, installed.command(t, "fit", file, "--x", "x", "--y", "y", "--models", "linear,mdn", "--out", dir+"/fit"), 0), "300 held-out rows")
 	contains(t, readFile(t, dir, "fit", "report.html"), "The best was <b>the mixture density network</b>")
 
 	fresh := writeFile(t, dir+"/new.csv", []byte("x\n0.5\n"))
