@@ -22,14 +22,11 @@ const maxLevels = 100
 
 // level returns a cell as a category's value, or "" if it is missing.
 func (t Table) level(i, j int) string {
-	cells := item(t.Text, j)
-	switch v := t.Values.At(i, j); {
-	case cells == nil && math.IsNaN(v), cells != nil && sheet.IsMissing(cells[i]):
+	cell := t.Cell(i, j)
+	if sheet.IsMissing(cell) || item(t.Text, j) == nil && math.IsNaN(t.Values.At(i, j)) {
 		return ""
-	case cells == nil:
-		return strconv.FormatFloat(v, 'f', -1, 64) + item(t.Units, j)
 	}
-	return strings.Join(strings.Fields(norm.NFKC.String(cells[i])), " ")
+	return strings.Join(strings.Fields(norm.NFKC.String(cell)), " ")
 }
 
 // categories is a column seen as such.
@@ -45,17 +42,15 @@ func (t Table) asCategories(j int) (s categories) {
 		counts[t.level(i, j)]++
 	}
 	delete(counts, "")
-	var dates, amounts int
+	amounts := 0
 	for level, n := range counts {
 		s.filled += n
 		if _, err := strconv.ParseFloat(strings.TrimLeft(level, "<>=~≤≥ "), 64); err == nil {
 			amounts += n
-		} else if sheet.IsDate(level) {
-			dates += n
 		}
 	}
 	switch {
-	case 2*dates > s.filled:
+	case t.IsTime(j):
 		s.problem = "it holds dates or times"
 	case item(t.Units, j) != "":
 		s.problem = "its numbers are in different units"
@@ -112,12 +107,27 @@ func (c *choice) describe(j int) learn.Column {
 	return column
 }
 
-// foldLevel makes one of the ways in which a value may be typed: "Red." and "red", or "01" and "1".
+// foldLevel makes one of the ways in which a value may be typed: "Red." and "red", or "1.0" and "1".
 func foldLevel(level string) string {
-	if v := numberIn(level); !math.IsNaN(v) {
-		return strconv.FormatFloat(v, 'g', -1, 64)
+	return strings.TrimSuffix(strings.TrimSuffix(foldName(level), ".0"), ".")
+}
+
+func plainNumber(v float64) string { return strconv.FormatFloat(v, 'f', -1, 64) }
+
+// matching returns the fold by which a cell finds its level if none is spelt as it is. Numbers match
+// by value, unless the levels are codes such as 007 or 250.10, whose spelling matters.
+func matching(levels []string) func(level string) string {
+	isWord := func(level string) bool { return math.IsNaN(numberIn(level)) }
+	isCode := func(level string) bool { return foldLevel(level) != plainNumber(numberIn(level)) }
+	if !slices.ContainsFunc(levels, isWord) && slices.ContainsFunc(levels, isCode) {
+		return foldLevel
 	}
-	return strings.TrimSuffix(foldName(level), ".")
+	return func(level string) string {
+		if isWord(level) {
+			return foldLevel(level)
+		}
+		return plainNumber(numberIn(level))
+	}
 }
 
 // Code codes every row of the table as another table's columns were coded, so that a model which
@@ -202,12 +212,13 @@ func (t Table) codeNumbers(coded *mat.Dense, c learn.Column, j int) (note string
 
 func (t Table) codeLevels(coded *mat.Dense, c learn.Column, j int) (note string) {
 	const none = -1
+	fold := matching(c.Levels)
 	exact, folded := map[string]int{"": none}, map[string]int{}
 	for k, level := range c.Levels {
-		if _, taken := folded[foldLevel(level)]; taken {
-			folded[foldLevel(level)] = none
+		if _, taken := folded[fold(level)]; taken {
+			folded[fold(level)] = none
 		} else {
-			folded[foldLevel(level)] = k
+			folded[fold(level)] = k
 		}
 		exact[level] = k
 	}
@@ -216,7 +227,10 @@ func (t Table) codeLevels(coded *mat.Dense, c learn.Column, j int) (note string)
 		level := t.level(i, j)
 		k, known := exact[level]
 		if !known {
-			if k, known = folded[foldLevel(level)]; !known || k == none {
+			if k, known = folded[fold(level)]; !known && item(t.Text, j) == nil && math.IsNaN(numberIn(level)) { // such as 1,5 or $5
+				k, known = folded[fold(plainNumber(t.Values.At(i, j))+item(t.Units, j))]
+			}
+			if !known || k == none {
 				k, unseen = none, append(unseen, level)
 			}
 			exact[level] = k

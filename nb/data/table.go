@@ -26,6 +26,7 @@ type Table struct {
 	Text     [][]string // for each column, its cells if any of them is a word, or nil
 	Units    []string   // for each column, what is written beside its numbers, such as "%" or "$"
 	Written  [][]string // for each column of numbers, its cells if Values would not give them back, as with 007 or $5; or nil
+	Lines    []int      // for each row, its line in a text file or its row in a workbook; or nil
 }
 
 // TableOptions settle what a file leaves ambiguous. What is left at zero is inferred.
@@ -99,7 +100,7 @@ func readTable(f file, o TableOptions) (Table, error) {
 	if err != nil {
 		return Table{}, err
 	}
-	t := Table{Name: f.name, Notes: s.Notes, Values: mat.NewDense(len(s.Columns[0].Values), len(s.Columns), nil)}
+	t := Table{Name: f.name, Notes: s.Notes, Lines: s.Lines, Values: mat.NewDense(len(s.Columns[0].Values), len(s.Columns), nil)}
 	for j, c := range s.Columns {
 		t.Values.SetCol(j, c.Values)
 		t.Columns, t.Problems = append(t.Columns, c.Name), append(t.Problems, c.Problem)

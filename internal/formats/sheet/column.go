@@ -74,7 +74,7 @@ func (r *reader) readColumns(names []string, rows []row) {
 		if d.bad == 0 || !d.readBooleans() {
 			remarks = append(remarks, d.settle(at, r.separator, points, commas)...)
 		}
-		if d.Text == nil && (d.Problem != "" || d.Unit != "" || slices.ContainsFunc(rows, func(row row) bool { return isCode(row.cell(j)) })) {
+		if d.Text == nil && !givesBack(d.Values, rows, j) {
 			d.Written = cellsOf(rows, j)
 		}
 		r.out.Columns = append(r.out.Columns, d.Column)
@@ -89,15 +89,23 @@ func (r *reader) readColumns(names []string, rows []row) {
 func cellsOf(rows []row, j int) []string {
 	cells := make([]string, len(rows))
 	for i, row := range rows {
-		cells[i] = strings.Clone(row.cell(j)) // so that the file's text can be freed
+		cells[i] = row.cell(j)
 	}
 	return cells
 }
 
-// isCode recognises digits that a float64 would not give back, such as 007, +4420 or a long account number.
-func isCode(cell string) bool {
-	const exactDigits = 15
-	return len(cell) > 1 && (cell[0] == '0' || cell[0] == '+' || len(cell) > exactDigits) && strings.Trim(cell, "+-0123456789") == ""
+// givesBack is false of cells such as 007, 250.10, $5 or a long account number.
+func givesBack(values []float64, rows []row, j int) bool {
+	var digits []byte
+	for i, v := range values {
+		if digits = digits[:0]; !math.IsNaN(v) {
+			digits = strconv.AppendFloat(digits, v, 'f', -1, 64)
+		}
+		if string(digits) != rows[i].cell(j) {
+			return false
+		}
+	}
+	return true
 }
 
 // isTyped recognises 41.500 in a spreadsheet as text, since the number would be stored as 41.5.

@@ -20,6 +20,7 @@ const (
 // Sheet is a table whose columns all have the same length.
 type Sheet struct {
 	Columns []Column
+	Lines   []int    // each row's number in the file, if the format has lines
 	Notes   []string // what was skipped or inferred
 }
 
@@ -147,6 +148,9 @@ func (r *reader) read(rows []row) (*Sheet, error) {
 		return nil, err
 	}
 	r.readColumns(names, rows)
+	for _, row := range rows {
+		r.out.Lines = append(r.out.Lines, row.line)
+	}
 	return &r.out, nil
 }
 

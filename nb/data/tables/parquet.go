@@ -8,6 +8,7 @@ import (
 	"math/big"
 	"slices"
 	"strconv"
+	"time"
 
 	"github.com/parquet-go/parquet-go"
 	"github.com/parquet-go/parquet-go/format"
@@ -71,9 +72,17 @@ func (r *parquetReader) add(column *parquet.Column) error {
 	}
 	kind := column.Type().Kind()
 	switch logical := logical.(type) {
-	case *format.DateType, *format.TimeType, *format.TimestampType:
-		r.sheet.AddUnread(column.Name(), r.rows, "dates or times")
-		return nil
+	case *format.DateType:
+		return r.addText(column, func(v parquet.Value) string { return sheet.FormatTime(epoch.AddDate(0, 0, int(v.Int32()))) })
+	case *format.TimeType:
+		unit := logical.Unit.Value.Duration()
+		return r.addText(column, func(v parquet.Value) string { return sheet.FormatClock(time.Duration(v.Int64()) * unit) })
+	case *format.TimestampType:
+		unit := int64(logical.Unit.Value.Duration())
+		inSecond := int64(time.Second) / unit
+		return r.addText(column, func(v parquet.Value) string {
+			return sheet.FormatTime(time.Unix(v.Int64()/inSecond, v.Int64()%inSecond*unit))
+		})
 	case *format.DecimalType:
 		return r.addNumbers(column, func(v parquet.Value) float64 { return decimal(v, int(logical.Scale)) })
 	case *format.IntType:
@@ -93,9 +102,9 @@ func (r *parquetReader) add(column *parquet.Column) error {
 	case parquet.Double:
 		return r.addNumbers(column, parquet.Value.Double)
 	case parquet.Boolean, parquet.ByteArray:
-		return r.addText(column)
+		return r.addText(column, parquet.Value.String)
 	case parquet.Int96:
-		r.sheet.AddUnread(column.Name(), r.rows, "dates or times")
+		return r.addText(column, julianTime)
 	default:
 		r.sheet.AddUnread(column.Name(), r.rows, "raw bytes or 16-bit floats")
 	}
@@ -133,11 +142,11 @@ func (r *parquetReader) addLongs(column *parquet.Column, signed bool) error {
 	})
 }
 
-func (r *parquetReader) addText(column *parquet.Column) error {
+func (r *parquetReader) addText(column *parquet.Column, text func(parquet.Value) string) error {
 	cells := make([]string, r.rows)
 	err := r.each(column, func(i int, v parquet.Value) {
 		if !v.IsNull() && r.room >= 0 {
-			cells[i] = v.String()
+			cells[i] = text(v)
 			r.room -= len(cells[i])
 		}
 	})
@@ -172,6 +181,15 @@ func (r *parquetReader) each(column *parquet.Column, use func(i int, v parquet.V
 		}
 	}
 	return nil
+}
+
+var epoch = time.Unix(0, 0).UTC()
+
+// julianTime reads the timestamps of Spark and Impala: nanoseconds, and then a Julian day.
+func julianTime(v parquet.Value) string {
+	const julianEpoch = 2_440_588
+	words := v.Int96()
+	return sheet.FormatTime(epoch.AddDate(0, 0, int(words[2])-julianEpoch).Add(time.Duration(words.Int64())))
 }
 
 // decimal reads a whole number of units of 10^−scale, which may be big-endian bytes with a sign.

@@ -80,7 +80,8 @@ func TestTypedThousandsAreNotTakenForFractions(t *testing.T) {
 func TestParquetTypes(t *testing.T) {
 	table := must(Read(fixture("kinds.parquet"), data.TableOptions{}))
 	mentions(t, table.Values.RawMatrix().Data, "[-1.25 4e+09 -3 0.5 1.5 NaN NaN 300.1 1 NaN -2 2 NaN NaN]")
-	mentions(t, table.Problems, "(list) holds lists", "(day) holds dates")
+	mentions(t, table.Problems, "(list) holds lists")
+	mentions(t, fmt.Sprint(table.Days(6, "")), "[19723 19723]")
 }
 
 func TestLongIntegersKeepTheirDigits(t *testing.T) {
