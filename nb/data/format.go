@@ -3,10 +3,8 @@ package data
 import (
 	"archive/zip"
 	"bytes"
-	"compress/gzip"
 	"errors"
 	"fmt"
-	"io"
 	"path"
 	"slices"
 	"strings"
@@ -31,25 +29,18 @@ var unreadFormats = [][2]string{
 	{"%PDF-", "a PDF document; give the table as CSV"},
 	{"\x89PNG", "a PNG picture; give pictures to ReadImages"},
 	{"\xff\xd8\xff", "a JPEG picture; give pictures to ReadImages"},
-	{"BZh9", "a bzip2 archive; unpack it"},
-	{"\xfd7zXZ", "an xz archive; unpack it"},
-	{"\x28\xb5\x2f\xfd", "a Zstandard archive; unpack it"},
 	{"7z\xbc\xaf", "a 7z archive; unpack it"},
-	{gzipMagic, "gzipped twice; unpack it"},
+	{"PARE", "an encrypted Parquet file; save it without encryption"},
 }
-
-const gzipMagic = "\x1f\x8b"
 
 // decodeTable goes by a file's content, since programs often give a table the wrong extension.
 func decodeTable(name string, content []byte, options sheet.Options) (s *sheet.Sheet, err error) {
 	starts := func(magic string) bool { return bytes.HasPrefix(content, []byte(magic)) }
-	if starts(gzipMagic) {
-		if content, err = gunzip(content); err != nil {
-			return nil, err
-		}
+	if content, err = unpack(content); err != nil {
+		return nil, err
 	}
 	switch {
-	case starts("PK\x03\x04"):
+	case starts(zipMagic):
 		return decodeArchive(content, options)
 	case starts(npyMagic), strings.EqualFold(path.Ext(name), ".npy"):
 		s, err = parseNPY(content)
@@ -87,18 +78,6 @@ func needsTables(format string) error {
 	return fmt.Errorf("it is %s; call tables.Read, from package nb/data/tables, in place of data.ReadTable", format)
 }
 
-func gunzip(packed []byte) ([]byte, error) {
-	r, err := gzip.NewReader(bytes.NewReader(packed))
-	if err != nil {
-		return nil, err
-	}
-	content, err := io.ReadAll(io.LimitReader(r, sheet.MaxBytes+1))
-	if len(content) > sheet.MaxBytes {
-		return nil, sheet.ErrUnpacked
-	}
-	return content, err
-}
-
 // decodeArchive reads the formats that are zip archives. Package zip fails an entry that is longer
 // than its stated size.
 func decodeArchive(content []byte, options sheet.Options) (*sheet.Sheet, error) {
@@ -110,14 +89,17 @@ func decodeArchive(content []byte, options sheet.Options) (*sheet.Sheet, error) 
 	var unpacked uint64
 	for _, entry := range archive.File {
 		names = append(names, entry.Name)
-		unpacked += min(entry.UncompressedSize64, sheet.MaxBytes+1)
+		unpacked += min(entry.UncompressedSize64, uint64(sheet.MaxBytes)+1)
+	}
+	has := func(base string) bool {
+		return slices.ContainsFunc(names, func(name string) bool { return strings.HasSuffix(strings.ToLower(name), base) })
 	}
 	switch {
-	case unpacked > sheet.MaxBytes:
+	case unpacked > uint64(sheet.MaxBytes):
 		return nil, sheet.ErrUnpacked
-	case slices.Contains(names, "xl/workbook.bin"), slices.Contains(names, "content.xml"):
+	case has("workbook.bin"), slices.Contains(names, "content.xml"):
 		return nil, errors.New("it is an .xlsb or OpenDocument file; save it as .xlsx or CSV")
-	case slices.ContainsFunc(names, func(name string) bool { return strings.HasPrefix(name, "xl/") }):
+	case has(".rels"):
 		if sheet.Workbook == nil {
 			return nil, needsTables("an Excel workbook")
 		}

@@ -7,6 +7,8 @@ import (
 	"os/exec"
 	"strings"
 	"testing"
+
+	"github.com/manymodes/manymodes/internal/formats/sheet"
 )
 
 func TestNPZ(t *testing.T) {
@@ -26,12 +28,11 @@ func TestNPZ(t *testing.T) {
 
 func TestOtherFormatsAreNamed(t *testing.T) {
 	packed := gzipped([]byte(cleanTable))
-	equal(t, "gzipped", tableFrom(string(packed), TableOptions{}).Values, tableFrom(cleanTable, TableOptions{}).Values)
 	for _, c := range [][2]string{
 		{string(fixture("tfd.mat")), "MATLAB"}, {`[{"a": 1, "b": 2}]`, "JSON"}, {"{\"a\": 1}\n{\"a\": 2}\n", "JSON"}, {"{\n \"a\": [1,\n2]\n}", "JSON"},
 		{"<!DOCTYPE html>\n<p>1,2", "web page"}, {string(greyPNG(1, 0)), "PNG"}, {"\x01\x00\x00\x00", "known format"},
-		{string(tree{"a.csv": nil}.zipped()), "zip archive"}, {string(packed[:len(packed)-9]), "cut short"},
-		{string(fixture("houses.xlsx")), "tables.Read"}, {string(fixture("houses.parquet")), "tables.Read"},
+		{string(tree{"a.csv": nil, "b.csv": nil}.zipped()), "zip archive"}, {string(packed[:len(packed)-9]), "cut short"},
+		{string(fixture("houses.csv.xz")), "tables.Read"}, {string(fixture("houses.xlsx")), "tables.Read"}, {string(fixture("houses.parquet")), "tables.Read"},
 	} {
 		_, err := readTable(inMemory("t.csv", []byte(c[0])), TableOptions{})
 		refused(t, err, "t.csv", c[1])
@@ -39,16 +40,30 @@ func TestOtherFormatsAreNamed(t *testing.T) {
 	equal(t, "text that starts like a format", tableFrom("RDX,MATLAB \n1,2\n", TableOptions{}).rows(), 1)
 }
 
+func TestPackedFilesAreRead(t *testing.T) {
+	packed := fixture("houses.csv.gz")
+	plain := must(unpack(packed))
+	want := tableFrom(string(plain), TableOptions{})
+	for name, content := range map[string][]byte{
+		"gzip": packed, "twice": gzipped(packed), "bzip2": fixture("houses.csv.bz2"), "zip": tree{"in/a.csv": plain, "__MACOSX/in/._a.csv": nil}.zipped(),
+	} {
+		got := tableFrom(string(content), TableOptions{})
+		equal(t, name, []any{got.Columns[5], printed(got.Values)}, []any{"price", printed(want.Values)})
+	}
+}
+
 func TestUnpackedSizesAreLimited(t *testing.T) {
+	defer func(limit int) { sheet.MaxBytes = limit }(sheet.MaxBytes)
+	sheet.MaxBytes = 1 << 20
 	var archive bytes.Buffer
 	w := zip.NewWriter(&archive)
 	for _, name := range []string{"x.npy", "y.npy"} {
-		must(w.CreateRaw(&zip.FileHeader{Name: name, UncompressedSize64: 100 << 20}))
+		must(w.CreateRaw(&zip.FileHeader{Name: name, UncompressedSize64: 600 << 10}))
 	}
 	must(0, w.Close())
-	for _, content := range [][]byte{archive.Bytes(), bytes.Repeat(gzipped(make([]byte, 1<<20)), 129)} {
+	for _, content := range [][]byte{archive.Bytes(), bytes.Repeat(gzipped(make([]byte, 1<<20)), 2)} {
 		_, err := readTable(inMemory("big", content), TableOptions{})
-		refused(t, err, "unpacked", "128 MiB")
+		refused(t, err, "unpacked", "512 MiB")
 	}
 }
 
@@ -73,7 +88,7 @@ func TestUnreadKindsOfPictureAreNamed(t *testing.T) {
 
 func TestTheLargeReadersStayOutOfThisPackage(t *testing.T) {
 	imports := string(must(exec.Command("go", "list", "-deps", ".").Output()))
-	for _, library := range []string{"excelize", "parquet"} {
+	for _, library := range []string{"parquet", "zstd", "ulikunitz"} {
 		equal(t, "links "+library, strings.Contains(imports, library), false)
 	}
 }

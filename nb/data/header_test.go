@@ -1,6 +1,8 @@
 package data
 
 import (
+	"fmt"
+	"strconv"
 	"strings"
 	"testing"
 )
@@ -21,6 +23,14 @@ func noted(t *testing.T, notes []string, phrases ...string) {
 
 func TestHeadersAndFooters(t *testing.T) {
 	const two, three = "1.5,2.5\n3.5,4.5\n", "0.1,0.2,0.3\n0.2,0.3,0.5\n0.3,0.1,0.4\n"
+	shares := func(label string) (rows string) {
+		random := newRandom(1, 0)
+		for i := range 12 {
+			rows += strings.Replace(label, "%d", strconv.Itoa(i+1), 1) +
+				fmt.Sprintf("%.3f,%.3f,%.3f,%.3f\n", random.Float64(), random.Float64(), random.Float64(), random.Float64())
+		}
+		return rows
+	}
 	for _, c := range []struct {
 		content, names string
 		options        TableOptions
@@ -31,6 +41,12 @@ func TestHeadersAndFooters(t *testing.T) {
 		{content: "Births,,\ncountry,2020,2010\nPeru,1,2\n", names: "country 2020 2010", rows: 1, note: "line 2 is the header"},
 		{content: "400,410,420,fat\n0.1,0.2,0.3,12\n", names: "400 410 420 fat", rows: 1, note: "NoHeader"},
 		{content: "400.5,402.1,405\n" + three, names: "400.5 402.1 405", rows: 3, note: "NoHeader"},
+		{content: "sample,0.5,2,8,24\n" + shares("S%d,"), names: "sample 0.5 2 8 24", rows: 12, note: "NoHeader"},
+		{content: "0,0.5,1,2\n" + shares(""), names: "0 0.5 1 2", rows: 12},
+		{content: "sample,24,0.5,8,2\n" + shares("S%d,"), names: "sample 24 0.5 8 2", rows: 12},
+		{content: "group,1,2,4\n" + strings.Repeat("a,7,1,3\nb,0,9,2\n", 6), names: "group 1 2 4", rows: 12},
+		{content: "control,0.131,0.552,0.213,0.874\n" + shares("S%d,"), names: "1 2 3 4 5", rows: 13},
+		{content: "S0,0.131,0.252,0.5,999\n" + shares("S%d,"), names: "1 2 3 4 5", rows: 13},
 		{content: "10m,20m,30m\n" + three, names: "10m 20m 30m", rows: 3},
 		{content: "0,1\n" + two, names: "0 1", rows: 2, note: "NoHeader"},
 		{content: ",0,1\n0,5,6\n1,7,8\n", names: " 0 1", rows: 2},

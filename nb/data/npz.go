@@ -64,7 +64,7 @@ func openArrays(archive *zip.Reader, list string) (arrays []*npyArray, leftOut [
 			return nil, nil, fmt.Errorf("it has no array called %q; set Sheet to some of %s", name, sheet.Names(names))
 		}
 		var a *npyArray
-		content, err := file{size: int64(archive.File[at].UncompressedSize64), open: archive.File[at].Open}.bytes(sheet.MaxBytes)
+		content, err := file{size: int64(archive.File[at].UncompressedSize64), open: archive.File[at].Open}.bytes(int64(sheet.MaxBytes))
 		if err == nil {
 			a, err = openNPY(names[at], content)
 		}

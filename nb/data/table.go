@@ -64,9 +64,9 @@ func (o TableOptions) check() error {
 	return nil
 }
 
-// ReadTable reads a CSV, TSV, NumPy .npy or .npz file, or any of them gzipped. For Excel workbooks
-// and Parquet, call Read in package nb/data/tables. A table has at most 128 MiB once unpacked, a
-// million rows, 10,000 columns and ten million cells.
+// ReadTable reads a CSV, TSV, NumPy .npy or .npz file, which may be packed with gzip, bzip2 or zip.
+// For Excel workbooks and Parquet, call Read in package nb/data/tables. A table has at most 512 MiB
+// once unpacked, a million rows, 10,000 columns and 50 million cells.
 //
 // Text is UTF-8, UTF-16 or Windows-1252 unless Encoding names another. It finds the separator, header
 // and decimal mark. A bad or ambiguous number is an error only when Select takes its column.
@@ -91,7 +91,7 @@ func ReadTable(path string, options TableOptions) (Table, error) {
 }
 
 func readTable(f file, o TableOptions) (Table, error) {
-	s, err := load(f, sheet.MaxBytes, func(content []byte) (*sheet.Sheet, error) {
+	s, err := load(f, int64(sheet.MaxBytes), func(content []byte) (*sheet.Sheet, error) {
 		return decodeTable(f.name, content, sheet.Options{
 			Decimal: o.Decimal, Separator: o.Separator, HasHeader: o.Header == HasHeader, NoHeader: o.Header == NoHeader,
 			SkipRows: o.SkipRows, KeepSummaries: o.KeepSummaries, Sheet: o.Sheet, Encoding: o.Encoding,

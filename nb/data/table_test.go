@@ -117,8 +117,8 @@ func TestAmbiguityIsNamed(t *testing.T) {
 		"a,b\n":                               {"no rows"},
 		"":                                    {"empty"},
 		"PK\x03\x04":                          {"cut short"},
-		strings.Repeat("1,", 10_001) + "\n":   {"limit"},
-		strings.Repeat("\n", 2_100_000) + "1": {"limit"},
+		strings.Repeat("1,", 10_001) + "\n":   {"limit of 10000 columns"},
+		strings.Repeat("\n", 2_100_000) + "1": {"limit of 1000000 rows"},
 	} {
 		_, err := selectFrom(content, "a", "b", 0)
 		refused(t, err, append(phrases, "t.csv")...)
@@ -128,7 +128,7 @@ func TestAmbiguityIsNamed(t *testing.T) {
 	}
 	equal(t, "settled by another column", must(selectFrom("a;b\n1,234;5,5\n", "a", "b", 0)).Pairs.X.At(0, 0), 1.234)
 	_, err := readTable(file{where: "big.csv", size: 1 << 30}, TableOptions{})
-	refused(t, err, "big.csv", "128 MiB")
+	refused(t, err, "big.csv", "512 MiB")
 }
 
 func TestChoosingColumns(t *testing.T) {

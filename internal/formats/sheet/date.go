@@ -67,8 +67,9 @@ func readDate(cell string) (d date) {
 		plain = 0
 	}
 	if math.IsNaN(plain) {
-		plain = parseDate(cell, doubtfulLayouts)
-		d.doubtful = !math.IsNaN(plain)
+		if v := parseDate(cell, doubtfulLayouts); isYear(math.Floor(1970 + v/365.25)) {
+			plain, d.doubtful = v, true
+		}
 	}
 	for k, layouts := range orderedLayouts {
 		if d.days[k] = plain; math.IsNaN(plain) {
@@ -87,7 +88,7 @@ func readDate(cell string) (d date) {
 
 func parseDate(text string, layouts []string) float64 {
 	for _, layout := range layouts {
-		if t, err := time.Parse(layout, text); err == nil && 1600 <= t.Year() && t.Year() <= 2400 {
+		if t, err := time.Parse(layout, text); err == nil {
 			return float64(t.Unix()) / secondsInDay
 		}
 	}

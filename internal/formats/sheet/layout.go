@@ -102,25 +102,28 @@ func (l layout) findHeader(rows []row) (header int, ambiguous bool) {
 }
 
 // namesColumns reports whether a row that is mostly numbers is unlike the rows below it, in the way
-// of a header: years, wavelengths, or the positions that pandas writes for unnamed columns.
+// of a header: years, doses, wavelengths, or the positions that pandas writes for unnamed columns.
 func (l layout) namesColumns(r row, below []row) bool {
 	if len(below) == 0 {
 		return false
 	}
-	var values []float64
-	var named, fractions, outside, far, yearsBelow int // counts of columns
+	var values, middles []float64
+	var named, labels, fractions, outside, unlike, yearsBelow int // counts of columns
 	for j, is := range l.numeric {
 		c := summarise(below, j)
 		switch kind := l.kind(r, j); {
 		case is && kind == words && c.words == 0 && isName(r.cell(j)):
 			named++
+		case !is && kind == words:
+			labels += count(isOddLabel(r.cell(j), below, j))
 		case is && kind == numeric:
 			v := valueOf(r.cell(j))
 			beyond := max(c.low-v, v-c.high)
 			values = append(values, v)
 			fractions += count(c.fractions > 0 && v == math.Trunc(v))
 			outside += count(beyond > 0)
-			far += count(beyond > 3*(c.high-c.low) && len(below) >= 3)
+			unlike += count(beyond > 3*(c.high-c.low) && len(below) >= 3 || isRounder(r.cell(j), below, j))
+			middles = append(middles, (c.low+c.high)/2)
 			yearsBelow += count(isYear(c.low) && isYear(c.high) && c.fractions == 0)
 		}
 	}
@@ -139,7 +142,42 @@ func (l layout) namesColumns(r row, below []row) bool {
 	case years:
 		return yearsBelow == 0 || even && yearsBelow < n
 	}
-	return n >= 3 && ordered && (far == n || even && fractions == n && len(below) >= 5)
+	// Any one sign may be chance, and order is none if the columns are in that order anyway.
+	series, mostUnlike := n >= 3 && ordered, 2*unlike > n
+	if values[0] > values[n-1] {
+		slices.Reverse(middles)
+	}
+	return series && mostUnlike || labels > 0 && (mostUnlike || series && !slices.IsSorted(middles))
+}
+
+// fewestRows is how many cells of a column show how it is written.
+const fewestRows = 5
+
+// isRounder reports whether nearly all the numbers below have more decimals than the cell.
+func isRounder(cell string, below []row, j int) bool {
+	decimals := func(cell string) int {
+		if mark := strings.LastIndexAny(cell, ".,"); mark >= 0 {
+			return len(cell) - 1 - mark
+		}
+		return 0
+	}
+	var numbers, asRound int
+	for _, r := range below {
+		if kindOf(r.cell(j)) == numeric {
+			numbers, asRound = numbers+1, asRound+count(decimals(r.cell(j)) <= decimals(cell))
+		}
+	}
+	return numbers >= fewestRows && 20*asRound <= numbers
+}
+
+// isOddLabel tells "sample" above S1, S2, S3, and "group" above labels that repeat.
+func isOddLabel(cell string, below []row, j int) bool {
+	labels, numbered := map[string]bool{}, 0
+	for _, r := range below {
+		labels[r.cell(j)] = true
+		numbered += count(strings.ContainsFunc(r.cell(j), isDigit))
+	}
+	return len(below) >= fewestRows && !labels[cell] && !strings.ContainsFunc(cell, isDigit) && (numbered == len(below) || 5*len(labels) <= len(below))
 }
 
 type summary struct {

@@ -2,11 +2,9 @@ package sheet
 
 import (
 	"math"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
 	"unicode"
 	"unicode/utf8"
 )
@@ -159,17 +157,3 @@ func readBoolean(cell string) float64 {
 	}
 	return math.NaN()
 }
-
-// IsDate reports whether a cell looks like a date or a time of day: 2024-01-31, 1/31/24, 09:30,
-// 31 Jan 2024 or Jan-24.
-func IsDate(cell string) bool { return dateStart().MatchString(cell) }
-
-var dateStart = sync.OnceValue(func() *regexp.Regexp {
-	const (
-		weekday  = `([a-z]+, )?`
-		month    = `(jan(uary)?|feb(r|ruary)?|mar(ch)?|apr(il)?|may|june?|july?|aug(ust)?|sep(t|tember)?|oct(ober)?|nov(ember)?|dec(ember)?)`
-		inDigits = `\d+(-\d+-|/\d+/|\.\d+\.|:|年)\d`
-		dayFirst = `\d+( |-|\. )` + month + `([^a-z]|$)|\d+` + month + `\d`
-	)
-	return regexp.MustCompile(`(?i)^` + weekday + `(` + inDigits + `|` + dayFirst + `|` + month + `[ -]\d)`)
-})

@@ -5,16 +5,9 @@ package sheet
 import (
 	"errors"
 	"fmt"
+	"io"
 	"slices"
 	"strings"
-)
-
-// Limits on a table.
-const (
-	MaxBytes   = 128 << 20 // packed or unpacked
-	MaxRows    = 1_000_000
-	MaxColumns = 10_000
-	MaxCells   = 10_000_000
 )
 
 // Sheet is a table whose columns all have the same length.
@@ -50,18 +43,11 @@ type Decoder func(content []byte, options Options) (*Sheet, error)
 // libraries would slow the link of every cell that uses package data.
 var Workbook, Parquet Decoder
 
-// CheckSize refuses a table that passes the limits.
-func CheckSize(rows, columns int) error {
-	if rows > MaxRows || columns > MaxColumns || rows*columns > MaxCells {
-		return errTooLarge
-	}
-	return nil
-}
+// XZ and Zstandard unpack those formats, and are set likewise.
+var XZ, Zstandard Unpacker
 
-var errTooLarge = fmt.Errorf("it passes the limit of %d rows, %d columns or %d cells; keep a sample of it", MaxRows, MaxColumns, MaxCells)
-
-// ErrUnpacked refuses a compressed file that holds too much.
-var ErrUnpacked = errors.New("unpacked, it passes the limit of 128 MiB; keep a sample of it")
+// An Unpacker opens a compressed file.
+type Unpacker func(packed io.Reader) (io.Reader, error)
 
 // ErrNoRows is the error for a table without a case.
 var ErrNoRows = errors.New("it has no rows")
@@ -83,7 +69,7 @@ func Parse(content []byte, options Options) (*Sheet, error) {
 
 func parseText(text string, options Options) (*Sheet, error) {
 	if strings.Count(text, "\n") > 2*MaxRows+sampleRows { // every other line may be blank
-		return nil, errTooLarge
+		return nil, errRows
 	}
 	if format := markup(text); format != "" && options.Separator == 0 {
 		return nil, fmt.Errorf("it is %s, which is not read as a table; save it as CSV", format)
@@ -112,11 +98,24 @@ func (g *Grid) Add(line int, cells []string) (err error) {
 	return CheckSize(max(len(g.rows)-sampleRows, 0), g.width)
 }
 
+// MergeDown gives a column's cell on the first line to the rows below it, down to the last line. Rows
+// with no cell of their own stay blank, since they only make the first one taller.
+func (g *Grid) MergeDown(column, first, last int) {
+	at, found := slices.BinarySearchFunc(g.rows, first, func(r row, line int) int { return r.line - line })
+	if !found || column < 0 || column >= g.width {
+		return
+	}
+	for i := at + 1; i < len(g.rows) && g.rows[i].line <= last; i++ {
+		g.rows[i].widen(column + 1)
+		g.rows[i].cells[column] = g.rows[at].cell(column)
+	}
+}
+
 // Sheet reads the rows as Parse would, but knows that a spreadsheet stores numbers with a point.
 func (g *Grid) Sheet(options Options) (*Sheet, error) {
 	rows := slices.DeleteFunc(g.rows, func(r row) bool { return r.line <= options.SkipRows })
-	for i, r := range rows {
-		rows[i].cells = append(r.cells, make([]string, max(g.width-len(r.cells), 0))...)
+	for i := range rows {
+		rows[i].widen(g.width)
 	}
 	r := reader{Options: options, separator: ';', stored: true} // text is as ambiguous as between semicolons
 	return r.read(rows)

@@ -63,6 +63,10 @@ func (r row) width() int {
 	return n
 }
 
+func (r *row) widen(cells int) {
+	r.cells = append(r.cells, make([]string, max(cells-len(r.cells), 0))...)
+}
+
 func (r row) cell(j int) string {
 	if j < len(r.cells) {
 		return r.cells[j]
@@ -78,7 +82,7 @@ func split(text string, separator rune, limit int) ([]row, error) {
 	}
 	if strings.Count(text, string(separator)) > MaxCells+MaxRows {
 		if limit < 0 {
-			return nil, errTooLarge
+			return nil, errCells
 		}
 		text = text[:min(len(text), 1<<20)] // enough for a sample
 	}
@@ -118,8 +122,10 @@ func splitOnBlanks(text string, limit int) (rows []row, err error) {
 	for content := range strings.Lines(text) {
 		var cells []string
 		for rest := strings.TrimSpace(strings.TrimPrefix(content, "# ")); rest != ""; {
-			if total++; total > MaxCells+MaxColumns || len(cells) > MaxColumns {
-				return rows, errTooLarge
+			if total++; total > MaxCells+MaxColumns {
+				return rows, errCells
+			} else if len(cells) > MaxColumns {
+				return rows, errColumns
 			}
 			var cell string
 			cell, rest = cutField(rest)
@@ -164,8 +170,10 @@ func appendRow(rows []row, line int, cells []string) ([]row, error) {
 	if r.width() == 0 || strings.HasPrefix(cells[0], "```") {
 		return rows, nil
 	}
-	if len(rows) >= MaxRows+sampleRows || r.width() > MaxColumns {
-		return rows, errTooLarge
+	if len(rows) >= MaxRows+sampleRows {
+		return rows, errRows
+	} else if r.width() > MaxColumns {
+		return rows, errColumns
 	}
 	return append(rows, r), nil
 }

@@ -2,12 +2,15 @@ package tables
 
 import (
 	"bytes"
+	"encoding/json"
 	"errors"
+	"fmt"
 	"io"
 	"math"
 	"math/big"
 	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/parquet-go/parquet-go"
@@ -17,41 +20,60 @@ import (
 )
 
 func readParquet(content []byte, options sheet.Options) (*sheet.Sheet, error) {
-	file, err := parquet.OpenFile(bytes.NewReader(content), int64(len(content)), parquet.SkipPageIndex(true), parquet.SkipBloomFilters(true))
-	if err != nil {
+	s, err := readColumns(content, options)
+	if err != nil && !errors.Is(err, sheet.ErrLimit) && !errors.Is(err, sheet.ErrNoRows) && !errors.Is(err, errLZO) {
 		return nil, damaged("Parquet file", err)
 	}
-	if err := checkParquetSize(file); err != nil {
+	return s, err
+}
+
+func openParquet(content []byte) (*parquet.File, error) {
+	return parquet.OpenFile(bytes.NewReader(content), int64(len(content)), parquet.SkipPageIndex(true), parquet.SkipBloomFilters(true))
+}
+
+func readColumns(content []byte, options sheet.Options) (*sheet.Sheet, error) {
+	file, err := openParquet(content)
+	if err != nil {
 		return nil, err
 	}
 	r := parquetReader{rows: int(file.NumRows()), room: sheet.MaxBytes, options: options}
-	for _, column := range file.Root().Columns() {
-		if err := r.add(column); errors.Is(err, sheet.ErrUnpacked) {
-			return nil, err
-		} else if err != nil {
-			return nil, damaged("Parquet file", "column "+sheet.Quote(column.Name())+": "+err.Error())
+	if r.rows < 1 || len(file.Root().Columns()) < 1 {
+		return nil, fmt.Errorf("%w: it is empty", sheet.ErrNoRows)
+	}
+	if err := sheet.CheckSize(r.rows, len(file.Root().Columns())); err != nil {
+		return nil, err
+	}
+	if content, err = unpackPages(content, file.Metadata()); err != nil {
+		return nil, err
+	}
+	if file, err = openParquet(content); err != nil {
+		return nil, err
+	}
+	for _, column := range indexFirst(file) {
+		if err := r.add(column); err != nil {
+			return nil, fmt.Errorf("column %s: %w", sheet.Quote(column.Name()), err)
 		}
 	}
 	return &r.sheet, nil
 }
 
-func checkParquetSize(file *parquet.File) error {
-	rows, columns := file.NumRows(), len(file.Root().Columns())
-	if rows < 1 || columns < 1 {
-		return errors.New("it is empty")
+// indexFirst orders the columns as pandas shows them. It stores a named index last, where it would be
+// taken for y.
+func indexFirst(file *parquet.File) []*parquet.Column {
+	var pandas struct {
+		Index []any `json:"index_columns"`
 	}
-	if err := sheet.CheckSize(int(rows), columns); err != nil {
-		return err
-	}
-	var unpacked int64
-	for _, group := range file.Metadata().RowGroups {
-		for _, chunk := range group.Columns {
-			if unpacked += min(chunk.MetaData.TotalUncompressedSize, sheet.MaxBytes+1); unpacked > sheet.MaxBytes {
-				return sheet.ErrUnpacked
-			}
+	description, _ := file.Lookup("pandas")
+	_ = json.Unmarshal([]byte(description), &pandas) // Other writers have no index.
+	var index, others []*parquet.Column
+	for _, column := range file.Root().Columns() {
+		if name := column.Name(); slices.Contains(pandas.Index, any(name)) && !strings.HasPrefix(name, "__index_level_") {
+			index = append(index, column)
+		} else {
+			others = append(others, column)
 		}
 	}
-	return nil
+	return append(index, others...)
 }
 
 type parquetReader struct {
@@ -84,19 +106,19 @@ func (r *parquetReader) add(column *parquet.Column) error {
 			return sheet.FormatTime(time.Unix(v.Int64()/inSecond, v.Int64()%inSecond*unit))
 		})
 	case *format.DecimalType:
-		return r.addNumbers(column, func(v parquet.Value) float64 { return decimal(v, int(logical.Scale)) })
+		return r.addDigits(column, func(v parquet.Value) string { return decimal(v, int(logical.Scale)) })
 	case *format.IntType:
 		if !logical.IsSigned && kind == parquet.Int32 {
 			return r.addNumbers(column, func(v parquet.Value) float64 { return float64(v.Uint32()) })
 		} else if !logical.IsSigned {
-			return r.addLongs(column, false)
+			return r.addDigits(column, func(v parquet.Value) string { return strconv.FormatUint(v.Uint64(), 10) })
 		}
 	}
 	switch kind {
 	case parquet.Int32:
 		return r.addNumbers(column, func(v parquet.Value) float64 { return float64(v.Int32()) })
 	case parquet.Int64:
-		return r.addLongs(column, true)
+		return r.addDigits(column, parquet.Value.String)
 	case parquet.Float:
 		return r.addNumbers(column, func(v parquet.Value) float64 { return float64(v.Float()) })
 	case parquet.Double:
@@ -122,14 +144,12 @@ func (r *parquetReader) addNumbers(column *parquet.Column, number func(parquet.V
 	return err
 }
 
-// addLongs adds 64-bit integers, and also their digits if a float64 would round any.
-func (r *parquetReader) addLongs(column *parquet.Column, signed bool) error {
-	number, digits := func(v parquet.Value) float64 { return float64(v.Int64()) }, parquet.Value.String
-	if !signed {
-		number = func(v parquet.Value) float64 { return float64(v.Uint64()) }
-		digits = func(v parquet.Value) string { return strconv.FormatUint(v.Uint64(), 10) }
-	}
-	err := r.addNumbers(column, number)
+// addDigits adds whole numbers or decimals, and also their digits if a float64 would round any.
+func (r *parquetReader) addDigits(column *parquet.Column, digits func(parquet.Value) string) error {
+	err := r.addNumbers(column, func(v parquet.Value) float64 {
+		value, _ := strconv.ParseFloat(digits(v), 64) // ±Inf if too large
+		return value
+	})
 	added := &r.sheet.Columns[len(r.sheet.Columns)-1]
 	if err != nil || !slices.ContainsFunc(added.Values, func(v float64) bool { return math.Abs(v) >= 1<<53 }) {
 		return err
@@ -193,7 +213,7 @@ func julianTime(v parquet.Value) string {
 }
 
 // decimal reads a whole number of units of 10^−scale, which may be big-endian bytes with a sign.
-func decimal(v parquet.Value, scale int) float64 {
+func decimal(v parquet.Value, scale int) string {
 	whole := new(big.Int)
 	switch v.Kind() {
 	case parquet.Int32:
@@ -206,6 +226,5 @@ func decimal(v parquet.Value, scale int) float64 {
 			whole.Sub(whole, new(big.Int).Lsh(big.NewInt(1), uint(8*len(stored))))
 		}
 	}
-	value, _ := strconv.ParseFloat(whole.String()+"e"+strconv.Itoa(-scale), 64) // ±Inf if too large
-	return value
+	return strings.TrimSuffix(whole.String()+"e"+strconv.Itoa(-scale), "e0")
 }

@@ -5,6 +5,10 @@ package tables
 
 import (
 	"fmt"
+	"io"
+
+	"github.com/klauspost/compress/zstd"
+	"github.com/ulikunitz/xz"
 
 	"github.com/manymodes/manymodes/internal/formats/sheet"
 	"github.com/manymodes/manymodes/nb/data"
@@ -12,9 +16,15 @@ import (
 
 func init() {
 	sheet.Workbook, sheet.Parquet = guarded("workbook", readWorkbook), guarded("Parquet file", readParquet)
+	sheet.XZ = func(packed io.Reader) (io.Reader, error) { return xz.NewReader(packed) }
+	// With a concurrency of 1 it starts no goroutine, and so needs no Close.
+	sheet.Zstandard = func(packed io.Reader) (io.Reader, error) {
+		return zstd.NewReader(packed, zstd.WithDecoderConcurrency(1))
+	}
 }
 
-// Read is [data.ReadTable] for a file that may also be an .xlsx workbook or Parquet.
+// Read is [data.ReadTable] for a file that may also be an .xlsx workbook or Parquet, or be packed
+// with xz or Zstandard.
 func Read(path string, options data.TableOptions) (data.Table, error) {
 	return data.ReadTable(path, options)
 }

@@ -9,9 +9,11 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/manymodes/manymodes/nb/data"
+	"github.com/klauspost/compress/zstd"
 	"github.com/parquet-go/parquet-go"
-	"github.com/xuri/excelize/v2"
+
+	"github.com/manymodes/manymodes/internal/formats/sheet"
+	"github.com/manymodes/manymodes/nb/data"
 )
 
 func must[T any](v T, err error) T {
@@ -23,10 +25,14 @@ func must[T any](v T, err error) T {
 
 func fixture(name string) string { return filepath.Join("..", "testdata", name) }
 
-func readBytes(t *testing.T, content []byte) error {
+func save(t *testing.T, content []byte) string {
 	path := filepath.Join(t.TempDir(), "odd")
 	must(0, os.WriteFile(path, content, 0o644))
-	_, err := Read(path, data.TableOptions{})
+	return path
+}
+
+func readBytes(t *testing.T, content []byte) error {
+	_, err := Read(save(t, content), data.TableOptions{})
 	return err
 }
 
@@ -40,7 +46,7 @@ func mentions(t *testing.T, got any, phrases ...string) {
 }
 
 func TestEveryFormatGivesTheSameSelection(t *testing.T) {
-	for _, name := range []string{"houses.csv.gz", "houses.xlsx", "houses.parquet"} {
+	for _, name := range []string{"houses.csv.gz", "houses.csv.xz", "houses.xlsx", "houses.parquet"} {
 		s := must(must(Read(fixture(name), data.TableOptions{})).Select("", ""))
 		mentions(t, fmt.Sprint(s.XNames, s.Pairs.X.RawMatrix().Data, s.YNames, s.Pairs.Y.RawMatrix().Data),
 			"[town=Ayr town=Ely town=Rye garden area] [1 0 0 1 51.125 1 0 0 0 120.375 0 0 1 1 1.234] [price] [41000 99000 1.25e+06]")
@@ -68,11 +74,7 @@ func TestCellsAreReadAsTheyAreShown(t *testing.T) {
 }
 
 func TestTypedThousandsAreNotTakenForFractions(t *testing.T) {
-	book, path := excelize.NewFile(), filepath.Join(t.TempDir(), "typed.xlsx")
-	for i, row := range [][]any{{"area", "price"}, {50, "41.125"}, {70, "62.500"}} {
-		must(0, book.SetSheetRow("Sheet1", fmt.Sprint("A", i+1), &row))
-	}
-	must(0, book.SaveAs(path))
+	path := save(t, workbook(nil, row(1, "area", "price")+row(2, 50, "41.125")+row(3, 70, "62.500"), ""))
 	mentions(t, must(Read(path, data.TableOptions{})).Problems, "set decimal")
 	mentions(t, must(Read(path, data.TableOptions{Decimal: ','})).Values.RawMatrix().Data, "[50 41125 70 62500]")
 }
@@ -96,22 +98,29 @@ func TestLongIntegersKeepTheirDigits(t *testing.T) {
 }
 
 func TestLimitsHold(t *testing.T) {
+	defer func(limit int) { sheet.MaxBytes = limit }(sheet.MaxBytes)
+	sheet.MaxBytes = 1 << 20
 	type word struct {
 		Text string `parquet:",dict"`
 	}
 	var tall, wordy bytes.Buffer
 	must(0, parquet.Write(&tall, make([]struct{ Flag bool }, 1_000_001)))
-	words := make([]word, 2100)
+	words := make([]word, 20)
 	words[0].Text = strings.Repeat("a", 1<<16)
 	for i := range words {
 		words[i] = words[0]
 	}
 	must(0, parquet.Write(&wordy, words))
-	book := excelize.NewFile()
-	must(0, book.SetCellInt("Sheet1", "XFD1", 1))
-	for _, content := range [][]byte{tall.Bytes(), wordy.Bytes(), must(book.WriteToBuffer()).Bytes()} {
-		mentions(t, readBytes(t, content), "odd", "limit")
+	for limit, content := range map[string][]byte{
+		"1000000 rows": tall.Bytes(), "512 MiB": wordy.Bytes(), "10000 columns": workbook(nil, `<row><c r="XFD1"><v>1</v></c></row>`, ""),
+	} {
+		mentions(t, readBytes(t, content), "odd", "limit of "+limit)
 	}
+}
+
+func TestZstandard(t *testing.T) {
+	packed := must(zstd.NewWriter(nil)).EncodeAll([]byte("a,b\n1,2.5\n"), nil)
+	mentions(t, must(Read(save(t, packed), data.TableOptions{})).Values.RawMatrix().Data, "[1 2.5]")
 }
 
 func TestDamagedFilesGiveErrorsNotPanics(t *testing.T) {

@@ -21,6 +21,8 @@ houses = pd.DataFrame(
     index=[7, 3, 9, 4],
 )
 houses.to_csv("houses.csv.gz", compression={"method": "gzip", "mtime": 0})
+for packing in ("bz2", "xz"):
+    houses.to_csv(f"houses.csv.{packing}")
 houses.astype({"town": "category"}).to_parquet("houses.parquet", row_group_size=3)
 with pd.ExcelWriter("houses.xlsx") as writer:
     pd.DataFrame({"About": ["Four sales"]}).to_excel(writer, sheet_name="Cover", index=False)
@@ -51,6 +53,16 @@ kinds = {
     "day": pa.array([datetime.date(2024, 1, 1)] * 2),
 }
 pq.write_table(pa.table(kinds), "kinds.parquet", compression="zstd")
+
+moment = datetime.datetime(2024, 1, 31, 18, tzinfo=datetime.UTC)
+times = {
+    "seconds": pa.array([moment, None], pa.timestamp("s")),
+    "zoned": pa.array([moment, None], pa.timestamp("us", "Asia/Tokyo")),
+    "nanoseconds": pa.array([moment, None], pa.timestamp("ns")),
+    "clock": pa.array([moment.time(), None], pa.time32("ms")),
+}
+pq.write_table(pa.table(times), "times.parquet", store_schema=False)
+pq.write_table(pa.table(times), "times-int96.parquet", store_schema=False, use_deprecated_int96_timestamps=True)
 
 x = np.array([[1, 2], [3, 4], [5, 6]], dtype="f4")
 np.savez_compressed("arrays.npz", X=x, y=[7, 8, 9], X_test=x[:1], y_test=[0], names=["a", "b"], seed=1)
