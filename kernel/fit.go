@@ -26,7 +26,7 @@ func fitCommand(run func(context.Context, request.Request) error) *cobra.Command
 		Long: `Fit models of y given x to a table, and compare them on a fifth of its rows.
 DIR receives the best as ` + request.ModelFile + `, and ` + request.ReportFile + `.
 
-FILE is CSV or other text, .xlsx, Parquet, .npy or .npz, and may be gzipped.
+FILE is CSV or other text, .xlsx, Parquet, .npy or .npz, and may be compressed.
 COLUMNS are names, positions from 1 or ranges such as 2-5, with commas between.
 A flag that takes a list may be repeated.`,
 		Example: "  manymodes fit wind.csv --x speed,direction --y power --out wind",

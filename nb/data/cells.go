@@ -3,6 +3,11 @@ package data
 import (
 	"fmt"
 	"math"
+	"regexp"
+	"slices"
+	"time"
+
+	"gonum.org/v1/gonum/mat"
 
 	"github.com/manymodes/manymodes/internal/formats/sheet"
 )
@@ -35,10 +40,26 @@ func (t Table) place(i, j int) string {
 	return fmt.Sprintf("line %d, column %d (%s): %s", t.Line(i), j+1, t.label(j), sheet.Quote(t.Cell(i, j)))
 }
 
-// IsTime reports whether column j holds dates, moments or times of day. Numbers count only if all
-// are dates such as 20240131.
-func (t Table) IsTime(j int) bool {
-	return sheet.AreDates(t.rows(), func(i int) string { return t.Cell(i, j) })
+// IsTime reports whether column j holds dates, moments or times of day. Numbers count only if all are
+// dates such as 20240131, or are a spreadsheet's serial numbers under a name such as "order date".
+func (t Table) IsTime(j int) bool { return sheet.AreDates(t.rows(), t.timeCells(j)) }
+
+// serialOf1970 is a spreadsheet's number for 1970-01-01.
+const serialOf1970 = 25_569
+
+var dateName = regexp.MustCompile(`(?i:(^|[^a-z])(date|datum|fecha))([^a-z]|$)|[a-z]Date$`)
+
+// timeCells gives column j's cells, with dates in place of serial numbers that have lost their format.
+func (t Table) timeCells(j int) func(i int) string {
+	const first, last = 30_000, 60_000 // 1982 to 2064
+	outside := func(v float64) bool { return v < first || v > last }
+	serial := dateName.MatchString(t.Columns[j]) && !slices.ContainsFunc(mat.Col(nil, j, t.Values), outside)
+	return func(i int) string {
+		if v := t.Values.At(i, j); serial && !math.IsNaN(v) {
+			return sheet.FormatTime(time.Unix(int64(math.Round((v-serialOf1970)*24*60*60)), 0))
+		}
+		return t.Cell(i, j)
+	}
 }
 
 // A DateOrder says how dates such as 01/02/03 are meant. It is "" for dates that have one meaning.
@@ -57,6 +78,6 @@ const (
 // The whole column settles the order of day and month, which is returned. If several orders fit, Days
 // takes the usual one, such as that of an earlier table; if that is "", it is an error.
 func (t Table) Days(j int, usual DateOrder) ([]float64, DateOrder, error) {
-	days, order, err := sheet.ReadDates(t.rows(), func(i int) string { return t.Cell(i, j) }, string(usual), func(i int) string { return t.place(i, j) })
+	days, order, err := sheet.ReadDates(t.rows(), t.timeCells(j), string(usual), func(i int) string { return t.place(i, j) })
 	return days, DateOrder(order), err
 }

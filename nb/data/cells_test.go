@@ -36,6 +36,12 @@ func TestDatesInTheirUsualSpellings(t *testing.T) {
 	}
 }
 
+func TestSerialNumbersAreDatesOnlyUnderSuchAName(t *testing.T) {
+	table := tableFrom("Order date,salary,updates,date\n45322.75,45322,45322,7\n,45323,45323,45323\n", TableOptions{})
+	days, _, err := table.Days(0, "")
+	equal(t, "days", fmt.Sprint(days, err, table.IsTime(0), table.IsTime(1), table.IsTime(2), table.IsTime(3)), "[19753.75 NaN] <nil> true false false false")
+}
+
 func TestTheWholeColumnSettlesDayAndMonth(t *testing.T) {
 	for _, c := range []struct {
 		cells string

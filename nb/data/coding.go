@@ -6,11 +6,13 @@ import (
 	"fmt"
 	"maps"
 	"math"
+	"path"
 	"slices"
 	"strconv"
 	"strings"
 
 	"golang.org/x/text/unicode/norm"
+	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/manymodes/manymodes/internal/formats/sheet"
@@ -191,7 +193,14 @@ func (t Table) code(columns []learn.Column) (coded *mat.Dense, notes []string, e
 
 func (t Table) codeNumbers(coded *mat.Dense, c learn.Column, j int) (note string, err error) {
 	if problem := item(t.Problems, j); problem != "" {
-		return "", errors.New(problem)
+		// A saved model may have learnt from a workbook's dates as the numbers that it stores.
+		days, _, err := t.Days(j, "")
+		if err != nil || !t.IsTime(j) || c.Kind != learn.RealColumn || !strings.EqualFold(path.Ext(t.Name), ".xlsx") {
+			return "", errors.New(problem)
+		}
+		floats.AddConst(serialOf1970, days)
+		coded.SetCol(0, days)
+		return fmt.Sprintf("%s holds dates here but was numbers, so the workbook's serial numbers were used", sheet.Quote(c.Name)), nil
 	}
 	for i := range t.rows() {
 		v := t.Values.At(i, j)
@@ -227,7 +236,7 @@ func (t Table) codeLevels(coded *mat.Dense, c learn.Column, j int) (note string)
 		level := t.level(i, j)
 		k, known := exact[level]
 		if !known {
-			if k, known = folded[fold(level)]; !known && item(t.Text, j) == nil && math.IsNaN(numberIn(level)) { // such as 1,5 or $5
+			if k, known = folded[fold(level)]; !known && item(t.Text, j) == nil && numberIn(level) != t.Values.At(i, j) { // such as 1,5 or $5
 				k, known = folded[fold(plainNumber(t.Values.At(i, j))+item(t.Units, j))]
 			}
 			if !known || k == none {

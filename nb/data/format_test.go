@@ -52,6 +52,11 @@ func TestPackedFilesAreRead(t *testing.T) {
 	}
 }
 
+func TestALongTableOfSomeWidthIsWithinTheLimits(t *testing.T) {
+	equal(t, "500,000 rows of 21 columns", sheet.CheckSize(500_000, 21), nil)
+	refused(t, sheet.CheckSize(500_000, 101), "limit of 50000000 cells")
+}
+
 func TestUnpackedSizesAreLimited(t *testing.T) {
 	defer func(limit int) { sheet.MaxBytes = limit }(sheet.MaxBytes)
 	sheet.MaxBytes = 1 << 20

@@ -94,6 +94,9 @@ func (r *parquetReader) add(column *parquet.Column) error {
 	}
 	kind := column.Type().Kind()
 	switch logical := logical.(type) {
+	case *format.NullType:
+		r.sheet.AddNumbers(column.Name(), slices.Repeat([]float64{math.NaN()}, r.rows))
+		return nil
 	case *format.DateType:
 		return r.addText(column, func(v parquet.Value) string { return sheet.FormatTime(epoch.AddDate(0, 0, int(v.Int32()))) })
 	case *format.TimeType:

@@ -70,6 +70,7 @@ func TestEachWritersPagesAreRead(t *testing.T) {
 func TestParquetTimes(t *testing.T) {
 	for _, name := range []string{"times.parquet", "times-int96.parquet"} {
 		table := must(Read(fixture(name), data.TableOptions{}))
+		mentions(t, "<"+table.Problems[4]+table.Cell(0, 4)+">", "<>")
 		for j, want := range []string{"[19753.75 NaN]", "[19753.75 NaN]", "[19753.75 NaN]", "[0.75 NaN]"} {
 			days, _, err := table.Days(j, "")
 			mentions(t, fmt.Sprint(table.IsTime(j), days, err), "true "+want+" <nil>")

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/manymodes/manymodes/learn"
 	"github.com/manymodes/manymodes/nb/data"
 )
 
@@ -87,6 +88,12 @@ func TestNumberFormatsSayWhatANumberIs(t *testing.T) {
 	}
 	mentions(t, cell("45322", `<xf numFmtId="164"`, `<xf numFmtId="17"`), "<2024-01-31>")
 	mentions(t, cell("43860", "CODE", "d", "<workbookPr", `<workbookPr date1904="1"`), "<2024-01-31>")
+}
+
+func TestAModelOfSerialNumbersStillGetsThem(t *testing.T) {
+	table := must(Read(fixture("houses.xlsx"), data.TableOptions{}))
+	x, notes, err := table.Code([]learn.Column{{Name: "sold"}})
+	mentions(t, fmt.Sprint(x.RawMatrix().Data, notes, err), "[45296 45296 45311 45322]", "serial numbers")
 }
 
 func TestUncalculatedFormulasAreRefused(t *testing.T) {

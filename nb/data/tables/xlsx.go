@@ -4,11 +4,14 @@ import (
 	"archive/zip"
 	"encoding/xml"
 	"fmt"
+	"io"
 	"path"
 	"regexp"
 	"slices"
 	"strconv"
 	"strings"
+
+	"golang.org/x/net/html/charset"
 )
 
 // A book is what the sheets of an .xlsx file share. ECMA-376 describes its parts.
@@ -81,7 +84,7 @@ func openBook(archive *zip.Reader) (*book, error) {
 	return b, nil
 }
 
-// read gives a part's XML to use, and names the part in any error.
+// read gives a part's XML to use.
 func (b *book) read(name string, use func(*xml.Decoder) error) error {
 	if b.parts[name] == nil {
 		return fmt.Errorf("it lacks the part %q", name)
@@ -91,7 +94,13 @@ func (b *book) read(name string, use func(*xml.Decoder) error) error {
 		return err
 	}
 	defer func() { _ = r.Close() }() // only read
-	return use(xml.NewDecoder(r))
+	d := xml.NewDecoder(r)
+	d.CharsetReader = charset.NewReaderLabel
+	if err := use(d); err != nil {
+		return err
+	}
+	_, err = io.Copy(io.Discard, r) // The checksum is tested at the end.
+	return err
 }
 
 func (b *book) decode(name string, into any) error {

@@ -60,6 +60,7 @@ times = {
     "zoned": pa.array([moment, None], pa.timestamp("us", "Asia/Tokyo")),
     "nanoseconds": pa.array([moment, None], pa.timestamp("ns")),
     "clock": pa.array([moment.time(), None], pa.time32("ms")),
+    "none": pa.nulls(2),
 }
 pq.write_table(pa.table(times), "times.parquet", store_schema=False)
 pq.write_table(pa.table(times), "times-int96.parquet", store_schema=False, use_deprecated_int96_timestamps=True)
