@@ -62,18 +62,14 @@ func forShell(word string) string {
 	return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
 }
 
-// cell returns a table's value as it was read.
+// cell returns a table's cell as it was typed, but respells a bare number such as 2,5 or (2) to match
+// the numbers that are written beside it.
 func cell(table data.Table, i, j int) string {
-	switch v := table.Values.At(i, j); {
-	case table.Text[j] != nil:
-		return table.Text[j][i]
-	case table.Written[j] != nil:
-		return table.Written[j][i]
-	case math.IsNaN(v):
-		return ""
-	default:
-		return strconv.FormatFloat(v, 'f', -1, 64)
+	typed, v := table.Cell(i, j), table.Values.At(i, j)
+	if read, _ := strconv.ParseFloat(typed, 64); read == v || math.IsNaN(v) || table.Text[j] != nil || table.Units[j]+table.Problems[j] != "" {
+		return typed
 	}
+	return strconv.FormatFloat(v, 'f', -1, 64)
 }
 
 // rounded writes v to a small fraction of the given spread, so that 1000000.25 ± 0.1 keeps its decimals.
