@@ -1,5 +1,5 @@
 # make bench       times the workloads here, in JAX and in PyTorch, and prints the ratios, then the samplers
-# make bench-samplers   times only the samplers, beside NumPyro and an SMC in JAX
+# make bench-samplers   times only the samplers, beside NumPyro, an SMC in JAX and nautilus
 # make bench-cells      times cells beside IPython's, and calls from a cell beside a plain program's
 
 # Set PEERS to an environment of your own that has JAX, NumPyro and PyTorch, such as one for CUDA.
@@ -10,7 +10,7 @@ ROUNDS ?= 3
 
 $(PEERS)/bin/python:
 	micromamba create --yes --quiet --prefix $(PEERS) --override-channels --channel conda-forge \
-		python=3.12 jax 'jaxlib=*=cpu*' pytorch-cpu numpyro $(NOTEBOOK_PEER)
+		python=3.12 jax 'jaxlib=*=cpu*' pytorch-cpu numpyro nautilus-sampler $(NOTEBOOK_PEER)
 
 NOTEBOOK_PEER = ipykernel matplotlib-base
 
@@ -25,6 +25,8 @@ bench-binary: setup $(PEERS)/bin/python
 	go test -c -o $(OUT)/bench.test ./bench
 
 bench-samplers: bench-binary
+	$(PEERS)/bin/python -c 'import nautilus' 2>/dev/null || \
+		micromamba install --yes --quiet --prefix $(PEERS) --override-channels --channel conda-forge nautilus-sampler
 	$(PEERS)/bin/python bench/samplers.py $(OUT)/bench.test $(OUT)/samplers
 
 bench-workloads: bench-binary

@@ -96,7 +96,7 @@ func scoreTable(ctx context.Context) results {
 }
 
 func sampleRadially(ctx context.Context) results {
-	how := mcmc.HMC{Kernel: mcmc.Radial{Leapfrogs: 5, Rescalings: 1}, Chains: 512, Warmup: 100}
+	how := mcmc.HMC{Kernel: mcmc.Radial{Leapfrogs: 5, Rescalings: 1}, Chains: 512, Warmup: 100, Draws: 100}
 	return results{"variance": meanSquare(device.Must(mcmc.Sample(ctx, twoWells, how)).Samples)}
 }
 
@@ -176,13 +176,13 @@ func temper(ctx context.Context) results {
 		"log Z to an error": {device.Must(mcmc.EstimateLogZ(ctx, twoWells, mcmc.Precision{Error: 0.02, Budget: time.Hour})).Value},
 		"SMC":               {device.Must(mcmc.SMC(ctx, twoWells, mcmc.Resampling{Kernel: mcmc.MALA{}})).LogZ.Value},
 		"tempering":         meanSquare(device.Must(mcmc.ParallelTempering(ctx, twoWells, mcmc.Tempering{Chains: 64, Rungs: 3, Warmup: 62, Draws: 200})).Samples),
-		"ULA":               meanSquare(device.Must(mcmc.Sample(ctx, twoWells, mcmc.HMC{Kernel: mcmc.ULA{}, Warmup: 200})).Samples),
+		"ULA":               meanSquare(device.Must(mcmc.Sample(ctx, twoWells, mcmc.HMC{Kernel: mcmc.ULA{}, Warmup: 200, Draws: 100})).Samples),
 	}
 }
 
 func learnLengths(ctx context.Context) results {
 	kernel := mcmc.ChEES{Rescalings: 1, LocalSteps: true}
-	return results{"variance": meanSquare(device.Must(mcmc.Sample(ctx, twoWells, mcmc.HMC{Kernel: kernel, Chains: 512, Warmup: 100})).Samples)}
+	return results{"variance": meanSquare(device.Must(mcmc.Sample(ctx, twoWells, mcmc.HMC{Kernel: kernel, Chains: 512, Warmup: 100, Draws: 100})).Samples)}
 }
 
 func annealRBM(ctx context.Context) results {

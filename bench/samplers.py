@@ -1,9 +1,11 @@
-"""Sets the samplers beside NumPyro's NUTS and an SMC in JAX, and prints the times to an answer as Markdown."""
+"""Sets the samplers beside NumPyro's NUTS, an SMC in JAX and nautilus, and prints the times to an answer as Markdown."""
 
 import argparse
 import json
 import re
+import statistics
 import sys
+from collections.abc import Iterable
 from pathlib import Path
 
 import numpy as np
@@ -17,8 +19,9 @@ Figures = dict[str, float]
 # The SPoT mixes slowly, and an effective sample size means little until it is many times the number of chains.
 DRAWS = {"gaussian": 1000, "spot": 5000}
 
-# Enough particles to keep both cores busy.
-SMC_PARTICLES = {"grid": 1 << 20, "funnel": 1 << 12, "many-well": 1 << 13}
+KINDS = ["wells", "funnel", "rosenbrock", "shells", "schools", "branch", "scattered", "unequal"]
+BOXED = ["egg-box", "shells", "rosenbrock"]
+RUNS, BOXED_RUNS = 12, 3
 
 
 def ours(binary: str, benchmark: str, *flags: str) -> Figures:
@@ -41,26 +44,44 @@ def mixing(binary: str, folder: Path, name: str) -> str:
     return "| " + " | ".join([name, *cells, f"{speed:.1f}×"]) + " |"
 
 
-def log_z(binary: str, name: str) -> str:
-    run, smc = ours(binary, f"LogZ/{name}"), peer("smc_peer.py", name, SMC_PARTICLES[name])
-    needed = smc["seconds"] * (smc["error"] / run["error"]) ** 2  # if its error were all noise, which favours it
-    cells = [name, f"{run['error']:.4f} in {run['seconds']:.1f} s", f"{run['longest-with-compilation']:.1f} s", f"{run['warnings']:.0f}"]
-    return "| " + " | ".join([*cells, f"{smc['error']:.4f} in {smc['seconds']:.2f} s", f"{needed / run['seconds']:.3g}×"]) + " |"
+def matching(binary: str, name: str, error: float, runs: int) -> Figures:
+    """Asks for the peer's error, and then for less, until our measured error is no larger than it."""
+    asked = error
+    while (run := ours(binary, f"LogZ/{name}", f"-error={asked}", f"-runs={runs}"))["error"] > error and asked > error / 4:
+        asked *= 0.8
+    return run
+
+
+def log_z(binary: str, name: str, theirs: Figures, runs: int) -> float:
+    run = matching(binary, name, theirs["error"], runs)
+    speed = theirs["seconds"] / run["seconds"]
+    cells = [f"{who['error']:.2g} in {who['seconds']:.2f} s" for who in (run, theirs)]
+    print("| " + " | ".join([name, *cells, f"{speed:.1f}×", f"{run['longest-with-compilation']:.1f} s", f"{run['warnings']:.0f}"]) + " |", flush=True)
+    return speed
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("binary", help="the package's test binary, from `go test -c`")
-    parser.add_argument("folder", help="for the trained SPoT and the samples")
+    parser.add_argument("folder", help="for the trained SPoT, the samples and the targets")
+    parser.add_argument("rows", nargs="*", help="to measure, such as spot, trial-wells or boxed-shells; all by default")
     args = parser.parse_args()
     binary, folder = str(Path(args.binary).resolve()), Path(args.folder).resolve()
     folder.mkdir(parents=True, exist_ok=True)
+
+    def chosen(prefix: str, names: Iterable[str]) -> list[str]:
+        return [name for name in names if not args.rows or prefix + name in args.rows]
+
     print("| Target | Our effective samples | NumPyro's | Speed |\n" + "| --- " * 4 + "|")
-    for name in DRAWS:
+    for name in chosen("", DRAWS):
         print(mixing(binary, folder, name), flush=True)
-    print("\n| Target | Our error | Longest run, with compilation | Warnings | The SMC's error | Speed at our error |\n" + "| --- " * 6 + "|")
-    for name in SMC_PARTICLES:
-        print(log_z(binary, name), flush=True)
+    print("\n| Target | Our error | The peer's | Speed | Our longest run, with compilation | Warnings |\n" + "| --- " * 6 + "|")
+    output(binary, "-test.run=ExportTargets", f"-exchange={folder}")
+    speeds = [log_z(binary, f"trial-{kind}", peer("smc_peer.py", folder, kind, RUNS), RUNS) for kind in chosen("trial-", KINDS)]
+    for name in chosen("boxed-", BOXED):
+        log_z(binary, f"boxed-{name}", peer("nautilus_peer.py", name, BOXED_RUNS), BOXED_RUNS)
+    if speeds:
+        print(f"\nThe geometric mean of the speeds against the SMC is {statistics.geometric_mean(speeds):.1f}×.")
 
 
 if __name__ == "__main__":

@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"errors"
 	"flag"
-	"math"
 	"os"
 	"path/filepath"
 	"testing"
@@ -24,7 +23,7 @@ import (
 )
 
 var (
-	exchange = flag.String("exchange", "", "the folder in which BenchmarkMixing leaves its samples and its SPoT for samplers.py")
+	exchange = flag.String("exchange", "", "the folder in which samples, a SPoT and targets are left for samplers.py")
 	draws    = flag.Int("draws", 1000, "of each chain in BenchmarkMixing")
 )
 
@@ -35,33 +34,6 @@ func timeCompiled(call func() time.Duration) (warm, first time.Duration) {
 		return first, first
 	}
 	return call(), first
-}
-
-// BenchmarkLogZ runs one recipe on each solved target, with the seeds 1 to 10.
-func BenchmarkLogZ(b *testing.B) {
-	for _, s := range solvedTargets {
-		b.Run(s.Name, func(b *testing.B) {
-			ctx, release := device.SharePrograms(b.Context())
-			defer release()
-			const seeds = 10
-			var miss, seconds, longest, warnings float64
-			for seed := range uint64(seeds) {
-				var z *mcmc.Bracket
-				warm, first := timeCompiled(func() time.Duration {
-					start := time.Now()
-					z = device.Must(mcmc.EstimateLogZ(ctx, s.Target, mcmc.Precision{Error: 0.002, Budget: 25 * time.Second, Seed: seed + 1}))
-					return time.Since(start)
-				})
-				b.Log(z, warm)
-				miss, seconds = miss+math.Abs(z.Value-s.logZ)/seeds, seconds+warm.Seconds()/seeds
-				longest, warnings = max(longest, first.Seconds()), warnings+float64(len(z.Warnings))
-			}
-			b.ReportMetric(miss, "error")
-			b.ReportMetric(seconds, "seconds")
-			b.ReportMetric(longest, "longest-with-compilation")
-			b.ReportMetric(warnings, "warnings")
-		})
-	}
 }
 
 // BenchmarkMixing times ChEES from its start to its last draw. samplers.py counts the effective samples.

@@ -1,7 +1,7 @@
 """Adaptive tempered SMC with HMC moves, in JAX: the peer of mcmc.EstimateLogZ.
 
-    smc_peer.py tune TARGET          prints the settings with the least error in 30 seconds
-    smc_peer.py TARGET PARTICLES     prints the mean absolute error and the mean seconds over ten seeds
+    smc_peer.py FOLDER KIND tune    prints the settings with the least error in a second
+    smc_peer.py FOLDER KIND RUNS    prints the root mean square error and the mean seconds of runs that take about a second
 """
 
 import functools
@@ -12,13 +12,14 @@ import statistics
 import sys
 import time
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
 from jax import Array, lax, random
 from jax.scipy.special import logsumexp
-from targets import SOLVED, Solved
+from targets import Solved, load
 
 
 class Settings(NamedTuple):
@@ -28,15 +29,19 @@ class Settings(NamedTuple):
     leapfrogs: int
 
 
-# Each target's own, chosen on other seeds than the benchmark's. Ours has one recipe for all three.
-# The funnel's error is mostly bias, which only more moves and temperatures lower.
+# Each kind's own, chosen on the benchmark's target with other seeds. Ours has one recipe for all.
 TUNED = {
-    "grid": Settings(12.0, 0.05, 0, 2),
-    "funnel": Settings(1.5, 0.97, 16, 20),
-    "many-well": Settings(1.5, 0.97, 4, 5),
+    "wells": Settings(1.5, 0.97, 4, 5),
+    "funnel": Settings(1.5, 0.9, 8, 20),
+    "rosenbrock": Settings(5.0, 0.97, 2, 10),
+    "shells": Settings(2.0, 0.8, 2, 2),
+    "schools": Settings(8.0, 0.8, 4, 20),
+    "branch": Settings(1.5, 0.5, 0, 2),
+    "scattered": Settings(50.0, 0.9, 2, 2),
+    "unequal": Settings(8.0, 0.97, 1, 2),
 }
 CHOICES: dict[str, list[Any]] = {
-    "deviation": [1.0, 1.5, 2.0, 3.0, 5.0, 8.0, 12.0, 20.0],
+    "deviation": [1.0, 1.5, 2.0, 3.0, 5.0, 8.0, 12.0, 20.0, 30.0, 50.0],
     "keep": [0.05, 0.2, 0.5, 0.8, 0.9, 0.97, 0.99],
     "moves": [0, 1, 2, 4, 8, 16],
     "leapfrogs": [2, 5, 10, 20, 40],
@@ -112,13 +117,13 @@ def sampler(target: Solved, particles: int) -> Callable[[Array, Settings], Array
 
 
 class Measured(NamedTuple):
-    error: float  # the mean absolute one
+    error: float  # the root mean square
     bias: float  # as much of the mean error as its noise does not explain
     deviation: float
     seconds: float
 
     def error_after(self, seconds: float) -> float:
-        """The root mean square error with as many particles as that time allows."""
+        """The error to expect with as many particles as that time allows. It serves only to choose settings."""
         return math.sqrt(self.bias**2 + self.deviation**2 * self.seconds / seconds)
 
 
@@ -126,12 +131,12 @@ def measure(run: Callable[[Array, Settings], Array], target: Solved, s: Settings
     start = clock()
     errors = [float(run(random.key(seed), s)) - target.log_z for seed in seeds]
     seconds, deviation = (clock() - start) / len(seeds), statistics.stdev(errors)
-    bias = math.sqrt(max(0, statistics.mean(errors) ** 2 - 9 * deviation**2 / len(seeds)))
-    return Measured(statistics.mean(map(abs, errors)), bias, deviation, seconds)
+    bias = math.sqrt(max(0, statistics.mean(errors) ** 2 - 4 * deviation**2 / len(seeds)))
+    return Measured(math.hypot(*errors) / math.sqrt(len(errors)), bias, deviation, seconds)
 
 
-def tune(target: Solved, best: Settings, particles: int = 2048) -> Settings:
-    """Descends one setting at a time on the error after 30 CPU seconds, which other work does not disturb. Its seeds are its own."""
+def tune(target: Solved, best: Settings, particles: int = 1024) -> Settings:
+    """Descends one setting at a time on the error after two CPU seconds, which other work does not disturb. Its seeds are its own."""
     run = sampler(target, particles)
     run(random.key(0), best).block_until_ready()
 
@@ -139,7 +144,7 @@ def tune(target: Solved, best: Settings, particles: int = 2048) -> Settings:
     def cost(s: Settings) -> float:
         measured = measure(run, target, s, range(1000, 1012), time.process_time)
         print(s, measured, file=sys.stderr, flush=True)
-        return measured.error_after(30)
+        return measured.error_after(2)
 
     for _, (name, values) in itertools.product(range(2), CHOICES.items()):
         here = values.index(getattr(best, name))
@@ -147,14 +152,27 @@ def tune(target: Solved, best: Settings, particles: int = 2048) -> Settings:
     return best
 
 
+def lasting_a_second(target: Solved, s: Settings) -> tuple[Callable[[Array, Settings], Array], int]:
+    """Returns the compiled sampler with as many particles as take about a second."""
+    particles = 2048
+    for last in (False, False, True):
+        run = sampler(target, particles)
+        run(random.key(0), s).block_until_ready()
+        seconds = measure(run, target, s, range(2000, 2002), time.perf_counter).seconds
+        if last or 0.8 < seconds < 1.25:
+            break
+        particles = 64 * math.ceil(particles / seconds / 64)
+    return run, particles
+
+
 def main() -> None:
-    if sys.argv[1] == "tune":
-        print(tune(SOLVED[sys.argv[2]], TUNED[sys.argv[2]]))
+    target, settings = load(Path(sys.argv[1]), sys.argv[2]), TUNED[sys.argv[2]]
+    if sys.argv[3] == "tune":
+        print(tune(target, settings))
         return
-    target, settings = SOLVED[sys.argv[1]], TUNED[sys.argv[1]]
-    run = sampler(target, int(sys.argv[2]))
-    run(random.key(0), settings).block_until_ready()
-    print(json.dumps(measure(run, target, settings, range(1, 11), time.perf_counter)._asdict()))
+    run, particles = lasting_a_second(target, settings)
+    measured = measure(run, target, settings, range(1, 1 + int(sys.argv[3])), time.perf_counter)
+    print(json.dumps({"particles": particles, **measured._asdict()}))
 
 
 if __name__ == "__main__":

@@ -88,7 +88,7 @@ func (a *Annealing) path(ctx context.Context, target Target) (path, error) {
 	if err != nil {
 		return path{}, err
 	}
-	return newPath(ctx, m, a.Base, a.Near, a.Mass, a.Seed)
+	return newPath(ctx, m, origin{a.Base, a.Near, a.Mass, a.Seed, roughError})
 }
 
 // AIS estimates log Z by annealing from a base to the target through the energies
@@ -188,7 +188,7 @@ func (a Annealing) inBlocks(ctx context.Context, p path, task string, betas []fl
 			return nil, err
 		}
 		if block == 0 {
-			z.Frames, z.diagnostics = runs.frames, p.warningsAfter(runs.end, runs.logWeights)
+			z.Frames, z.diagnostics = runs.frames, p.warningsAfter(runs.sample())
 		}
 		z.add(runs.logWeights, runs.acceptance)
 	}

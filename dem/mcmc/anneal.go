@@ -32,7 +32,7 @@ func (p path) annealing(f fixed[*Node], info *Info, rng *ops.Rand) anneal.Path[c
 		},
 		Move: func(c chains[*Node], beta *Node) chains[*Node] {
 			isPilot := ops.Indicator(LessThan(Iota(beta.Graph(), c.energy.Shape(), 0), scalarLike(c.energy, pilots)), c.energy)
-			c, *info = p.temperedStep(p.bridge(f, ConvertDType(beta, c.energy.DType())), c, unflattenMetric(f.metric), isPilot, rng)
+			c, *info = p.temperedStep(f, ConvertDType(beta, c.energy.DType()), c, isPilot, rng)
 			if p.adapts {
 				c.logStep = track(c.logStep, ReduceAllMean(Slice(info.Acceptance, AxisRange(0, pilots))), p.rejection)
 			}
@@ -61,6 +61,10 @@ type annealed struct {
 	frames     []Frame
 	acceptance float64
 	logStep    float64
+}
+
+func (a annealed) sample() sample {
+	return sample{points: rowsOf(a.end.position.Matrix()), energies: a.end.energy.Values, logWeights: a.logWeights}
 }
 
 func (p path) anneal(ctx context.Context, pass batch) (out annealed, err error) {

@@ -10,95 +10,96 @@ import (
 	. "github.com/gomlx/gomlx/pkg/core/graph"
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
+	"gonum.org/v1/gonum/stat"
 
 	"github.com/manymodes/manymodes/internal/engine/array"
 	"github.com/manymodes/manymodes/internal/engine/device"
 	"github.com/manymodes/manymodes/internal/engine/device/devicetest"
 )
 
-func testBases() map[string]base {
-	sheared := frame{mat.NewDense(2, 2, []float64{2, 1, 0, 0.5}), mat.NewDense(2, 2, []float64{0.5, -1, 0, 2})}
-	part := func(weight, freedom float64, meansAndVariances ...float64) component {
-		dim := len(meansAndVariances) / 2
-		return component{student: student{meansAndVariances[:dim], meansAndVariances[dim:], freedom}, weight: weight}
-	}
-	line := func(wells ...component) *mixture { return &mixture{[]float64{0}, unitFrame(1), wells} }
-	return map[string]base{
-		"Gaussian":      device.Must((&Gaussian{Mean: []float64{1, 0}, Covariance: mat.NewDense(2, 2, []float64{2, 1, 1, 1})}).factor(2)),
-		"one component": &mixture{[]float64{1, -1}, diagonalFrame([]float64{2, 0.5}), []component{part(1, 8, 0, 1, 1, 2)}},
-		"mixture":       &mixture{[]float64{1, -1}, sheared, []component{part(0.5, 8, 0, 1, 1, 2), part(0.3, 16, -2, 0, 0.3, 1), part(0.2, 256, 2, 2, 0.5, 0.5)}},
-		"product":       &product{sheared, []*mixture{line(part(0.3, 8, -2, 0.3), part(0.7, 32, 1, 1)), line(part(1, 16, 0, 2))}},
+var sheared = frame{mat.NewDense(2, 2, []float64{2, 1, 0, 0.5}), mat.NewDense(2, 2, []float64{0.5, -1, 0, 2})}
+
+func part(weight, freedom float64, f frame, mean ...float64) component {
+	return component{student: student{mean, f, freedom}, weight: weight}
+}
+
+func testMixtures() map[string]*mixture {
+	thin, unit := diagonalFrame([]float64{0.5, 1.5}), unitFrame(2)
+	return map[string]*mixture{
+		"one component": {metric: unit, full: true, components: []component{part(1, 8, sheared, 0, 1)}},
+		"diagonal":      {metric: unit, components: []component{part(0.7, 8, thin, 0, 1), part(0.3, 32, unit, 1, -1)}},
+		"full":          {metric: unit, full: true, components: []component{part(0.5, 8, sheared, 0, 1), part(0.3, 16, thin, -2, 0), part(0.2, 256, unit, 2, 2)}},
 	}
 }
 
 // A base that draws from one density and reports another would bias every estimate.
 func TestEachBaseIsOneDensity(t *testing.T) {
-	axis := floats.Span(make([]float64, 301), -30, 30)
+	axis := floats.Span(make([]float64, 241), -30, 30)
 	mesh := mat.NewDense(len(axis)*len(axis), 2, nil)
 	mesh.Apply(func(i, j int, _ float64) float64 { return axis[[]int{i / len(axis), i % len(axis)}[j]] }, mesh)
-	for name, b := range testBases() {
+	bases := map[string]base{"Gaussian": device.Must((&Gaussian{Mean: []float64{1, 0}, Covariance: mat.NewDense(2, 2, []float64{2, 1, 1, 1})}).factor(2))}
+	for name, m := range testMixtures() {
+		bases[name] = m
+	}
+	for name, b := range bases {
+		at := func(points *mat.Dense) []array.Array {
+			return device.Must(device.Eval(devicetest.Go(t), func(in []*Node) []*Node {
+				at := b.density(in[1:]).At(in[0])
+				return []*Node{at.Energy, at.Gradient, Gradient(ReduceAllSum(at.Energy), in[0])[0]}
+			}, slices.Concat([]array.Array{array.FromMatrix(points)}, b.params())...))
+		}
 		var mass, entropy float64
-		for _, energy := range b.energies(mesh) {
-			p := 0.04 * math.Exp(-energy-b.logZ())
+		for _, energy := range at(mesh)[0].Values {
+			p := 0.0625 * math.Exp(-energy-b.logZ())
 			mass, entropy = mass+p, entropy+p*energy
 		}
-		draws := b.draw(40_000, rand.New(rand.NewPCG(1, 0)))
-		if mean := floats.Sum(b.energies(draws)) / 40_000; math.Abs(mass-1) > 1e-4 || math.Abs(mean-entropy) > 0.02 {
+		drawn := at(b.draw(40_000, rand.New(rand.NewPCG(1, 0))))
+		if mean := stat.Mean(drawn[0].Values, nil); math.Abs(mass-1) > 1e-4 || math.Abs(mean-entropy) > 0.02 {
 			t.Errorf("%s: mass %v; mean energy %v by drawing and %v by quadrature", name, mass, mean, entropy)
 		}
-		checkGraph(t, name, b, mat.DenseCopyOf(draws.Slice(0, 20, 0, 2)))
-	}
-}
-
-func TestMixtureGradientInManyDimensions(t *testing.T) {
-	const dim = manyDimensions
-	rng, m := rand.New(rand.NewPCG(1, 0)), &mixture{centre: make([]float64, dim), frame: unitFrame(dim)}
-	for _, variance := range []float64{0.5, 1, 2} {
-		m.components = append(m.components, component{student: student{array.Normal(rng, 0.3, dim).Values, slices.Repeat([]float64{variance}, dim), 8}, weight: 1.0 / 3})
-	}
-	checkGraph(t, "a mixture", m, m.draw(20, rng))
-}
-
-// checkGraph compares the graph's energy with the host's, and its gradient with the energy's own.
-func checkGraph(t *testing.T, name string, b base, points *mat.Dense) {
-	out := device.Must(device.Eval(devicetest.Go(t), func(in []*Node) []*Node {
-		at := b.density(in[1:]).At(in[0])
-		return []*Node{at.Energy, at.Gradient, Gradient(ReduceAllSum(at.Energy), in[0])[0]}
-	}, slices.Concat([]array.Array{array.FromMatrix(points)}, b.params())...))
-	if !floats.EqualApprox(out[0].Values, b.energies(points), 1e-4) || !floats.EqualApprox(out[1].Values, out[2].Values, 1e-4) {
-		t.Errorf("%s: the graph's energy or gradient differs", name)
-	}
-}
-
-func TestAModeThatOneSearchFoundIsDoubted(t *testing.T) {
-	rng := rand.New(rand.NewPCG(1, 0))
-	for finders, want := range map[int]bool{1: true, 2: false} {
-		records := make([]points[array.Array], 7)
-		for r := range records {
-			records[r] = points[array.Array]{position: array.Normal(rng, 1, 40, 1), energy: array.Zeros(40)}
-			floats.AddConst(50, records[r].position.Values[:finders])
-		}
-		p := path{base: fitBase(trailsOf(records, unitFrame(1)), unitFrame(1))}
-		diagnostics := p.warningsAfter(points[array.Array]{position: array.Array{Dims: []int{2, 1}, Values: []float64{0, 50}}}, []float64{0, 0})
-		if strings.Contains(strings.Join(diagnostics, ""), "only one of two independent searches") != want {
-			t.Errorf("with %d chains in the far mode, the diagnostics are %q", finders, diagnostics)
+		if !floats.EqualApprox(drawn[1].Values, drawn[2].Values, 1e-3) {
+			t.Errorf("%s: the gradient is not the energy's", name)
 		}
 	}
 }
 
-// Chains that hardly move each look like a mode. Their coordinates share one scale, which a product would miss.
-func TestStuckChainsOfManyScalesGetAStudentT(t *testing.T) {
-	rng := rand.New(rand.NewPCG(1, 0))
-	places := array.Normal(rng, 1, 128, 30)
-	for _, row := range rowsOf(places.Matrix()) {
-		floats.Scale(math.Exp(1.5*rng.NormFloat64()), row)
+// The mixtures overlap, and none fits the target, so each move and jump needs its whole correction.
+func TestChartsAreExactUnderAnyMixture(t *testing.T) {
+	target := Target{Dim: 2, Energy: func(v *Node, _ []*Node) *Node { return ReduceSum(Square(Square(v)), 1) }}
+	for name, b := range testMixtures() {
+		ctx := devicetest.Go(t)
+		m := newMover(ctx, path{transition: device.Must(shortTransition(target, nil)), base: b, charted: true}, 2048)
+		stages := []stage{{0, -0.5}, {0.05, -0.5}, {0.2, -0.5}, {0.5, -1}, {1, -1}}
+		run := device.Must(m.smc(ctx, plan{blocks: 2, island: 128, moves: 2, records: 4, stages: stages}, rand.New(rand.NewPCG(1, 0))))
+		m.close()
+		if miss := floats.LogSumExp(run.logWeights) - math.Log(32) - 2*math.Log(math.Gamma(0.25)/2); math.Abs(miss) > 0.06 {
+			t.Errorf("%s: log Z is off by %v", name, miss)
+		}
+		if energy := stat.Mean(run.sample.energies, nil); math.Abs(energy-0.5) > 0.025 {
+			t.Errorf("%s: the mean energy is %v, and not ½", name, energy)
+		}
 	}
-	records := make([]points[array.Array], 7)
-	for r := range records {
-		records[r] = points[array.Array]{position: array.Normal(rng, 0.001, 128, 30), energy: array.Zeros(128)}
-		floats.Add(records[r].position.Values, places.Values)
+}
+
+func TestFitFindsAStudentTAndItsTails(t *testing.T) {
+	for _, freedom := range []float64{2, 32} {
+		truth := &mixture{components: []component{part(1, freedom, sheared, 3, -2)}}
+		points := rowsOf(truth.draw(4000, rand.New(rand.NewPCG(1, 0))))
+		c := cloud{points: points, weights: slices.Repeat([]float64{1}, 4000), energies: make([]float64, 4000), held: make([]bool, 4000), full: true}
+		fit := fitStudent(c, unitFrame(2)).refit(c).refit(c)
+		if loss := c.mean(truth.components[0].logDensities(points)) - c.mean(fit.logDensities(points)); loss > 0.01 || fit.freedom != freedom {
+			t.Errorf("with %v degrees of freedom, the fit has %v and loses %v nats", freedom, fit.freedom, loss)
+		}
 	}
-	if m, ok := fitBase(trailsOf(records, unitFrame(30)), unitFrame(30)).(*mixture); !ok || m.components[0].freedom > 2 {
-		t.Errorf("the base is %+v", m)
+}
+
+func TestMassInAModeThatOneChainFoundIsWarnedOf(t *testing.T) {
+	m := &mixture{components: []component{part(0.5, 8, unitFrame(1), 0), part(0.5, 8, unitFrame(1), 50)}}
+	m.components[1].lone = true
+	for logWeight, want := range map[float64]bool{0: true, -9: false} {
+		warnings := path{base: m}.warningsAfter(sample{points: [][]float64{{0}, {50}}, logWeights: []float64{0, logWeight}})
+		if strings.Contains(strings.Join(warnings, ""), "only one chain") != want {
+			t.Errorf("with a log weight of %v in the lone mode, the warnings are %q", logWeight, warnings)
+		}
 	}
 }

@@ -61,15 +61,22 @@ func (c *Chains) String() string {
 	rows, dim := c.Samples.Dims()
 	text := fmt.Sprintf("%d chains of %d draws in %d dimensions, acceptance %.2f", c.Count, rows/c.Count, dim, c.Acceptance)
 	if len(c.RankRHat) > 0 {
-		text += fmt.Sprintf(", R-hat ≤ %.2f, bulk ESS ≥ %.0f, tail ESS ≥ %.0f", c.worstRHat(), slices.Min(c.BulkESS), slices.Min(c.TailESS))
+		text += fmt.Sprintf(", R-hat ≤ %.3f, bulk ESS ≥ %.0f, tail ESS ≥ %.0f", c.worstRHat(), slices.Min(c.BulkESS), slices.Min(c.TailESS))
 	}
 	if len(c.Ladder) > 0 {
 		text += fmt.Sprintf(", %d round trips", c.RoundTrips)
 	}
-	return withWarnings(text, c.Warnings)
+	return withWarnings(text+withDivergences(c.Divergences), c.Warnings)
 }
 
 func (c *Chains) worstRHat() float64 { return slices.Max(slices.Concat(c.RHat, c.RankRHat)) }
+
+func withDivergences(count int) string {
+	if count == 0 {
+		return ""
+	}
+	return fmt.Sprintf(", %d divergences", count)
+}
 
 func withWarnings(text string, warnings []string) string {
 	for _, warning := range warnings {

@@ -137,5 +137,3 @@ func (ChEES) Rejection() float64 { return 0.25 }
 func (c ChEES) check() error {
 	return errors.Join(check.Setting("MaxLeapfrogs", &c.MaxLeapfrogs, defaultMaxLeapfrogs), check.Setting("Rescalings", &c.Rescalings, 0))
 }
-
-func (c ChEES) rescalings() int { return c.Rescalings }

@@ -15,11 +15,15 @@ type Density struct {
 // are as in [Target], and gradient may be nil.
 func NewDensity(energy, gradient func(v *Node, params []*Node) *Node, params []*Node) Density {
 	return Density{params: params, at: func(v *Node) Point {
-		f := energy(v, params)
+		p := Point{Position: v, Energy: energy(v, params)}
 		if gradient == nil {
-			return Point{Position: v, Energy: f, Gradient: Gradient(ReduceAllSum(f), v)[0]}
+			p.Gradient = Gradient(ReduceAllSum(p.Energy), v)[0]
+		} else {
+			p.Gradient = gradient(v, params)
 		}
-		return Point{Position: v, Energy: f, Gradient: gradient(v, params)}
+		// The branch that a Where does not take can make a gradient NaN. Any force that depends on the position alone leaves HMC exact.
+		p.Gradient = Where(IsFinite(p.Gradient), p.Gradient, ZerosLike(p.Gradient))
+		return p
 	}}
 }
 
@@ -41,7 +45,7 @@ func (b bridge) density() Density {
 func (b bridge) temper(target Point) Point {
 	base := b.base.At(target.Position)
 	return Point{Position: target.Position, Energy: b.mix(base.Energy, target.Energy),
-		Gradient: b.mix(base.Gradient, target.Gradient), target: &target}
+		Gradient: b.mix(base.Gradient, target.Gradient), target: &target, tempered: target.Position}
 }
 
 // untemper undoes temper.
@@ -71,7 +75,7 @@ const outside = 1e30
 
 // confine gives the points outside the target's support the energy outside, and no gradient.
 func confine(p Point) Point {
-	inside := LogicalAnd(LessThan(Abs(p.Energy), scalarLike(p.Energy, outside)), IsFinite(ReduceSum(p.Gradient, 1)))
+	inside := LessThan(Abs(p.Energy), scalarLike(p.Energy, outside))
 	return Point{Position: p.Position, Energy: Where(inside, p.Energy, AddScalar(ZerosLike(p.Energy), outside)),
 		Gradient: Where(inside, p.Gradient, ZerosLike(p.Gradient))}
 }

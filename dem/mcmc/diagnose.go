@@ -3,10 +3,8 @@ package mcmc
 import (
 	"fmt"
 	"math"
-	"runtime"
 	"slices"
 
-	"golang.org/x/sync/errgroup"
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
 	"gonum.org/v1/gonum/stat"
@@ -15,19 +13,24 @@ import (
 
 const (
 	minDraws      = 4
-	maxRHat       = 1.1
+	maxRHat       = 1.01 // Vehtari et al. (2021)
 	minAcceptance = 0.2
 )
 
-// diagnose fills in the R-hats, the effective sample sizes and the warnings.
-func (c *Chains) diagnose(proposals int) {
+// diagnose measures the chains, and adds their warnings.
+func (c *Chains) diagnose(proposals int, jumping bool) {
 	warn := func(format string, args ...any) { c.Warnings = append(c.Warnings, fmt.Sprintf(format, args...)) }
 	if c.Acceptance < minAcceptance {
 		warn("only %.0f%% of proposals were accepted: lower the step size, or warm up for longer", 100*c.Acceptance)
 	}
-	if c.Divergences > 0 && c.Ladder == nil { // A ladder reaches by swaps what its top rung's steps cannot.
-		warn("%d of %d proposals diverged and were rejected: part of the density may be out of reach at this step size", c.Divergences, proposals)
+	c.Warnings = append(c.Warnings, divergenceWarnings(c.Divergences, proposals, jumping)...)
+	if c.measure(); c.RHat != nil && c.worstRHat() > maxRHat {
+		warn("split R-hat reaches %.3f, so the chains disagree: draw for longer, or suspect separate modes", c.worstRHat())
 	}
+}
+
+// measure fills in the R-hats and the effective sample sizes.
+func (c *Chains) measure() {
 	rows, dim := c.Samples.Dims()
 	if rows/c.Count < minDraws {
 		return
@@ -37,18 +40,16 @@ func (c *Chains) diagnose(proposals int) {
 	for _, field := range []*[]float64{&c.RHat, &c.ESS, &c.RankRHat, &c.BulkESS, &c.TailESS} {
 		*field = make([]float64, dim)
 	}
-	var group errgroup.Group
-	group.SetLimit(runtime.GOMAXPROCS(0))
-	for d := range dim {
-		group.Go(func() error {
-			c.diagnoseDimension(d, length, scores)
-			return nil
-		})
+	inParallel(dim, func(d int) { c.diagnoseDimension(d, length, scores) })
+}
+
+// divergenceWarnings lets chains that jump between components have one divergence in a hundred, since a chain that is
+// now and then in an ill-fitting one soon moves in another.
+func divergenceWarnings(divergences, proposals int, jumping bool) []string {
+	if divergences == 0 || (jumping && 100*divergences < proposals) {
+		return nil
 	}
-	_ = group.Wait() // None fails.
-	if worst := c.worstRHat(); worst > maxRHat {
-		warn("split R-hat reaches %.2f, so the chains disagree: draw for longer, or suspect separate modes", worst)
-	}
+	return []string{fmt.Sprintf("%d of %d proposals diverged and were rejected: part of the density may be out of reach at this step size", divergences, proposals)}
 }
 
 // diagnoseDimension splits each chain into two halves of the given length.

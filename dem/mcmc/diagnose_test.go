@@ -13,7 +13,7 @@ import (
 func diagnosed(draw func(chain int) float64) *Chains {
 	c := &Chains{Samples: mat.NewDense(8000, 1, nil), Count: 4, Acceptance: 1}
 	c.Samples.Apply(func(i, _ int, _ float64) float64 { return draw(i % 4) }, c.Samples)
-	c.diagnose(8000)
+	c.diagnose(8000, false)
 	return c
 }
 
@@ -31,6 +31,13 @@ func TestRanksSeeWhatMomentsMiss(t *testing.T) {
 	c := diagnosed(func(int) float64 { return cauchy.Rand() })
 	if c.RankRHat[0] > 1.002 || math.Abs(c.BulkESS[0]/8000-1) > 0.1 || math.Abs(c.TailESS[0]/8000-1) > 0.1 {
 		t.Errorf("independent draws give %v", c)
+	}
+}
+
+func TestAnRHatJustAboveTheLimitWarns(t *testing.T) {
+	rng := rand.New(rand.NewPCG(3, 0))
+	if c := diagnosed(func(chain int) float64 { return rng.NormFloat64() + 0.4*float64(chain/3) }); c.worstRHat() > 1.03 || len(c.Warnings) != 1 {
+		t.Error(c)
 	}
 }
 

@@ -3,10 +3,11 @@
 // A [Target] is a density p(v) = exp(−F(v))/Z whose energy F is a GoMLX graph.
 //
 //	To get                               Call                   In
+//	a named model's posterior            Model.Infer            model.go, posterior.go
 //	samples of one mode                  Sample                 sample.go
 //	samples of separate modes            ParallelTempering      tempering.go, sweep.go
-//	samples and log Z together           SMC                    smc.go
-//	log Z to a given error               EstimateLogZ           estimate.go
+//	samples and log Z together           SMC                    smc.go, islands.go
+//	log Z to a given error               EstimateLogZ           estimate.go, estimator.go
 //	log Z as the paper does              AIS, ReverseAIS        ais.go, anneal.go
 //	samples and log Z of a binary RBM    RBM.Gibbs, RBM.LogZ    rbm.go
 //
@@ -23,9 +24,10 @@
 //	Table 1                    log(Ẑ ± 3σ̂)                       logz.go
 //	section 8.1                the Parzen estimate               parzen.go
 //
-// The default base comes from a search for the target's modes (search.go), whose chains are grouped
-// (cluster.go) and covered by a mixture (mixture.go, product.go, adapt.go). The mass matrix is
-// fitted in secant.go. The warnings come from diagnose.go, warnings.go and path.go.
+// SMC keeps its particles on the device (particles.go). The default base comes from a search (search.go), whose
+// chains are grouped by mode (modes.go) and covered by a mixture of Student-t (cover.go, mixture.go). Trial runs
+// refit it (fit.go). Each chain moves in the coordinates of one component, and jumps between them (chart.go). The
+// mass matrix is fitted in secant.go. The warnings come from diagnose.go, warnings.go and path.go.
 //
-// Long calls report progress and keep checkpoints where their context asks for them.
+// Long calls report progress. Sample, AIS and ParallelTempering keep checkpoints where their context asks for them.
 package mcmc

@@ -19,7 +19,7 @@ func ExampleSample() {
 	target := mcmc.Target{Dim: 1, Energy: func(v *Node, _ []*Node) *Node {
 		return ReduceSum(Square(AddScalar(v, -3)), 1) // a Gaussian with mean 3 and variance ½
 	}}
-	chains, err := mcmc.Sample(context.Background(), target, mcmc.HMC{Warmup: 100})
+	chains, err := mcmc.Sample(context.Background(), target, mcmc.HMC{})
 	if err != nil {
 		log.Fatal(err)
 	}

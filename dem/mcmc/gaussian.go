@@ -113,14 +113,6 @@ func (f *factored) draw(n int, rng *rand.Rand) *mat.Dense {
 	return draws
 }
 
-func (f *factored) energies(points *mat.Dense) []float64 {
-	energies := make([]float64, points.RawMatrix().Rows)
-	for i, u := range rowsOf(f.frame().whiten(centred(points, f.mean))) {
-		energies[i] = floats.Dot(u, u) / 2
-	}
-	return energies
-}
-
 // frame whitens the Gaussian.
 func (f *factored) frame() frame {
 	if f.diagonal {

@@ -44,21 +44,30 @@ func (h Hamiltonian) check() error {
 	return errors.Join(check.Setting("Leapfrogs", &h.Leapfrogs, defaultLeapfrogs), check.Setting("Rescalings", &h.Rescalings, 0))
 }
 
-func (h Hamiltonian) rescalings() int { return h.Rescalings }
+// crossing is the default kernel on a whitened target. Its trajectories take 1.8 ε^−¾ steps of size ε, which
+// nearly crosses the target. Some take far shorter ones, so that chains also move in the narrowest places.
+type crossing struct{}
 
-// manyScales is the default kernel on a whitened target, which a few leapfrog steps cross. A third
-// of its trajectories take far shorter steps, so that chains also move in the narrowest modes.
-type manyScales struct{ Hamiltonian }
+const (
+	maxCrossing = 24   // leapfrog steps
+	shortShare  = 0.15 // of the trajectories, whose steps are up to 20 times shorter
+)
 
-func (m manyScales) Step(density Density, state State, rng *compute.Rand) (State, Info) {
-	logStep, draws := state.LogStep, rng.Uniform(ops.Like(state.Position, ops.Dim(state.Position, 0), 1))
-	state.LogStep = Add(logStep, MulScalar(MinScalar(AddScalar(MulScalar(draws, 3), -1), 0), math.Log(20)))
-	state, info := m.Hamiltonian.Step(density, state, rng)
-	state.LogStep = logStep
+func (crossing) Init(start State) State { return start }
+
+func (crossing) Step(density Density, state State, rng *compute.Rand) (State, Info) {
+	from, draws := state.Point, rng.Uniform(ops.Like(state.Position, ops.Dim(state.Position, 0), 1))
+	shorter := Exp(MulScalar(MinScalar(AddScalar(DivScalar(draws, shortShare), -1), 0), math.Log(20)))
+	steps := ClipScalar(Round(MulScalar(Exp(MulScalar(ReduceAllMean(state.LogStep), -0.75)), 1.8)), 2, maxCrossing)
+	start := rng.Normal(from.Position.Shape())
+	to, end := density.leapfrog(from, start, Mul(jitteredStep(state, rng), shorter), state.Metric, MinusOne(steps))
+
+	var info Info
+	state.Point, info = Metropolis(from, to, hamiltonianGain(from, to, start, end), rng)
 	return state, info
 }
 
-func (manyScales) Rejection() float64 { return 0.2 }
+func (crossing) Rejection() float64 { return 0.25 }
 
 // jitteredStep returns each chain's own step size, [chains, 1].
 func jitteredStep(state State, rng *ops.Rand) *Node {

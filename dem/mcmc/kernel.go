@@ -45,6 +45,8 @@ func (s State) StepSize() *Node { return Exp(s.LogStep) }
 type Info struct {
 	Acceptance *Node // [chains], the probability with which the proposal was accepted
 	Divergent  *Node // [chains], 1 where the proposal was not finite or gained a huge energy; may be nil
+
+	component *Node // [chains], in whose chart the step was taken
 }
 
 // A Point is the chains' position with all that is known there, so that nothing is computed twice.
@@ -54,7 +56,9 @@ type Point struct {
 	Energy   *Node // [chains]
 	Gradient *Node // [chains, D], of the energy
 
-	target *Point // under a tempered density, the same for the target alone
+	// Under a tempered density, target is the same for the target alone, as of the position tempered.
+	target   *Point
+	tempered *Node
 }
 
 // divergentError is the gain in total energy, in nats, past which a proposal has blown up.
@@ -75,14 +79,13 @@ func choose(condition *Node, a, b Point) Point {
 	p := Point{Position: Where(condition, a.Position, b.Position), Energy: Where(condition, a.Energy, b.Energy),
 		Gradient: Where(condition, a.Gradient, b.Gradient)}
 	if a.knowsTarget() && b.knowsTarget() {
-		p.target = &Point{Position: p.Position, Energy: Where(condition, a.target.Energy, b.target.Energy),
-			Gradient: Where(condition, a.target.Gradient, b.target.Gradient)}
+		p.target, p.tempered = new(choose(condition, *a.target, *b.target)), p.Position
 	}
 	return p
 }
 
 // knowsTarget is false for a point that a kernel has put together or moved by hand.
-func (p Point) knowsTarget() bool { return p.target != nil && p.target.Position == p.Position }
+func (p Point) knowsTarget() bool { return p.tempered == p.Position }
 
 func scalarLike(like *Node, value float64) *Node { return Scalar(like.Graph(), like.DType(), value) }
 

@@ -27,7 +27,7 @@ func TestEachKernelKeepsTheDensityAndFindsItsScales(t *testing.T) {
 		mcmc.Kernel
 		acceptance float64
 	}{"default": {nil, 0.9}, "ChEES": {mcmc.ChEES{}, 0.8}, "MALA": {mcmc.MALA{}, 0.574}, "a user's": {randomWalk{}, 0.3}} {
-		c := device.Must(mcmc.Sample(ctx, gaussian(scales...), mcmc.HMC{Kernel: k.Kernel, Warmup: 300, Draws: 200}))
+		c := device.Must(mcmc.Sample(ctx, gaussian(scales...), mcmc.HMC{Kernel: k.Kernel, Warmup: 300, Draws: 1200}))
 		near(t, name+"'s acceptance", c.Acceptance, k.acceptance, 0.04)
 		for d, want := range scales {
 			near(t, name+"'s deviation", deviation(c.Samples, d)/want, 1, 0.04)
@@ -68,7 +68,7 @@ func TestDenseMassUndoesCorrelations(t *testing.T) {
 func TestChEESLearnsLongTrajectories(t *testing.T) {
 	target := gaussian(append(slices.Repeat([]float64{1}, 9), 20)...)
 	run := func(kernel mcmc.Kernel) *mcmc.Chains {
-		return device.Must(mcmc.Sample(devicetest.XLA(t), target, mcmc.HMC{Kernel: kernel, Mass: mcmc.UnitMass, Chains: 50, Warmup: 300}))
+		return device.Must(mcmc.Sample(devicetest.XLA(t), target, mcmc.HMC{Kernel: kernel, Mass: mcmc.UnitMass, Chains: 50, Warmup: 300, Draws: 100}))
 	}
 	learned, capped := run(mcmc.ChEES{}), run(mcmc.ChEES{MaxLeapfrogs: 3})
 	near(t, "the widest deviation", deviation(learned.Samples, 9), 20, 1)
@@ -80,7 +80,7 @@ func TestChEESLearnsLongTrajectories(t *testing.T) {
 // On N(0, 1), ULA is an autoregression whose variance is 1/(1 − ε²/4).
 func TestULAHasItsKnownBiasAndWarns(t *testing.T) {
 	devicetest.Both(t, func(t *testing.T, ctx context.Context) {
-		c := device.Must(mcmc.Sample(ctx, gaussian(1), mcmc.HMC{Kernel: mcmc.ULA{}, StepSize: 1, Chains: 500, Warmup: 30}))
+		c := device.Must(mcmc.Sample(ctx, gaussian(1), mcmc.HMC{Kernel: mcmc.ULA{}, StepSize: 1, Chains: 500, Warmup: 30, Draws: 100}))
 		near(t, "the variance", math.Pow(deviation(c.Samples, 0), 2), 4.0/3, 0.04)
 		if c.StepSize != 1 || !warns(c.Warnings, "biased") {
 			t.Errorf("step size %v: %v", c.StepSize, c)

@@ -104,6 +104,77 @@ func times(x, matrix *mat.Dense, transposed bool) *mat.Dense {
 	return out
 }
 
+// rowTimes sets out to row · matrix, where a matrix of one row is a diagonal. It is for loops over single points.
+func rowTimes(out, row []float64, matrix *mat.Dense) {
+	raw := matrix.RawMatrix()
+	if raw.Rows == 1 {
+		floats.MulTo(out, row, raw.Data)
+		return
+	}
+	clear(out)
+	i, n := 0, len(out)
+	for ; i+4 <= len(row); i += 4 {
+		w, x, y, z := row[i], row[i+1], row[i+2], row[i+3]
+		a, b, c, d := raw.Data[i*n:][:n], raw.Data[(i+1)*n:][:n], raw.Data[(i+2)*n:][:n], raw.Data[(i+3)*n:][:n]
+		for j := range out {
+			out[j] += w*a[j] + x*b[j] + y*c[j] + z*d[j]
+		}
+	}
+	for ; i < len(row); i++ {
+		floats.AddScaled(out, row[i], raw.Data[i*n:][:n])
+	}
+}
+
+func (f frame) scaled(factor float64) frame {
+	out := frame{new(mat.Dense), new(mat.Dense)}
+	out.root.Scale(factor, f.root)
+	out.inverse.Scale(1/factor, f.inverse)
+	return out
+}
+
+// along turns a diagonal frame so that its scales lie along the columns of axes, unless that is nil.
+func (f frame) along(axes *mat.Dense) frame {
+	if axes == nil {
+		return f
+	}
+	return frame{times(f.move(axes), axes, true), times(f.whiten(axes), axes, true)}
+}
+
+// within returns the frame in v of one that is in the outer frame's whitened coordinates.
+func (f frame) within(outer frame) frame {
+	if f.diagonal() != outer.diagonal() {
+		f, outer = f.dense(), outer.dense()
+	}
+	return frame{outer.move(f.root), f.whiten(outer.inverse)}
+}
+
+func (f frame) diagonal() bool { return f.root.RawMatrix().Rows == 1 }
+
+// dense returns the same frame with whole matrices.
+func (f frame) dense() frame {
+	if !f.diagonal() {
+		return f
+	}
+	return frame{f.matrix(), frame{root: f.inverse}.matrix()}
+}
+
+// longestAxis returns the weights that give a point's place along the direction in which the frame is
+// longest under the metric. It uses the power method.
+func (f frame) longestAxis(metric frame) []float64 {
+	_, dim := f.root.Dims()
+	axis, white := mat.NewDense(1, dim, floats.Span(make([]float64, dim+1), 1, 2)[:dim]), frame{metric.inverse, metric.root}
+	for range 20 {
+		axis = metric.whiten(f.move(f.slope(white.slope(axis))))
+		axis.Scale(1/mat.Norm(axis, 2), axis)
+	}
+	return white.slope(axis).RawRowView(0)
+}
+
+// stacked copies rows into a matrix.
+func stacked(rows [][]float64) *mat.Dense {
+	return mat.NewDense(len(rows), len(rows[0]), slices.Concat(rows...))
+}
+
 // matrix returns R as D×D.
 func (f frame) matrix() *mat.Dense {
 	_, dim := f.root.Dims()

@@ -1,160 +1,193 @@
 package mcmc
 
 import (
-	"cmp"
 	"math"
-	"math/bits"
 	"math/rand/v2"
 	"slices"
 
 	. "github.com/gomlx/gomlx/pkg/core/graph"
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
-	"gonum.org/v1/gonum/stat/distuv"
 
+	"github.com/manymodes/manymodes/internal/engine/anneal"
 	"github.com/manymodes/manymodes/internal/engine/array"
 	"github.com/manymodes/manymodes/internal/engine/ops"
 )
 
-// A mixture is the default base: Student-t components, each diagonal in the whitened coordinates
-// u = (v − centre) R⁻¹. It is normalised, and its tails are heavy enough to cover most targets'.
+// A mixture of Student-t components is the default base. It is normalised.
 type mixture struct {
-	centre     []float64
-	frame      frame
 	components []component
+	metric     frame // the shape of a typical mode
+	full       bool  // whether the components have whole covariances
+	explored   cloud // where the search's chains went
 }
 
 type component struct {
 	student
 	weight float64
 	wide   bool // it spans all the modes, in case the search has missed some between them
-	lone   bool // only one of the two independent searches found its mode
+	lone   bool // only one chain of the search found its mode
+}
+
+// maxFull is the dimension past which a component's covariance is diagonal under the metric.
+const maxFull = 256
+
+// componentLimit bounds the cost of the mixture's gradient.
+func componentLimit(dim int) int { return max(8, min(128, 1<<17/(dim*dim))) }
+
+// evenShare is the share of the weight that does not follow the target's estimated mass, which may be wrong.
+const evenShare = 0.05
+
+func (m *mixture) normalised() *mixture {
+	var total float64
+	for _, c := range m.components {
+		total += c.weight
+	}
+	for k := range m.components {
+		m.components[k].weight /= total
+	}
+	return m
+}
+
+// withReserves gives every component some weight.
+func (m *mixture) withReserves() *mixture {
+	for k := range m.normalised().components {
+		m.components[k].weight += evenShare / float64(len(m.components))
+	}
+	return m.normalised()
+}
+
+// spanning returns a component over all the others.
+func (m *mixture) spanning() component {
+	dim, count := len(m.components[0].mean), float64(len(m.components))
+	s, scales := student{make([]float64, dim), m.metric, 4}, slices.Repeat([]float64{1}, dim)
+	var means [][]float64
+	for _, c := range m.components {
+		floats.AddScaled(s.mean, 1/count, c.mean)
+		means = append(means, c.mean)
+	}
+	for _, z := range s.whitened(means) {
+		for d := range scales {
+			scales[d] = math.Hypot(scales[d], z[d]/math.Sqrt(count))
+		}
+	}
+	s.frame = diagonalFrame(scales).within(m.metric)
+	return component{student: s, wide: true}
 }
 
 func (m *mixture) logZ() float64 { return 0 }
 
-func (m *mixture) whiten(points *mat.Dense) [][]float64 {
-	return rowsOf(m.frame.whiten(centred(points, m.centre)))
-}
-
-// recentre moves the origin of u from that of v to the heaviest component, which spares float32's digits.
-func (m *mixture) recentre() {
-	origin := slices.Clone(slices.MaxFunc(m.components, func(a, b component) int { return cmp.Compare(a.weight, b.weight) }).mean)
-	m.centre = m.frame.move(mat.NewDense(1, len(origin), origin)).RawRowView(0)
-	for k := range m.components {
-		m.components[k].mean = floats.SubTo(make([]float64, len(origin)), m.components[k].mean, origin)
-	}
-}
-
-func centred(points *mat.Dense, centre []float64) *mat.Dense {
-	out := mat.DenseCopyOf(points)
-	for _, row := range rowsOf(out) {
-		floats.Sub(row, centre)
-	}
-	return out
-}
-
+// draw gives each component its due number of rows, to within one, so that none is left out by chance.
 func (m *mixture) draw(n int, rng *rand.Rand) *mat.Dense {
-	weights := make([]float64, len(m.components))
+	logWeights, dim := make([]float64, len(m.components)), len(m.components[0].mean)
 	for k, c := range m.components {
-		weights[k] = c.weight
+		logWeights[k] = math.Log(c.weight)
 	}
-	choice, u := distuv.NewCategorical(weights, rng), mat.NewDense(n, len(m.centre), nil)
-	for _, row := range rowsOf(u) {
-		m.components[int(choice.Rand())].draw(row, rng)
-	}
-	draws := m.frame.move(u)
-	for _, row := range rowsOf(draws) {
-		floats.Add(row, m.centre)
+	draws, z := mat.NewDense(n, dim, nil), make([]float64, dim)
+	for i, k := range anneal.Resample(logWeights, n, rng) {
+		m.components[k].draw(draws.RawRowView(i), z, rng)
 	}
 	return draws
 }
 
-func (m *mixture) energies(points *mat.Dense) []float64 {
-	_, energies := responsibilities(m.components, m.whiten(points))
-	floats.Scale(-1, energies)
-	floats.AddConst(m.frame.logVolume(), energies)
-	return energies
-}
-
-// responsibilities returns p(k | u) with a row for each component, and log p(u).
-func responsibilities(components []component, points [][]float64) (shares [][]float64, logDensities []float64) {
-	shares, logDensities = make([][]float64, len(components)), make([]float64, len(points))
-	for k, c := range components {
-		shares[k] = c.logDensities(points)
-		floats.AddConst(math.Log(c.weight), shares[k])
-	}
-	for i := range points {
-		peak, sum := math.Inf(-1), 0.0
-		for _, row := range shares {
-			peak = max(peak, row[i])
-		}
-		for _, row := range shares {
-			row[i] = math.Exp(row[i] - peak)
-			sum += row[i]
-		}
-		for _, row := range shares {
-			row[i] /= sum
-		}
-		logDensities[i] = peak + math.Log(sum)
-	}
-	return shares, logDensities
-}
-
-// mixtureParams is a mixture on the device. With q = Σ_d precisions (u − means)², a component's
-// weighted log density is offsets − powers · log(1 + q).
+// mixtureParams is a mixture of K components on the device. A stack of K matrices is [D, D·K], with a row for
+// each coordinate of v, or [1, D·K] if they are diagonal.
 type mixtureParams[T any] struct {
-	centre, inverse   T // [1, D]; R⁻¹
-	means, precisions T // [1, D, K]
-	offsets, powers   T // [1, K]
+	roots, inverses T // stacks of Rᵀ and of R⁻¹
+	means           T // [K, D]
+	whiteMeans      T // [1, D, K]: mean·R⁻¹
+
+	weights, freedoms, logPeaks T // [1, K]
+	offsets                     T // [1, K]: log weight + log peak − log det R
 }
 
 func (p *mixtureParams[T]) fields() []*T {
-	return []*T{&p.centre, &p.inverse, &p.means, &p.precisions, &p.offsets, &p.powers}
+	return []*T{&p.roots, &p.inverses, &p.means, &p.whiteMeans, &p.weights, &p.freedoms, &p.logPeaks, &p.offsets}
 }
 
 // params pads the components to a few sizes, so that similar mixtures share one compiled graph.
 func (m *mixture) params() []array.Array {
-	dim, count := len(m.centre), len(m.components)
-	size := min(1<<bits.Len(uint(count-1)), (count+7)/8*8)
-	p := mixtureParams[array.Array]{centre: array.Array{Dims: []int{1, dim}, Values: m.centre}, inverse: array.FromMatrix(m.frame.inverse),
-		means: array.Zeros(1, dim, size), precisions: array.Zeros(1, dim, size), offsets: array.Full(-outside, 1, size), powers: array.Zeros(1, size)}
-	logVolume := m.frame.logVolume()
-	for k, c := range m.components {
-		p.offsets.Values[k], p.powers.Values[k] = math.Log(c.weight)+c.logPeak()-logVolume, c.power()
-		for d, variance := range c.variance {
-			p.means.Values[d*size+k], p.precisions.Values[d*size+k] = c.mean[d], 1/(c.freedom*variance)
+	dim, size := len(m.components[0].mean), (len(m.components)+15)/16*16
+	for _, smaller := range []int{8, 4, 1} {
+		if len(m.components) <= smaller {
+			size = smaller
 		}
+	}
+	rows := m.metric.root.RawMatrix().Rows
+	if m.full {
+		rows = dim
+	}
+	p := mixtureParams[array.Array]{roots: array.Zeros(rows, dim*size), inverses: array.Zeros(rows, dim*size), means: array.Zeros(size, dim),
+		whiteMeans: array.Zeros(1, dim, size), weights: array.Zeros(1, size), freedoms: array.Full(1, 1, size), logPeaks: array.Zeros(1, size),
+		offsets: array.Full(-outside, 1, size)}
+	white := make([]float64, dim)
+	for k, c := range m.components {
+		f, root := c.frame, mat.Matrix(c.frame.root)
+		if rows > 1 {
+			f = f.dense()
+			root = f.root.T()
+		}
+		copy(p.means.Values[k*dim:], c.mean)
+		rowTimes(white, c.mean, f.inverse)
+		for d := range dim {
+			p.whiteMeans.Values[d*size+k] = white[d]
+			for row := range rows {
+				p.roots.Values[(row*dim+d)*size+k], p.inverses.Values[(row*dim+d)*size+k] = root.At(row, d), f.inverse.At(row, d)
+			}
+		}
+		p.weights.Values[k], p.freedoms.Values[k], p.logPeaks.Values[k] = c.weight, c.freedom, c.logPeak()
+		p.offsets.Values[k] = math.Log(c.weight) + c.logPeak() - c.frame.logVolume()
 	}
 	return flatten(p.fields())
 }
 
-func (m *mixture) density(params []*Node) Density {
-	var p mixtureParams[*Node]
-	unflatten(p.fields(), params)
-	return Density{at: func(v *Node) Point {
-		u := apply(Sub(v, p.centre), p.inverse, ops.Times)
-		z := Sub(InsertAxes(u, -1), p.means)
-		spread := OnePlus(ReduceSum(Mul(Square(z), p.precisions), 1)) // 1 + q, [n, K]
-		logDensities := func(spread *Node) *Node { return Sub(p.offsets, Mul(p.powers, Log(spread))) }
-		if len(m.components) == 1 {
-			slope := Mul(Div(MulScalar(p.powers, 2), spread), Reshape(Mul(z, p.precisions), u.Shape().Dimensions...))
-			return Point{Position: v, Energy: Neg(Reshape(logDensities(spread), -1)), Gradient: apply(slope, p.inverse, ops.TimesT)}
-		}
-		energy := Neg(ops.LogSumExp(logDensities(spread), 1))
+// mixtureGraph is a mixture in a graph.
+type mixtureGraph struct{ mixtureParams[*Node] }
 
-		// The gradient is Σ_k pull_k precision_k (u − mean_k). It is made of matrix products, which are
-		// fast but cancel. Rounding in a gradient costs acceptance, and never accuracy.
-		precisions, weighted := Squeeze(p.precisions, 0), Squeeze(Mul(p.precisions, p.means), 0)
-		if len(m.centre) >= manyDimensions {
-			q := Sub(ops.Times(Square(u), precisions), MulScalar(ops.Times(u, weighted), 2))
-			spread = OnePlus(MaxScalar(Add(q, ReduceSum(Mul(p.precisions, Square(p.means)), 1)), 0))
-		}
-		pull := Mul(Div(MulScalar(p.powers, 2), spread), ops.Normalize(logDensities(spread), 1))
-		slope := Sub(Mul(u, ops.TimesT(pull, precisions)), ops.TimesT(pull, weighted))
-		return Point{Position: v, Energy: energy, Gradient: apply(slope, p.inverse, ops.TimesT)}
-	}}
+func mixtureOf(params []*Node) (m mixtureGraph) {
+	unflatten(m.fields(), params)
+	return m
 }
 
-// manyDimensions is where the distances to the components come to cost more than all else.
-const manyDimensions = 16
+func (*mixture) density(params []*Node) Density { return Density{at: mixtureOf(params).at} }
+
+func (m mixtureGraph) size() int { return ops.Dim(m.weights, 1) }
+
+// spread multiplies x, [n, D], by each matrix of a stack, and returns [n, D, K].
+func (m mixtureGraph) spread(x, stack *Node) *Node {
+	if ops.Dim(stack, 0) == 1 {
+		return Mul(InsertAxes(x, -1), Reshape(stack, 1, -1, m.size()))
+	}
+	return Reshape(ops.Times(x, stack), ops.Dim(x, 0), -1, m.size())
+}
+
+// gather is the transpose of spread.
+func (m mixtureGraph) gather(y, stack *Node) *Node {
+	if ops.Dim(stack, 0) == 1 {
+		return ReduceSum(Mul(y, Reshape(stack, 1, -1, m.size())), 2)
+	}
+	return ops.TimesT(Reshape(y, ops.Dim(y, 0), -1), stack)
+}
+
+// terms returns each component's z, [n, D, K], with ‖z‖² and the log of its weighted density, both [n, K].
+func (m mixtureGraph) terms(v *Node) (z, distances, logJoint *Node) {
+	z = Sub(m.spread(v, m.inverses), m.whiteMeans)
+	distances = ReduceSum(Square(z), 1)
+	return z, distances, Sub(m.offsets, studentEnergy(distances, m.freedoms, ops.Dim(v, 1)))
+}
+
+func (m mixtureGraph) at(v *Node) Point {
+	z, distances, logJoint := m.terms(v)
+	pull := Mul(ops.Normalize(logJoint, 1), studentPull(distances, m.freedoms, ops.Dim(v, 1)))
+	return Point{Position: v, Energy: Neg(ops.LogSumExp(logJoint, 1)), Gradient: m.gather(Mul(z, InsertAxes(pull, 1)), m.inverses)}
+}
+
+// studentEnergy is that of a standard t vector z, less its value at zero, given ‖z‖².
+func studentEnergy(distances, freedom *Node, dim int) *Node {
+	return Mul(MulScalar(AddScalar(freedom, float64(dim)), 0.5), Log(OnePlus(Div(distances, freedom))))
+}
+
+// studentPull times z is that energy's gradient.
+func studentPull(distances, freedom *Node, dim int) *Node {
+	return Div(AddScalar(freedom, float64(dim)), Add(freedom, distances))
+}

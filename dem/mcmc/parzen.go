@@ -94,3 +94,11 @@ func parzenLogDensity(samples, width, v *Node) *Node {
 	normaliser := AddScalar(MulScalar(Log(width), dim), math.Log(n)+dim*ops.Log2Pi/2)
 	return Sub(ops.LogSumExp(Div(distances, MulScalar(Square(width), -2)), 1), normaliser)
 }
+
+func centred(points *mat.Dense, centre []float64) *mat.Dense {
+	out := mat.DenseCopyOf(points)
+	for _, row := range rowsOf(out) {
+		floats.Sub(row, centre)
+	}
+	return out
+}

@@ -55,8 +55,6 @@ func (r Radial) Step(density Density, state State, rng *compute.Rand) (State, In
 // Rejection returns 0.25, near the best rate for HMC in many dimensions.
 func (Radial) Rejection() float64 { return 0.25 }
 
-func (r Radial) rescalings() int { return r.Rescalings }
-
 func (r Radial) check() error {
 	var power, direction error
 	if r.Power != 0 && !(r.Power >= 1 && r.Power <= 100) {

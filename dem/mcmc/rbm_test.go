@@ -45,7 +45,7 @@ func TestRBMAgainstEnumeration(t *testing.T) {
 		probabilities[i] = math.Exp(logMass - exact)
 	}
 	devicetest.Both(t, func(t *testing.T, ctx context.Context) {
-		chains := device.Must(smallRBM.Gibbs(ctx, mcmc.HMC{Chains: 200, Warmup: 20}))
+		chains := device.Must(smallRBM.Gibbs(ctx, mcmc.HMC{Chains: 200, Warmup: 20, Draws: 100}))
 		for d := range 6 {
 			near(t, "a unit's rate", stat.Mean(mat.Col(nil, d, chains.Samples), nil), stat.Mean(mat.Col(nil, d, v), probabilities), 0.02)
 		}

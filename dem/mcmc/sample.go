@@ -26,7 +26,7 @@ type HMC struct {
 	Start  *mat.Dense // where the chains begin, its rows taken in turn; N(0, I) if nil
 
 	Warmup int // transitions thrown away while the sampler adapts; 500 if zero
-	Draws  int // samples kept from each chain, with the sampler frozen; 100 if zero
+	Draws  int // samples kept from each chain, with the sampler frozen; 1,000 if zero
 	Thin   int // transitions from one draw to the next; 1 if zero
 
 	Leapfrogs int     // steps of a trajectory; 20 if zero
@@ -87,7 +87,7 @@ func (h *HMC) fill(m transition) error {
 		h.Mass = UnitMass
 	}
 	return errors.Join(check.Setting("Chains", &h.Chains, chains), check.Setting("Warmup", &h.Warmup, 500),
-		check.Setting("Draws", &h.Draws, 100), check.Setting("Thin", &h.Thin, 1),
+		check.Setting("Draws", &h.Draws, 1000), check.Setting("Thin", &h.Thin, 1),
 		check.Setting("StepSize", &h.StepSize, 0.1), h.Mass.check())
 }
 
@@ -122,7 +122,7 @@ func Sample(ctx context.Context, target Target, cfg HMC) (*Chains, error) {
 		return nil, err
 	}
 	if slices.Max(c.energy.Values) >= outside/2 {
-		return nil, fmt.Errorf("the energy of %s, or its gradient, is not finite where a chain starts: set HMC.Start to points of its support", m.Name)
+		return nil, fmt.Errorf("the energy of %s is not finite where a chain starts: set HMC.Start to points of its support", m.Name)
 	}
 	c, metric, err := cfg.warmUp(ctx, m, c)
 	if err != nil {
@@ -139,7 +139,7 @@ func Sample(ctx context.Context, target Target, cfg HMC) (*Chains, error) {
 	out := &Chains{Samples: mat.NewDense(cfg.Draws*cfg.Chains, m.Dim, values), Count: cfg.Chains,
 		StepSize: math.Exp(drawn.logStep.Values[0]), Acceptance: drawn.acceptance, Divergences: drawn.divergences,
 		Warnings: slices.Concat(m.warnings(), roundingWarnings(drawn.energy.Values))}
-	out.diagnose(cfg.Chains * cfg.Draws * cfg.Thin)
+	out.diagnose(cfg.Chains*cfg.Draws*cfg.Thin, false)
 	return out, nil
 }
 

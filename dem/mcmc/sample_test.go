@@ -61,7 +61,7 @@ func TestLeapfrogIsReversibleAndOfSecondOrder(t *testing.T) {
 
 func TestAdaptationRecoversFromAnyStepSize(t *testing.T) {
 	for _, step := range []float64{1000, 1e-6} {
-		c := device.Must(mcmc.Sample(devicetest.XLA(t), quartic, mcmc.HMC{StepSize: step}))
+		c := device.Must(mcmc.Sample(devicetest.XLA(t), quartic, mcmc.HMC{StepSize: step, Draws: 100}))
 		near(t, "the acceptance", c.Acceptance, 0.9, 0.03)
 		near(t, "the variance", stat.Variance(c.Samples.RawMatrix().Data, nil), math.Gamma(0.75)/math.Gamma(0.25), 0.02)
 	}
@@ -69,7 +69,7 @@ func TestAdaptationRecoversFromAnyStepSize(t *testing.T) {
 
 func TestNonFiniteProposalsAreRejectedAndCounted(t *testing.T) {
 	devicetest.Both(t, func(t *testing.T, ctx context.Context) {
-		c := device.Must(mcmc.Sample(ctx, gamma2, mcmc.HMC{Start: mat.NewDense(1, 1, []float64{0.01}), Chains: 100, Warmup: 200, StepSize: 1}))
+		c := device.Must(mcmc.Sample(ctx, gamma2, mcmc.HMC{Start: mat.NewDense(1, 1, []float64{0.01}), Warmup: 200, Draws: 100, Chains: 100, StepSize: 1}))
 		near(t, "the mean", stat.Mean(c.Samples.RawMatrix().Data, nil), 2, 0.07)
 		if c.Divergences == 0 || !warns(c.Warnings, "diverged") || !(mat.Min(c.Samples) > 0) {
 			t.Errorf("%d divergences, least sample %v, warnings %q", c.Divergences, mat.Min(c.Samples), c.Warnings)
@@ -85,12 +85,12 @@ func TestFrozenStepKeepsItsAcceptanceAndDoesNotResonate(t *testing.T) {
 		for d, want := range deviations {
 			near(t, "a deviation", stat.StdDev(mat.Col(nil, d, c.Samples), nil)/want, 1, 0.04)
 		}
-		if len(c.Warnings) > 0 || slices.Max(c.RHat) > 1.02 || slices.Min(c.ESS) < 4000 {
+		if len(c.Warnings) > 0 || slices.Max(c.RankRHat) > 1.005 || slices.Min(c.ESS) < 40_000 {
 			t.Errorf("R-hat %v, ESS %v, warnings %q", c.RHat, c.ESS, c.Warnings)
 		}
 	}
 	// Without jitter, 20 steps of this size are one whole orbit, and the chains would never leave 0.
-	c := device.Must(mcmc.Sample(ctx, gaussian(1), mcmc.HMC{Start: mat.NewDense(100, 1, nil), StepSize: 2 * math.Sin(math.Pi/20), FixedStep: true, Warmup: 10}))
+	c := device.Must(mcmc.Sample(ctx, gaussian(1), mcmc.HMC{Start: mat.NewDense(100, 1, nil), StepSize: 2 * math.Sin(math.Pi/20), FixedStep: true, Warmup: 10, Draws: 100}))
 	near(t, "the deviation at the resonant step", stat.StdDev(c.Samples.RawMatrix().Data, nil), 1, 0.04)
 }
 

@@ -8,24 +8,22 @@ import (
 	"math/rand/v2"
 	"slices"
 
-	"github.com/manymodes/manymodes/internal/tabular"
-
-	. "github.com/gomlx/gomlx/pkg/core/graph"
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/manymodes/manymodes/internal/engine/array"
+	"github.com/manymodes/manymodes/internal/tabular"
+	"github.com/manymodes/manymodes/learn"
 )
 
 // The search for a target's modes starts chains near and far, and lets each run down into a mode
-// with a step size of its own. The even and the odd chains are two independent searches.
+// with a step size of its own. It gives the first mixture.
 
 const (
-	searchLeapfrogs = 20
-	searchWindow    = 12 // transitions, after which the metric is fitted again
-	searchRecords   = 6  // of each window
-	minWindows      = 3
-	maxWindows      = 16
+	searchWindow = 8 // transitions, after which the metric is fitted again
+	maxWindows   = 16
+	scoutMoves   = 5 // after which a scout is judged
+	maxScouting  = 4 // rounds, each of which has found a new mode
 
 	nearestStart, farthestStart = 0.3, 100 // times the spread of Near, or of N(0, I)
 )
@@ -36,51 +34,77 @@ func rowsFor(values, dim, least, most int) int {
 }
 
 type searcher struct {
-	transition
+	*mover
 	mass   Mass
-	chains int
+	blocks int // of a descent
+	scouts int // blocks
 	rng    *rand.Rand
 
-	metric   frame
+	frame    frame   // the shape of the modes
 	logStep  float64 // a typical chain's
 	warnings []string
 }
 
-func newSearcher(m transition, mass Mass, seed uint64) *searcher {
-	kernel := Hamiltonian{Leapfrogs: searchLeapfrogs}
-	if k, ok := m.kernel.(interface{ rescalings() int }); ok {
-		kernel.Rescalings = k.rescalings()
-	}
-	return &searcher{transition: transition{prepared: m.prepared, kernel: kernel, rejection: 0.25, adapts: true}, mass: mass,
-		chains: rowsFor(8192, m.Dim, 128, 512), rng: rand.New(rand.NewPCG(seed, 3)), metric: unitFrame(m.Dim)}
+func newSearcher(ctx context.Context, m transition, o origin) *searcher {
+	m = transition{prepared: m.prepared, kernel: crossing{}, rejection: crossing{}.Rejection(), adapts: true}
+	s := &searcher{mass: o.mass, blocks: max(2, min(1024, 32768/m.Dim)/blockRows(m.Dim)), rng: rand.New(rand.NewPCG(o.seed, 3))}
+	s.scouts = int(math.Ceil(float64(s.blocks) * min(0.3/o.error, 16))) // A smaller error must not miss a smaller mode.
+	s.mover = newMover(ctx, path{transition: m, charted: true}, blockRows(m.Dim))
+	s.setFrame(unitFrame(m.Dim))
+	return s
 }
 
-// search returns a base that covers the modes found.
-func (s *searcher) search(ctx context.Context, near *mat.Dense) (base, error) {
-	trails, err := s.descend(ctx, s.wideStarts(near), true)
+// A walker is where a chain of the search has come to.
+type walker struct {
+	point   []float64
+	white   []float64 // the point under the metric
+	energy  float64
+	logStep float64
+	logMass float64 // of the region that it covers, roughly: −F + D log(width)
+	trusted bool    // it began where the user said that the target has mass
+}
+
+// search returns a mixture that covers the modes found.
+func (s *searcher) search(ctx context.Context, near *mat.Dense) (*mixture, error) {
+	starts, err := s.withinSupport(ctx, s.wideStarts(near))
 	if err != nil {
 		return nil, err
 	}
-	for i := range trails {
-		trails[i].trusted = near != nil && trails[i].chain < s.chains/2
+	walkers, err := s.descend(ctx, starts, true)
+	if err != nil {
+		return nil, err
 	}
-	found := fitBase(trails, s.metric)
-	if m, listed := found.(*mixture); listed && m.components[len(m.components)-1].wide { // More modes may lie between these.
-		more, err := s.descend(ctx, s.startsBetween(m), false)
+	if walkers = withMass(walkers); len(walkers) == 0 {
+		return nil, fmt.Errorf("no chain could move on %s: check that its gradient is right and its energy smooth", s.Name)
+	}
+	var modes [][]walker
+	for round, known := 0, 0; ; round++ {
+		found, err := s.modesOf(ctx, walkers)
 		if err != nil {
 			return nil, err
 		}
-		trails = append(trails, more...)
-		found = fitBase(trails, s.metric)
+		listed, err := s.listable(ctx, found)
+		if err != nil {
+			return nil, err
+		}
+		if listed {
+			modes = found
+		} else if modes == nil {
+			modes = clusters(walkers)
+		}
+		if !listed || len(modes) <= known || round == maxScouting {
+			return s.cover(ctx, modes)
+		}
+		landed, err := s.scout(ctx, modes)
+		if err != nil {
+			return nil, err
+		}
+		known, walkers = len(modes), withMass(append(walkers, landed...))
 	}
-	if m, listed := found.(*mixture); listed {
-		return m, s.extend(ctx, m, withMass(trails))
-	}
-	return found, nil
 }
 
 // wideStarts puts chains at every scale about the centre. Half begin on the rows of near, if there are any.
-func (s *searcher) wideStarts(near *mat.Dense) *mat.Dense {
+func (s *searcher) wideStarts(near *mat.Dense) []walker {
 	centre, spread := make([]float64, s.Dim), slices.Repeat([]float64{1}, s.Dim)
 	if near != nil {
 		var variance []float64
@@ -91,97 +115,171 @@ func (s *searcher) wideStarts(near *mat.Dense) *mat.Dense {
 			}
 		}
 	}
-	starts := mat.NewDense(s.chains, s.Dim, nil)
-	for i, row := range rowsOf(starts) {
-		if near != nil && i < s.chains/2 {
-			copy(row, near.RawRowView(s.rng.IntN(near.RawMatrix().Rows)))
-			continue
-		}
+	starts := make([]walker, s.blocks*s.rows)
+	for i := range starts {
+		w := walker{point: make([]float64, s.Dim), logStep: whitenedLogStep(s.Dim), trusted: near != nil && i%2 == 0}
 		scale := nearestStart * math.Pow(farthestStart/nearestStart, s.rng.Float64())
-		for d := range row {
-			row[d] = centre[d] + scale*spread[d]*s.rng.NormFloat64()
+		for d := range w.point {
+			w.point[d] = centre[d] + scale*spread[d]*s.rng.NormFloat64()
 		}
+		if w.trusted {
+			copy(w.point, near.RawRowView(s.rng.IntN(near.RawMatrix().Rows)))
+		}
+		starts[i] = w
 	}
 	return starts
 }
 
-// startsBetween draws from a Gaussian that spans the modes found so far.
-func (s *searcher) startsBetween(found *mixture) *mat.Dense {
-	span := spanning(found.components)
-	span.freedom = maxFreedom
-	return (&mixture{found.centre, found.frame, []component{{student: span, weight: 1}}}).draw(s.chains, s.rng)
-}
-
-// descend runs windows of transitions until the energies have stopped falling, and returns the last.
-// The first descent also fits the metric.
-func (s *searcher) descend(ctx context.Context, starts *mat.Dense, first bool) ([]trail, error) {
-	firstSteps := array.Full(whitenedLogStep(s.Dim), s.chains, 1)
-	c, err := s.start(ctx, array.FromMatrix(starts), firstSteps)
+// withinSupport leaves out the starts that have no finite energy.
+func (s *searcher) withinSupport(ctx context.Context, starts []walker) (inside []walker, err error) {
+	energies, err := s.energies(ctx, stacked(pointsOfWalkers(starts)), s.rows)
 	if err != nil {
 		return nil, err
 	}
-	if c.points, err = s.withinSupport(c.points); err != nil {
-		return nil, err
+	for i, energy := range energies {
+		if math.Abs(energy) < outside/2 {
+			inside = append(inside, starts[i])
+		}
 	}
+	if inside == nil {
+		return nil, fmt.Errorf("the energy of %s is not finite wherever the search began: set Near to points of its support", s.Name)
+	}
+	return inside, nil
+}
+
+func pointsOfWalkers(walkers []walker) [][]float64 {
+	points := make([][]float64, len(walkers))
+	for i, w := range walkers {
+		points[i] = w.point
+	}
+	return points
+}
+
+// moveUnder makes the chains move in the whitened coordinates of a Student-t.
+func (s *searcher) moveUnder(shape student) {
+	s.setBase(&mixture{metric: shape.frame, full: s.full(), components: []component{{student: shape, weight: 1}}})
+}
+
+func (s *searcher) setFrame(f frame) {
+	s.frame = f
+	s.moveUnder(student{make([]float64, s.Dim), f, 4})
+}
+
+func (s *searcher) full() bool { return s.Dim <= maxFull && s.mass != DiagonalMass }
+
+// walk moves the walkers, repeated to fill whole blocks, and returns them with their last records.
+func (s *searcher) walk(ctx context.Context, from []walker, moves, records int) (to []walker, trail []points[array.Array], err error) {
+	blocks, err := s.place(ctx, (len(from)+s.rows-1)/s.rows, pointsOfWalkers(from), s.rng)
+	defer free(blocks)
+	logSteps := make([]float64, len(blocks)*s.rows)
+	for i := range logSteps {
+		logSteps[i] = from[i%len(from)].logStep
+	}
+	for move := 0; move < moves && err == nil; move++ {
+		err = s.step(ctx, blocks, 1, func(i int, _ *block) ([]int, []float64) { return nil, logSteps[i*s.rows : (i+1)*s.rows] })
+		gain := 2 - 1.5*float64(move)/float64(moves)
+		for i, acceptance := range joined(blocks, func(b *block) []float64 { return b.acceptance }) {
+			logSteps[i] += gain * (acceptance - 1 + s.rejection)
+		}
+		if err == nil && move >= moves-records {
+			trail = append(trail, points[array.Array]{})
+			trail[len(trail)-1], err = fetch(blocks)
+		}
+	}
+	if err != nil {
+		return nil, nil, err
+	}
+	first, last := rowsOf(s.frame.whiten(trail[0].position.Matrix())), trail[records-1]
+	white := rowsOf(s.frame.whiten(last.position.Matrix()))
+	for i, point := range rowsOf(last.position.Matrix()) {
+		energy := last.energy.Values[i]
+		logMass := float64(s.Dim)*math.Log(floats.Distance(first[i], white[i], 2)) - max(energy, trail[0].energy.Values[i])
+		to = append(to, walker{point, white[i], energy, logSteps[i], logMass, from[i%len(from)].trusted})
+	}
+	return to, trail, nil
+}
+
+// descend runs windows of transitions until the energies have stopped falling. The first descent also fits the metric.
+func (s *searcher) descend(ctx context.Context, walkers []walker, first bool) ([]walker, error) {
 	for window := 1; ; window++ {
-		end, err := s.walk(ctx, c, walk{task: "Searching " + s.Name + " for modes", steps: searchWindow, seed: s.rng.Uint64(),
-			metric: s.metric, records: searchRecords, adapt: s.adaptEach})
-		if err != nil {
+		learn.Report(ctx, learn.Progress{Task: "Searching " + s.Name + " for modes", Done: window - 1, Total: maxWindows})
+		var trail []points[array.Array]
+		var err error
+		if walkers, trail, err = s.walk(ctx, walkers, searchWindow, searchWindow/2); err != nil {
 			return nil, err
 		}
-		c = end.chains
-		settled := !stillFalling(end.records)
-		if first && s.mass != UnitMass {
-			next := s.metric.refit(end.records, s.mass)
-			if next.differsFrom(s.metric) {
-				c.logStep, settled = firstSteps, false
+		drop, changed := typicalDrop(trail), false
+		if first && s.mass != UnitMass && window < maxWindows {
+			next := s.fitFrame(trail)
+			changed = next.differsFrom(s.frame)
+			s.setFrame(next)
+			for i := range walkers {
+				if rowTimes(walkers[i].white, walkers[i].point, next.inverse); changed {
+					walkers[i].logStep = whitenedLogStep(s.Dim)
+				}
 			}
-			s.metric = next
 		}
-		if (first && window < minWindows) || window < 2 || (!settled && window < maxWindows) {
+		if window < 2 || ((drop > 0.25 || changed) && window < maxWindows) {
 			continue
 		}
-		if stillFalling(end.records) {
+		if drop > 2 {
 			s.warnings = []string{"the search for modes had not come to rest when it ended, so the base may miss some of the target: set Near to points in its modes"}
 		}
 		if first {
-			s.logStep = median(slices.Clone(c.logStep.Values))
+			s.logStep = typicalLogStep(walkers)
 		}
-		if trails := trailsOf(end.records, s.metric); len(trails) > 0 {
-			return trails, nil
-		}
-		return nil, fmt.Errorf("no chain could move on %s: check that its gradient is right and its energy smooth", s.Name)
+		learn.Report(ctx, learn.Progress{Task: "Searching " + s.Name + " for modes", Done: window, Total: window})
+		return walkers, nil
 	}
 }
 
-// adaptEach tunes each chain's own step size, quickly at first.
-func (s *searcher) adaptEach(logStep, acceptance, progress *Node) *Node {
-	return nudge(logStep, InsertAxes(acceptance, -1), AddScalar(MulScalar(OneMinus(progress), 1.2), 0.3), s.rejection)
+func typicalLogStep(walkers []walker) float64 {
+	steps := make([]float64, len(walkers))
+	for i, w := range walkers {
+		steps[i] = w.logStep
+	}
+	return median(steps)
 }
 
-// withinSupport restarts each chain that has no finite energy on another chain of its own search.
-func (s *searcher) withinSupport(p points[array.Array]) (points[array.Array], error) {
-	var inside [2][]int
-	for i, energy := range p.energy.Values {
-		if energy < outside/2 {
-			inside[i%2] = append(inside[i%2], i)
-		}
+// fitFrame fits the metric to the moves of as many chains as that needs.
+func (s *searcher) fitFrame(trail []points[array.Array]) frame {
+	some, mass := slices.Clone(trail), s.mass
+	for i, record := range some {
+		some[i] = pick(record, span(0, min(record.energy.Dims[0], max(128, secantsPerDim*s.Dim))))
 	}
-	if len(inside[0]) == 0 || len(inside[1]) == 0 {
-		return p, fmt.Errorf("the energy of %s, or its gradient, is not finite wherever the search began: set Near to points of its support", s.Name)
+	if s.full() {
+		mass = DenseMass
 	}
-	rows := make([]int, s.chains)
-	for i := range rows {
-		if rows[i] = i; p.energy.Values[i] >= outside/2 {
-			rows[i] = inside[i%2][s.rng.IntN(len(inside[i%2]))]
-		}
+	f := s.frame.refit(some, mass)
+
+	// Between hard walls the gradient hardly changes, and only the chains' spread shows the width.
+	white := rowsOf(f.whiten(some[len(some)-1].position.Matrix()))
+	spreads := make([]float64, len(white)-1)
+	for i := range spreads {
+		spreads[i] = floats.Distance(white[i], white[i+1], 2) / math.Sqrt(float64(s.Dim))
 	}
-	return pick(p, rows), nil
+	if spread := median(spreads); spread > 0 && spread < 0.3 {
+		return f.scaled(spread)
+	}
+	return f
 }
 
-// stillFalling reports whether most chains lost more energy than the noise of sampling explains.
-func stillFalling(records []points[array.Array]) bool {
+// typicalDrop is the energy that a typical chain has lost, over the noise of sampling.
+func typicalDrop(records []points[array.Array]) float64 {
 	first, last := records[0], records[len(records)-1]
 	drops := floats.SubTo(make([]float64, len(first.energy.Values)), first.energy.Values, last.energy.Values)
-	return median(drops) > math.Sqrt(float64(first.position.Dims[1]))/2
+	return median(drops) / math.Sqrt(float64(first.position.Dims[1]))
+}
+
+// withMass drops the chains that are stuck, caught in modes of no account, or still on their way down. A chain's
+// mass is so rough that its energy must be high too.
+func withMass(walkers []walker) []walker {
+	most, lowest, dim := math.Inf(-1), math.Inf(1), float64(len(walkers[0].point))
+	for _, w := range walkers {
+		most, lowest = max(most, w.logMass), min(lowest, w.energy)
+	}
+	margin := 12 + 4*math.Sqrt(dim) + dim
+	return slices.DeleteFunc(walkers, func(w walker) bool {
+		return math.IsInf(w.logMass, 0) || (!w.trusted && w.logMass < most-margin && w.energy > lowest+margin)
+	})
 }

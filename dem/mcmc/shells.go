@@ -104,16 +104,6 @@ func (s *shells) levels() []float64 {
 	return levels
 }
 
-func (s *shells) energies(points *mat.Dense) []float64 {
-	levels := s.levels()
-	along, energies := s.coordinates(points)
-	for i, logRadius := range energies {
-		z := (along[i] - s.mean) / s.deviation
-		energies[i] = levels[s.bin(logRadius)] + s.free*logRadius + z*z/2
-	}
-	return energies
-}
-
 type shellParams[T any] struct {
 	unit                           T // [1, D]
 	levels                         T // [bins]

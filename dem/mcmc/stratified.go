@@ -5,7 +5,9 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"math/rand/v2"
 	"slices"
+	"time"
 
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/interp"
@@ -32,6 +34,83 @@ const (
 	edgeBins, maxEdgeMass = shellBins / 32, 0.005
 )
 
+const (
+	goodEfficiency = 0.3  // the share of effective runs at which more temperatures stop paying
+	fairEfficiency = 0.15 // enough, if one block reaches the wanted error
+	maxExcess      = 3    // nats, by which an unbiased estimate of Z is too high one time in 20 at the most
+)
+
+type stratifier struct {
+	Precision
+	path
+	betas    []float64
+	rows     int // of a block, the pilots among them
+	rng      *rand.Rand
+	deadline time.Time
+	pace     time.Duration // of a block, for each temperature
+	trials   []float64     // estimates of log Z
+	futile   bool          // the mass lies beyond the strata, so more runs would not help
+}
+
+func stratifiedLogZ(ctx context.Context, m transition, cfg Precision, axis []float64, deadline time.Time) (b *Bracket, err error) {
+	e := stratifier{Precision: cfg, deadline: deadline, rng: rand.New(rand.NewPCG(cfg.Seed, 4))}
+	e.rows = min(rowsFor(32768, m.Dim, 128, 2048), 32*int(math.Ceil(max(3, min(0.1/(cfg.Error*cfg.Error), 64))))) // A coarse error needs few.
+	if e.path, err = newShellPath(ctx, m, axis, cfg.Near, e.rows); err != nil {
+		return nil, err
+	}
+	enough, err := e.stratify(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return e.measure(ctx, enough)
+}
+
+// affords reports whether the budget allows so many temperatures, over all blocks.
+func (e *stratifier) affords(temperatures int) bool {
+	return time.Duration(temperatures)*e.pace < time.Until(e.deadline)
+}
+
+func (e *stratifier) block(ctx context.Context, task string, betas []float64, start *mat.Dense) (annealed, error) {
+	began := time.Now()
+	runs, err := e.anneal(ctx, batch{task: task, betas: betas, start: start, seed: e.rng.Uint64()})
+	e.pace = time.Since(began) / time.Duration(len(betas)-1)
+	return runs, err
+}
+
+// measure makes the forward runs that count, unless it is given enough, and then the reverse ones.
+func (e *stratifier) measure(ctx context.Context, enough *annealed) (*Bracket, error) {
+	b, err := e.newBracket(e.Seed, len(e.betas)-1)
+	if err != nil {
+		return nil, err
+	}
+	var runs annealed
+	for {
+		if enough != nil {
+			runs, enough = *enough, nil
+		} else if runs, err = e.block(ctx, "AIS on "+e.Name, e.betas, e.base.draw(e.rows, e.rng)); err != nil {
+			return nil, err
+		}
+		b.Forward.add(runs.logWeights, runs.acceptance)
+		s := anneal.Summarise(b.Forward.LogWeights)
+		if (s.StdErr <= e.Error && !s.TooFew()) || s.Runs >= maxRuns || e.futile || !e.affords(2*b.Temperatures) {
+			break
+		}
+	}
+	b.Forward.diagnostics = e.warningsAfter(runs.sample())
+	b.Samples, e.logStep = runs.sample().draw(e.rows, e.rng), runs.logStep
+	if runs, err = e.block(ctx, "Reverse AIS on "+e.Name, reversed(e.betas), b.Samples); err != nil {
+		return nil, err
+	}
+	if e.futile {
+		e.Error = math.Inf(1)
+	}
+	b.close(runs.logWeights, runs.acceptance, math.Log(float64(len(withinSupport(b.Forward.LogWeights)))/float64(len(b.Forward.LogWeights))), e.Error)
+	if excess := slices.Max(append(e.trials, b.Value)) - b.Value; excess > maxExcess {
+		b.Warnings = append(b.Warnings, fmt.Sprintf("a trial run gave a log Z that is %.1f nats higher, so the last runs have probably missed a mode: raise Temperatures", excess))
+	}
+	return b, nil
+}
+
 // newShellPath starts from every radius alike.
 func newShellPath(ctx context.Context, m transition, axis []float64, near *mat.Dense, rows int) (p path, err error) {
 	if near != nil {
@@ -50,11 +129,11 @@ func newShellPath(ctx context.Context, m transition, axis []float64, near *mat.D
 
 // stratify fits the base's radii to trial runs, and lengthens them until their weights are even enough. It
 // returns its last runs if they have reached the wanted error by themselves.
-func (e *estimator) stratify(ctx context.Context) (enough *annealed, err error) {
+func (e *stratifier) stratify(ctx context.Context) (enough *annealed, err error) {
 	e.betas = lingeringSchedule(e.Temperatures)
 	for round := 1; ; round++ {
 		temperatures, base := len(e.betas)-1, e.base.(*shells)
-		runs, err := e.block(ctx, fmt.Sprintf("Stratified AIS on %s with %d temperatures", e.Name, temperatures), e.betas, base.draw(e.rows, e.rng), 0)
+		runs, err := e.block(ctx, fmt.Sprintf("Stratified AIS on %s with %d temperatures", e.Name, temperatures), e.betas, base.draw(e.rows, e.rng))
 		if err != nil {
 			return nil, err
 		}

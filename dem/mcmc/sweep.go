@@ -94,7 +94,7 @@ func (l *ladders) job(steps int, adapt bool) train.Job {
 			c, f := unflattenChains(unflatten(s.fields(), flatState)), unflattenFixed(data, unflatten(d.fields(), flatData))
 			tempered := l.bridge(f, l.overLadders(f.schedule))
 
-			c, info := l.explore(tempered, c, unflattenMetric(f.metric), adapt, rng)
+			c, info := l.explore(f, tempered.beta, c, adapt, rng)
 			fresh := confine(tempered.target.At(Gather(d.fresh, Reshape(ConvertDType(step, dtypes.Int32), 1))))
 			c.points = l.withLowestRung(c.points, pointsOf(fresh))
 			c.points, s = l.swap(tempered, c.points, s, f.schedule, Add(step, d.swept), rng)
@@ -105,15 +105,15 @@ func (l *ladders) job(steps int, adapt bool) train.Job {
 }
 
 // explore moves each rung under its own density. Each has its own step size.
-func (l *ladders) explore(tempered bridge, c chains[*Node], metric Metric, adapt bool, rng *ops.Rand) (chains[*Node], Info) {
+func (l *ladders) explore(f fixed[*Node], betas *Node, c chains[*Node], adapt bool, rng *ops.Rand) (chains[*Node], Info) {
 	var tune *Node
 	if adapt {
 		tune = OnesLike(c.energy)
 	}
-	c, info := l.temperedStep(tempered, c, metric, tune, rng)
+	c, info := l.temperedStep(f, betas, c, tune, rng)
 	if adapt && l.adapts {
 		ofRung := l.overLadders(ReduceMean(l.byRung(info.Acceptance), 1))
-		c.logStep = track(c.logStep, InsertAxes(ofRung, -1), l.rejection)
+		c.logStep = MinScalar(track(c.logStep, InsertAxes(ofRung, -1), l.rejection), l.maxLogStep())
 	}
 	return c, info
 }

@@ -94,11 +94,12 @@ func (t Target) Energies(ctx context.Context, points *mat.Dense) ([]float64, err
 func (p prepared) energies(ctx context.Context, points *mat.Dense, block int) ([]float64, error) {
 	ctx, done := device.SharePrograms(ctx)
 	defer done()
+	program := device.Compile(ctx, func(in []*graph.Node) []*graph.Node { return []*graph.Node{p.Energy(in[0], in[1:])} })
+	defer program.Close()
 	all := array.FromMatrix(points)
 	var f []float64
 	for start := 0; start < all.Dims[0]; start += block {
-		out, err := device.Eval(ctx, func(in []*graph.Node) []*graph.Node { return []*graph.Node{p.Energy(in[0], in[1:])} },
-			slices.Concat([]array.Array{device.Block(all, start, block)}, p.params)...)
+		out, err := program.Call(slices.Concat([]array.Array{device.Block(all, start, block)}, p.params)...)
 		if err = errors.Join(err, ctx.Err()); err != nil {
 			return nil, err
 		}

@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/interp"
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/manymodes/manymodes/internal/engine/array"
@@ -22,12 +23,12 @@ type Tempering struct {
 	Rungs  int // temperatures of a ladder, the base and the target among them; 12 if zero
 
 	Warmup int // sweeps thrown away while the ladder and the step sizes adapt; 500 if zero
-	Draws  int // samples kept from each chain; 500 if zero
+	Draws  int // samples kept from each chain; 1,000 if zero
 	Thin   int // sweeps from one draw to the next; 1 if zero
 
 	Base   *Gaussian  // as in [Annealing]
 	Near   *mat.Dense // as in [Annealing]
-	Kernel Kernel     // if nil, five leapfrog steps of widely varied size
+	Kernel Kernel     // if nil, HMC whose length follows its step size
 	Seed   uint64
 }
 
@@ -48,7 +49,7 @@ func ParallelTempering(ctx context.Context, target Target, cfg Tempering) (*Chai
 	ctx, done := device.SharePrograms(ctx)
 	defer done()
 	err := errors.Join(check.Setting("Chains", &cfg.Chains, 16), check.Setting("Rungs", &cfg.Rungs, 12),
-		check.Setting("Warmup", &cfg.Warmup, 500), check.Setting("Draws", &cfg.Draws, 500), check.Setting("Thin", &cfg.Thin, 1))
+		check.Setting("Warmup", &cfg.Warmup, 500), check.Setting("Draws", &cfg.Draws, 1000), check.Setting("Thin", &cfg.Thin, 1))
 	if err != nil {
 		return nil, err
 	}
@@ -60,7 +61,7 @@ func ParallelTempering(ctx context.Context, target Target, cfg Tempering) (*Chai
 		return nil, err
 	}
 	l := &ladders{count: cfg.Chains, betas: floats.Span(make([]float64, cfg.Rungs), 0, 1), rng: rand.New(rand.NewPCG(cfg.Seed, 6))}
-	if l.path, err = newPath(ctx, m, cfg.Base, cfg.Near, AutoMass, cfg.Seed); err != nil {
+	if l.path, err = newPath(ctx, m, origin{base: cfg.Base, near: cfg.Near, seed: cfg.Seed, error: defaultError}); err != nil {
 		return nil, err
 	}
 	rows := cfg.Rungs * cfg.Chains
@@ -103,18 +104,29 @@ func (l *ladders) equalise(swaps []float64) {
 	l.betas = equalSteps(barrier, l.betas, len(swaps))
 }
 
+// equalSteps returns the β at which a length, known at some β, has grown by equal steps.
+func equalSteps(lengths, betas []float64, steps int) []float64 {
+	var curve interp.FritschButland
+	_ = curve.Fit(lengths, betas) // It never fails on rising lengths.
+	even := floats.Span(make([]float64, steps+1), 0, lengths[len(lengths)-1])
+	for i, length := range even {
+		even[i] = max(0, min(curve.Predict(length), 1))
+	}
+	even[0], even[steps] = 0, 1
+	return even
+}
+
 func (l *ladders) report(sums swept, cfg Tempering) *Chains {
 	top := span((cfg.Rungs-1)*l.count, cfg.Rungs*l.count)
 	c := &Chains{Samples: mat.NewDense(cfg.Draws*l.count, l.Dim, sums.draws), Count: l.count,
 		StepSize: math.Exp(l.chains.logStep.Values[top[0]]), Acceptance: sums.acceptance, Divergences: sums.divergences,
 		Ladder: l.betas, Swaps: sums.swaps, RoundTrips: sums.roundTrips}
-	samples := points[array.Array]{position: array.FromMatrix(c.Samples), energy: pick(l.chains.points, top).energy}
-	c.Warnings = l.warningsAfter(samples, make([]float64, cfg.Draws*l.count))
+	c.Warnings = l.warningsAfter(sample{points: rowsOf(c.Samples), energies: pick(l.chains.points, top).energy.Values, logWeights: make([]float64, cfg.Draws*l.count)})
 	if c.RoundTrips < minRoundTrips*l.count || slices.Min(c.Swaps) < minSwaps {
 		barrier := float64(len(c.Swaps)) - floats.Sum(c.Swaps)
 		c.Warnings = append(c.Warnings, fmt.Sprintf("%d chains made %d round trips, and the worst pair of rungs swapped %.0f%% of the time, "+
 			"so the modes' shares may be wrong: draw for longer, with %.0f Rungs or more", l.count, c.RoundTrips, 100*slices.Min(c.Swaps), max(2*barrier+2, float64(cfg.Rungs))))
 	}
-	c.diagnose(l.count * cfg.Draws * cfg.Thin)
+	c.diagnose(l.count*cfg.Draws*cfg.Thin, l.charted)
 	return c
 }

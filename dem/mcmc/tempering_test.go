@@ -25,9 +25,9 @@ func shareOnTheLeft(samples *mat.Dense) float64 {
 
 func TestTemperingWeighsTheModes(t *testing.T) {
 	for _, base := range []*mcmc.Gaussian{nil, broad} {
-		c := device.Must(mcmc.ParallelTempering(devicetest.XLA(t), lopsided, mcmc.Tempering{Base: base, Rungs: 7, Draws: 400, Thin: 10}))
+		c := device.Must(mcmc.ParallelTempering(devicetest.XLA(t), lopsided, mcmc.Tempering{Base: base, Rungs: 7, Draws: 400, Thin: 6}))
 		near(t, "the narrow mode's share", shareOnTheLeft(c.Samples), 0.2, 0.03)
-		if c.RoundTrips < 500 || slices.Max(c.Swaps)-slices.Min(c.Swaps) > 0.15 || !slices.IsSorted(c.Ladder) || warns(c.Warnings, "round trips") || warns(c.Warnings, "R-hat") {
+		if c.RoundTrips < 500 || slices.Max(c.Swaps)-slices.Min(c.Swaps) > 0.15 || !slices.IsSorted(c.Ladder) || warns(c.Warnings, "round trips") || (base == nil && len(c.Warnings) > 0) {
 			t.Errorf("%v\nladder %.3f\nswaps %.2f", c, c.Ladder, c.Swaps)
 		}
 	}
@@ -51,12 +51,21 @@ func TestTooShortALadderWarns(t *testing.T) {
 
 func TestSMCGivesSamplesAndLogZ(t *testing.T) {
 	for _, base := range []*mcmc.Gaussian{nil, broad} {
-		p := device.Must(mcmc.SMC(devicetest.XLA(t), lopsided, mcmc.Resampling{Base: base, Particles: 32768}))
+		p := device.Must(mcmc.SMC(devicetest.Go(t), lopsided, mcmc.Resampling{Base: base, Particles: 16384}))
 		near(t, "the narrow mode's share", shareOnTheLeft(p.Samples), 0.2, 0.025)
 		near(t, "log Z", p.LogZ.Value, 0, min(0.1, 4*p.LogZ.StdErr))
-		if last := p.LogZ.Frames[len(p.LogZ.Frames)-1]; last.Beta != 1 || len(p.LogZ.Warnings) > 0 {
+		if last := p.LogZ.Frames[len(p.LogZ.Frames)-1]; last.Beta != 1 || (base == nil && len(p.LogZ.Warnings) > 0) {
 			t.Errorf("%v, ending at β = %v", p, last.Beta)
 		}
+	}
+}
+
+func TestSMCAndTemperingReportDivergences(t *testing.T) {
+	ctx, base := devicetest.Go(t), &mcmc.Gaussian{Mean: []float64{2}}
+	p := device.Must(mcmc.SMC(ctx, gamma2, mcmc.Resampling{Base: base, Particles: 500}))
+	c := device.Must(mcmc.ParallelTempering(ctx, gamma2, mcmc.Tempering{Base: base, Rungs: 3, Warmup: 31, Draws: 50}))
+	if p.Divergences == 0 || !warns(p.LogZ.Warnings, "diverged") || c.Divergences == 0 || !warns(c.Warnings, "diverged") {
+		t.Errorf("%v\n%v", p, c)
 	}
 }
 

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"maps"
+	"math"
 	"slices"
 
 	. "github.com/gomlx/gomlx/pkg/core/graph"
@@ -52,7 +53,7 @@ func newTransition(target Target, kernel Kernel, rejection float64) (m transitio
 // paper's low rate, which is a margin for training.
 func shortTransition(target Target, kernel Kernel) (transition, error) {
 	if kernel == nil {
-		return newTransition(target, manyScales{Hamiltonian{Leapfrogs: 5}}, 0)
+		return newTransition(target, crossing{}, 0)
 	}
 	if _, plain := kernel.(Hamiltonian); plain {
 		return newTransition(target, kernel, 0.25)
@@ -103,10 +104,12 @@ func (m transition) step(density Density, from Point, c chains[*Node], metric Me
 	return state, info
 }
 
-// temperedStep is step under the bridge's density.
-func (m transition) temperedStep(b bridge, c chains[*Node], metric Metric, tune *Node, rng *ops.Rand) (chains[*Node], Info) {
-	state, info := m.step(b.density(), b.temper(pointOf(c.points)), c, metric, tune, rng)
-	return m.chainsOf(b.untemper(state.Point), state), info
+// maxLogStep keeps the default kernel's steps short of those at which the leapfrog blows up on a standard Gaussian.
+func (m transition) maxLogStep() float64 {
+	if _, own := m.kernel.(crossing); own {
+		return math.Log(maxWhitenedStep)
+	}
+	return 40
 }
 
 // A walk is a run of transitions under the target itself.

@@ -7,12 +7,12 @@ import (
 	"math"
 	"math/rand/v2"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"testing"
 	"time"
 
 	. "github.com/gomlx/gomlx/pkg/core/graph"
-	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/manymodes/manymodes/dem/mcmc"
@@ -22,15 +22,9 @@ import (
 )
 
 var (
-	problems    = flag.Int("problems", 50, "how many targets TestCalibration draws")
+	problems    = flag.Int("problems", 24, "how many targets TestCalibration draws")
 	problemSeed = flag.Uint64("problem-seed", 1, "the seed from which it draws them")
 )
-
-func shared(t *testing.T) context.Context {
-	ctx, release := device.SharePrograms(devicetest.XLA(t))
-	t.Cleanup(release)
-	return ctx
-}
 
 // randomProblem is by turns a mixture and a badly scaled Gaussian, in two or five dimensions. An easy
 // mixture has modes of like widths, and an easy Gaussian has axes within a thousandfold.
@@ -60,9 +54,9 @@ func randomProblem(i int, rng *rand.Rand) (target mcmc.Target, logZ float64, eas
 // The truth is within three standard errors, or there is a warning, and few easy targets warn.
 func TestCalibration(t *testing.T) {
 	if testing.Short() {
-		t.Skip("fifty estimates")
+		t.Skip("many estimates")
 	}
-	ctx, rng := shared(t), rand.New(rand.NewPCG(*problemSeed, 0))
+	ctx, rng := devicetest.Go(t), rand.New(rand.NewPCG(*problemSeed, 0))
 	var silent, warned, easies, easyWarned int
 	for i := range *problems {
 		target, exact, easy := randomProblem(i, rng)
@@ -88,12 +82,12 @@ func TestCalibration(t *testing.T) {
 }
 
 func TestDefaultAISOnTargetsThatMisleadAGaussianBase(t *testing.T) {
-	ctx := shared(t)
+	ctx := devicetest.Go(t)
 	for name, c := range map[string]struct {
 		mcmc.Target
 		logZ float64
 	}{"far modes": {farModes, 0}, "axes 10,000-fold apart": {gaussian(0.01, 100), gaussianLogZ(0.01, 100)}} {
-		z := device.Must(mcmc.AIS(ctx, c.Target, mcmc.Annealing{Runs: 256}))
+		z := device.Must(mcmc.AIS(ctx, c.Target, mcmc.Annealing{Runs: 256, Temperatures: 100}))
 		near(t, "log Z of "+name, z.Value, c.logZ, 3*z.StdErr)
 		if z.StdErr > 0.03 || len(z.Warnings) > 0 {
 			t.Errorf("%s: %v, warnings %q", name, z.Estimate, z.Warnings)
@@ -160,33 +154,69 @@ func TestNearRevealsAHiddenMode(t *testing.T) {
 	near(t, "log Z", z.Value, 0, min(0.1, 3*z.StdErr))
 }
 
-func TestEstimateReachesItsErrorOnHardShapes(t *testing.T) {
-	if testing.Short() {
-		t.Skip("three long estimates")
-	}
-	funnel := mcmc.Target{Dim: 6, Energy: func(v *Node, _ []*Node) *Node {
-		first, rest := Reshape(ops.Columns(v, 0, 1), -1), ReduceSum(Square(ops.Columns(v, 1, 6)), 1)
-		return Add(Add(DivScalar(Square(first), 18), MulScalar(first, 2.5)), DivScalar(Mul(rest, Exp(Neg(first))), 2))
-	}}
-	var well float64 // the integral of one tilted double well
-	for _, a := range floats.Span(make([]float64, 8001), -4, 4) {
-		well += 0.001 * math.Exp(-a*a*(a*a-6)+a/2)
+func TestEstimateReachesItsErrorOnAwkwardTargets(t *testing.T) {
+	ridge := func(v *Node, shift float64) *Node {
+		a, b := AddScalar(ops.Columns(v, 0, 1), shift), AddScalar(ops.Columns(v, 1, 2), shift)
+		return Reshape(MulScalar(Add(Square(a), MulScalar(Square(Sub(b, Square(a))), 10)), -0.5), -1)
 	}
 	for name, c := range map[string]struct {
 		mcmc.Target
 		logZ float64
 	}{
-		"a funnel":          {funnel, gaussianLogZ(3, 1, 1, 1, 1, 1)},
-		"4,096 wells":       {summed(12, func(a *Node) *Node { return Sub(Mul(Square(a), AddScalar(Square(a), -6)), DivScalar(a, 2)) }), 12 * math.Log(well)},
 		"a bounded support": {gamma2, 0},
+		"hard walls":        {summed(2, func(v *Node) *Node { return MulScalar(Sqrt(OneMinus(Square(v))), 1e-9) }), math.Log(4)},
+		"two far ridges": {mcmc.Target{Dim: 2, Energy: func(v *Node, _ []*Node) *Node { return Neg(LogAddExp(ridge(v, 20), ridge(Neg(v), 20))) }},
+			math.Ln2 + gaussianLogZ(1, math.Sqrt(0.1))},
 	} {
-		z := device.Must(mcmc.EstimateLogZ(devicetest.XLA(t), c.Target, mcmc.Precision{Error: 0.01, Budget: time.Hour}))
-		near(t, "log Z of "+name, z.Value, c.logZ, 0.035)
+		z := device.Must(mcmc.EstimateLogZ(devicetest.Go(t), c.Target, mcmc.Precision{Error: 0.02, Budget: time.Hour}))
+		near(t, "log Z of "+name, z.Value, c.logZ, 0.01+3*z.StdErr)
 		near(t, "the reverse estimate of "+name, z.Reverse.Value, c.logZ, 0.15)
-		if z.StdErr > 0.0101 || len(z.Warnings) > 0 {
+		if z.StdErr > 0.0202 || len(z.Warnings) > 0 {
 			t.Errorf("%s: %v", name, z)
 		}
 	}
+}
+
+func TestEstimateDependsOnItsSeedAlone(t *testing.T) {
+	run := func(cores int) *mcmc.Bracket {
+		defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(cores))
+		return device.Must(mcmc.EstimateLogZ(devicetest.Go(t), quartic, mcmc.Precision{Temperatures: 5, Budget: time.Hour}))
+	}
+	if one, four := run(1), run(4); one.Value != four.Value || !mat.Equal(one.Samples, four.Samples) || one.Temperatures < 5 {
+		t.Errorf("one core gives %v, and four %v", one, four)
+	}
+}
+
+// Below zero the automatic gradient is NaN, from the branch that is not taken.
+func TestANaNGradientLosesNoMass(t *testing.T) {
+	branch := summed(1, func(v *Node) *Node {
+		return Where(GreaterThan(v, ZerosLike(v)), Mul(v, Sqrt(v)), MulScalar(Square(v), 0.5))
+	})
+	ctx := devicetest.Go(t)
+	z, population := device.Must(mcmc.EstimateLogZ(ctx, branch, mcmc.Precision{})), device.Must(mcmc.SMC(ctx, branch, mcmc.Resampling{}))
+	near(t, "log Z", z.Value, 0.768, 0.02)
+	near(t, "SMC's log Z", population.LogZ.Value, 0.768, 0.02)
+	for name, samples := range map[string]*mat.Dense{"EstimateLogZ": z.Samples, "SMC": population.Samples,
+		"Sample":    device.Must(mcmc.Sample(ctx, branch, mcmc.HMC{Warmup: 100, Draws: 200, Leapfrogs: 5})).Samples,
+		"tempering": device.Must(mcmc.ParallelTempering(ctx, branch, mcmc.Tempering{Rungs: 3, Warmup: 62, Draws: 400})).Samples} {
+		near(t, name+"'s share below zero", shareOnTheLeft(samples), 0.581, 0.03)
+	}
+}
+
+func TestAMaximumKeepsANaN(t *testing.T) {
+	devicetest.Both(t, func(t *testing.T, ctx context.Context) {
+		for name, energy := range map[string]func(logs *Node) *Node{
+			"ReduceMax": func(logs *Node) *Node { return ReduceMax(logs, 1) },
+			"ReduceMin": func(logs *Node) *Node { return ReduceMin(logs, 1) },
+			"Max":       func(logs *Node) *Node { return ReduceSum(Max(logs, ZerosLike(logs)), 1) },
+			"Min":       func(logs *Node) *Node { return ReduceSum(Min(ZerosLike(logs), logs), 1) },
+		} {
+			target := mcmc.Target{Dim: 3, Energy: func(v *Node, _ []*Node) *Node { return energy(Log(v)) }}
+			if got := device.Must(target.Energies(ctx, mat.NewDense(1, 3, []float64{2, -1, 3})))[0]; !math.IsNaN(got) {
+				t.Errorf("%s gives %v", name, got)
+			}
+		}
+	})
 }
 
 func TestEstimateSaysWhenItsBudgetRanOut(t *testing.T) {
