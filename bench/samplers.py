@@ -21,7 +21,8 @@ DRAWS = {"gaussian": 1000, "spot": 5000}
 
 KINDS = ["wells", "funnel", "rosenbrock", "shells", "schools", "branch", "scattered", "unequal"]
 BOXED = ["egg-box", "shells", "rosenbrock"]
-RUNS, BOXED_RUNS = 12, 3
+RUNS = 12
+NAUTILUS_SECONDS = 170  # after which it is stopped
 
 
 def ours(binary: str, benchmark: str, *flags: str) -> Figures:
@@ -44,19 +45,19 @@ def mixing(binary: str, folder: Path, name: str) -> str:
     return "| " + " | ".join([name, *cells, f"{speed:.1f}×"]) + " |"
 
 
-def matching(binary: str, name: str, error: float, runs: int) -> Figures:
+def matching(binary: str, kind: str, error: float) -> Figures:
     """Asks for the peer's error, and then for less, until our measured error is no larger than it."""
     asked = error
-    while (run := ours(binary, f"LogZ/{name}", f"-error={asked}", f"-runs={runs}"))["error"] > error and asked > error / 4:
+    while (run := ours(binary, f"LogZ/trial-{kind}", f"-error={asked}", f"-runs={RUNS}"))["error"] > error and asked > error / 4:
         asked *= 0.8
     return run
 
 
-def log_z(binary: str, name: str, theirs: Figures, runs: int) -> float:
-    run = matching(binary, name, theirs["error"], runs)
+def log_z(name: str, run: Figures, theirs: Figures) -> float:
     speed = theirs["seconds"] / run["seconds"]
     cells = [f"{who['error']:.2g} in {who['seconds']:.2f} s" for who in (run, theirs)]
-    print("| " + " | ".join([name, *cells, f"{speed:.1f}×", f"{run['longest-with-compilation']:.1f} s", f"{run['warnings']:.0f}"]) + " |", flush=True)
+    cells.append("the peer was stopped" if theirs.get("unfinished") else f"{speed:.1f}×")
+    print("| " + " | ".join([name, *cells, f"{run['longest-with-compilation']:.1f} s", f"{run['warnings']:.0f}"]) + " |", flush=True)
     return speed
 
 
@@ -77,9 +78,12 @@ def main() -> None:
         print(mixing(binary, folder, name), flush=True)
     print("\n| Target | Our error | The peer's | Speed | Our longest run, with compilation | Warnings |\n" + "| --- " * 6 + "|")
     output(binary, "-test.run=ExportTargets", f"-exchange={folder}")
-    speeds = [log_z(binary, f"trial-{kind}", peer("smc_peer.py", folder, kind, RUNS), RUNS) for kind in chosen("trial-", KINDS)]
+    speeds = []
+    for kind in chosen("trial-", KINDS):
+        smc = peer("smc_peer.py", folder, kind, RUNS)
+        speeds.append(log_z(f"trial-{kind}", matching(binary, kind, smc["error"]), smc))
     for name in chosen("boxed-", BOXED):
-        log_z(binary, f"boxed-{name}", peer("nautilus_peer.py", name, BOXED_RUNS), BOXED_RUNS)
+        log_z(f"boxed-{name}", ours(binary, f"LogZ/boxed-{name}", "-error=0.01", "-runs=5"), peer("nautilus_peer.py", name, 1, NAUTILUS_SECONDS))
     if speeds:
         print(f"\nThe geometric mean of the speeds against the SMC is {statistics.geometric_mean(speeds):.1f}×.")
 

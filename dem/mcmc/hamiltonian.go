@@ -60,10 +60,13 @@ func (crossing) Step(density Density, state State, rng *compute.Rand) (State, In
 	shorter := Exp(MulScalar(MinScalar(AddScalar(DivScalar(draws, shortShare), -1), 0), math.Log(20)))
 	steps := ClipScalar(Round(MulScalar(Exp(MulScalar(ReduceAllMean(state.LogStep), -0.75)), 1.8)), 2, maxCrossing)
 	start := rng.Normal(from.Position.Shape())
-	to, end := density.leapfrog(from, start, Mul(jitteredStep(state, rng), shorter), state.Metric, MinusOne(steps))
+	step := Mul(jitteredStep(state, rng), shorter)
+	to, end := density.leapfrog(from, start, step, state.Metric, MinusOne(steps))
 
 	var info Info
 	state.Point, info = Metropolis(from, to, hamiltonianGain(from, to, start, end), rng)
+	// In few dimensions the longest steps blow up even on a Gaussian, which says nothing of the target.
+	info.Divergent = Mul(info.Divergent, Reshape(ops.Indicator(LessOrEqual(step, state.StepSize()), step), -1))
 	return state, info
 }
 

@@ -67,7 +67,7 @@ func (m *mover) smc(ctx context.Context, p plan, rng *rand.Rand) (out outcome, e
 	}
 	logWeights := slices.Repeat([]float64{m.base.logZ() * (1 - now.beta)}, p.blocks*m.rows)
 	out.logZs = []float64{logWeights[0] + math.Log(float64(len(withinSupport(joined(blocks, func(b *block) []float64 { return b.gaps }))))/float64(len(logWeights)))}
-	var moves float64
+	moves, least := 0.0, 1/p.longest
 	move := func(below float64) error {
 		err := m.step(ctx, blocks, now.beta, func(i int, b *block) ([]int, []float64) {
 			return resample(logWeights[i*m.rows:(i+1)*m.rows], p.island, below, b.rng), []float64{now.logStep}
@@ -100,9 +100,9 @@ func (m *mover) smc(ctx context.Context, p plan, rng *rand.Rand) (out outcome, e
 		switch {
 		case !adapt:
 			now = p.stages[len(out.stages)]
-		case len(out.stages) > maxStages:
+		case float64(len(out.stages)) > maxStages+least:
 			return out, errors.New(withWarnings(fmt.Sprintf("SMC on %s is only at β = %.3g after %d temperatures: check that its density has a finite integral",
-				m.Name, now.beta, maxStages), m.diagnostics))
+				m.Name, now.beta, len(out.stages)), m.diagnostics))
 		default:
 			if !p.hurry.IsZero() && time.Now().After(p.hurry) {
 				p.keep, p.longest = min(p.keep, 0.5), 1

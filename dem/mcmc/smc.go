@@ -10,6 +10,7 @@ import (
 
 	"gonum.org/v1/gonum/mat"
 
+	"github.com/manymodes/manymodes/internal/engine/anneal"
 	"github.com/manymodes/manymodes/internal/engine/array"
 	"github.com/manymodes/manymodes/internal/engine/check"
 	"github.com/manymodes/manymodes/internal/engine/device"
@@ -98,6 +99,10 @@ func SMC(ctx context.Context, target Target, cfg Resampling) (*Population, error
 	z.add(run.logWeights, run.acceptance)
 	z.Frames, z.diagnostics = run.frames, slices.Concat(p.warningsAfter(last), divergenceWarnings(run.divergences, len(run.sample.points), p.charted))
 	z.Frames[len(z.Frames)-1] = islandFrame(1, array.FromMatrix(stacked(last.points)), last.logWeights)
+	if s := anneal.Summarise(z.LogWeights); !s.TooFew() && s.Effective < 0.6*float64(s.Runs) {
+		z.diagnostics = append(z.diagnostics, fmt.Sprintf("the islands disagree, and only %.0f of %d are effective, so log Z may be too low: "+
+			"use more Particles or Moves, or a Base that covers the target", s.Effective, s.Runs))
+	}
 	z.summarise()
 	return &Population{Samples: last.draw(cfg.Particles, rng), LogZ: z, Divergences: run.divergences}, nil
 }

@@ -60,6 +60,15 @@ func TestSMCGivesSamplesAndLogZ(t *testing.T) {
 	}
 }
 
+func TestSMCWarnsWhenItsIslandsDisagree(t *testing.T) {
+	for seed := range uint64(3) {
+		p := device.Must(mcmc.SMC(devicetest.Go(t), gaussian(4, 4, 4, 4, 4, 4), mcmc.Resampling{Base: standard(6), Particles: 512, Keep: 0.01, Seed: seed}))
+		if !warns(p.LogZ.Warnings, "effective") {
+			t.Errorf("%v, with %.0f effective islands", p, p.LogZ.EffectiveRuns)
+		}
+	}
+}
+
 func TestSMCAndTemperingReportDivergences(t *testing.T) {
 	ctx, base := devicetest.Go(t), &mcmc.Gaussian{Mean: []float64{2}}
 	p := device.Must(mcmc.SMC(ctx, gamma2, mcmc.Resampling{Base: base, Particles: 500}))
