@@ -6,6 +6,7 @@
 //	minimise a loss, with progress and checkpoints [Train]    train.go
 //	repeat a step inside a graph, as a sampler     [Loop]     loop.go
 //	draw random numbers inside a graph             [Rand]     rand.go
+//	use log Γ, or solve with a small matrix        [LogGamma] math.go, cholesky.go
 //
 // docs/training.md is the guide to these.
 //
