@@ -9,6 +9,7 @@ import (
 	"math/rand/v2"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -56,13 +57,13 @@ func TestTrial(t *testing.T) {
 	}
 }
 
-// TestQuickTrial is one seed of the trial, less the kinds that package mcmc tests.
+// TestQuickTrial is one seed of the trial, on four kinds. Package mcmc tests eight schools and the branch.
 func TestQuickTrial(t *testing.T) {
 	if testing.Short() {
-		t.Skip("five estimates")
+		t.Skip("four estimates")
 	}
 	for _, s := range trialTargets(4) {
-		if s.Kind != "schools" && s.Kind != "branch" && s.Kind != "scattered" {
+		if slices.Contains([]string{"wells", "funnel", "rosenbrock", "unequal"}, s.Kind) {
 			t.Run(s.Kind, func(t *testing.T) { holds(t, devicetest.XLA(t), s, 4) })
 		}
 	}

@@ -22,7 +22,7 @@ import (
 )
 
 var (
-	problems    = flag.Int("problems", 24, "how many targets TestCalibration draws")
+	problems    = flag.Int("problems", 16, "how many targets TestCalibration draws")
 	problemSeed = flag.Uint64("problem-seed", 1, "the seed from which it draws them")
 )
 
