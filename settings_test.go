@@ -106,9 +106,10 @@ func unitPairs(n int, seed uint64) learn.Pairs {
 	return p
 }
 
-func conditionalChanges(more ...change) []change {
+func conditionalChanges(unchained []string, more ...change) []change {
 	return trainingChanges(append(more, to("Optimizer.Method", learn.SGD), to("Validation", unitPairs(5, 2), "Validation"),
-		to("Scaling.MinDeviation", 0.01), to("Scaling.Whiten", false), to("Scaling.Shared", true, "Scaling.Whiten"))...)
+		to("Scaling.MinDeviation", 0.01), to("Scaling.Whiten", false), to("Scaling.Robust", true), to("Stopping", learn.Refit), to("ShapePrior", learn.Off),
+		to("Scaling.Shared", true, append(unchained, "Scaling.Whiten")...))...)
 }
 
 func with[C, D, M any](ctx context.Context, fit func(context.Context, C, D) (M, error), data D) func(C) (M, error) {
@@ -119,19 +120,19 @@ func TestSettingOneFieldChangesThatOneThing(t *testing.T) {
 	ctx, data := devicetest.Go(t), unitPairs(24, 1)
 	t.Run("SFNN", func(t *testing.T) {
 		expectOneChangeAtATime(t, sfnn.Config{Steps: 1, Batch: 2}, with(ctx, sfnn.Fit, data),
-			needSGD+"Masks Binarise Custom.Activation Custom.Layers Custom.Output Custom.Estimator", conditionalChanges(
+			needSGD+"Masks Binarise Custom.Activation Custom.Layers Custom.Output Custom.Estimator", conditionalChanges([]string{"Chain"}, to("Chain", false),
 				to("Hidden", []int{8, 8, 8, 8}), to("Stochastic", []int{0, 2, 1, 0}), to("Activation", learn.Sigmoid), to("VaryingNoise", false),
 				to("Estimator", sfnn.EM), to("Estimator", sfnn.WakeSleep), to("Samples", 5), to("Temperature", 0.3), to("Recognition", 4),
-				to("Output", sfnn.StudentT), to("Degrees", 6), to("SigmoidMean", true, "VaryingNoise"), to("Skip", true),
+				to("Output", sfnn.StudentT), to("Degrees", 6), to("SigmoidMean", true, "VaryingNoise", "Chain"), to("Skip", true, "Chain"),
 				to("Centred", true), to("InitialDeviation", 0.1), to("Snapshots", 1))...)
 	})
 	t.Run("MDN", func(t *testing.T) {
 		expectOneChangeAtATime(t, baseline.MDNConfig{Steps: 1, Batch: 2}, with(ctx, baseline.FitMDN, data), needSGD,
-			conditionalChanges(to("Hidden", []int{4}), to("Components", 2), to("InitialVolume", 0.1), to("Skip", true))...)
+			conditionalChanges(nil, to("Hidden", []int{4}), to("Components", 2), to("InitialVolume", 0.1), to("Skip", true))...)
 	})
 	t.Run("flow", func(t *testing.T) {
 		expectOneChangeAtATime(t, baseline.FlowConfig{Steps: 1, Batch: 2, Splines: 1}, with(ctx, baseline.FitFlow, data), needSGD,
-			conditionalChanges(to("Hidden", []int{4}), to("Splines", 2), to("Bins", 3))...)
+			conditionalChanges(nil, to("Hidden", []int{4}), to("Splines", 2), to("Bins", 3))...)
 	})
 	t.Run("DEM", func(t *testing.T) {
 		expectOneChangeAtATime(t, dem.Config{Steps: 1, Batch: 2, Objective: dem.DenoisingScoreMatching}, with(ctx, dem.Fit, data.X),

@@ -9,6 +9,10 @@ const (
 	CountColumn    ColumnKind = "count"    // a whole number from 0, itself
 	BinaryColumn   ColumnKind = "binary"   // 0 or 1
 	CategoryColumn ColumnKind = "category" // a matrix column for each level, with 1 in the row's own and 0 in the others
+
+	// These two are for inputs only.
+	FactorColumn ColumnKind = "factor" // a category of many values: the number of the row's level, from 0
+	TimeColumn   ColumnKind = "time"   // days since 1970-01-01
 )
 
 // A Column describes one column of a table well enough to code the same column of another table.
@@ -18,6 +22,9 @@ type Column struct {
 	Kind     ColumnKind `json:",omitempty"`
 	Levels   []string   `json:",omitempty"` // a category's values; what 0 and 1 stand for in a binary column of words
 	Unit     string     `json:",omitempty"` // written beside each number, such as "%" or "$"
+	Support  Support    `json:",omitzero"`  // of a real column
+	// DateOrder is how a time's dates such as 01/02/03 were meant, as a data.DateOrder.
+	DateOrder string `json:",omitempty"`
 }
 
 // Columns describe the table behind some [Pairs]. Each Column takes the next Width columns of the

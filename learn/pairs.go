@@ -1,11 +1,6 @@
 package learn
 
-import (
-	"math"
-	"math/rand/v2"
-
-	"gonum.org/v1/gonum/mat"
-)
+import "gonum.org/v1/gonum/mat"
 
 // Pairs are cases of an input x and its output y: row i of X belongs to row i of Y.
 type Pairs struct {
@@ -15,6 +10,9 @@ type Pairs struct {
 	// Columns, if given, names the columns and says what each holds. It is ignored unless its
 	// widths are those of X and Y.
 	Columns *Columns
+	// Groups and Times, if they have a number for each case, make every split honest, that of early stopping too.
+	// The cases of a group, such as one patient's, stay together, and the latest are the ones held out.
+	Groups, Times []float64
 }
 
 // Len returns the number of cases.
@@ -29,7 +27,13 @@ func (p Pairs) Len() int {
 // Rows returns a copy of the given cases, in that order. Like a slice, it panics on an index
 // out of range.
 func (p Pairs) Rows(index ...int) Pairs {
-	return Pairs{Name: p.Name, X: Rows(p.X, index...), Y: Rows(p.Y, index...), Columns: p.Columns}
+	pick := func(values []float64) (picked []float64) {
+		for k := 0; len(values) == p.Len() && k < len(index); k++ {
+			picked = append(picked, values[index[k]])
+		}
+		return picked
+	}
+	return Pairs{Name: p.Name, X: Rows(p.X, index...), Y: Rows(p.Y, index...), Columns: p.Columns, Groups: pick(p.Groups), Times: pick(p.Times)}
 }
 
 // Head returns the first n cases, or all of them if there are fewer.
@@ -39,13 +43,6 @@ func (p Pairs) Head(n int) Pairs {
 		index[i] = i
 	}
 	return p.Rows(index...)
-}
-
-// Split shuffles the cases by the seed and returns the given fraction of them, and the rest.
-func (p Pairs) Split(fraction float64, seed uint64) (part, rest Pairs) {
-	order := rand.New(rand.NewPCG(seed, 0)).Perm(p.Len())
-	cut := max(0, min(int(math.Round(fraction*float64(len(order)))), len(order)))
-	return p.Rows(order[:cut]...), p.Rows(order[cut:]...)
 }
 
 // Rows returns a copy of the given rows of m, in that order, or nil if there are none. Like a

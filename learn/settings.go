@@ -17,6 +17,9 @@ const (
 	// AllSteps holds no case out, and takes every step. It keeps the last, or the best if there are
 	// Validation cases.
 	AllSteps
+	// Refit is StopEarly, after which a short run at a lower rate learns from the held-out cases too. It is for the
+	// SFNN, the MDN and the flow, and their default for cases that have Times, whose latest are the ones held out.
+	Refit
 )
 
 // Regularization holds a model back from learning its cases by heart. What is left zero suits the
@@ -40,6 +43,11 @@ type Scaling struct {
 	// Whiten magnifies each faint principal component of x on which y plainly depends. By default an
 	// SFNN, an MDN and a flow do so, unless the columns must keep a shared scale or stay apart.
 	Whiten Switch
+
+	// Robust readies the model for a table as it comes. Long-tailed columns are transformed, outliers are left out,
+	// inputs that tell nothing are damped, and intervals widen with the doubt about the parameters and beyond the
+	// training inputs. An SFNN, an MDN, a flow and a Gaussian do so by default for cases that have Columns.
+	Robust Switch
 
 	// MinDeviation is the least standard deviation of the output noise, in y's units. Zero means a
 	// thousandth of each column's scale.

@@ -17,6 +17,7 @@ import (
 	"github.com/manymodes/manymodes/internal/engine/ops"
 	"github.com/manymodes/manymodes/internal/tabular/regress"
 	"github.com/manymodes/manymodes/learn"
+	"github.com/manymodes/manymodes/learn/predict"
 )
 
 const (
@@ -41,6 +42,11 @@ func (b Bracket) String() string { return fmt.Sprintf("from %v to %v", b.Lower, 
 // the posterior. It starts from a forward run, chosen by its weight, so it cannot count a mode that
 // every forward run missed. [Model.BracketSamples] has no such limit, and tests the annealing.
 func (m *Model) Bracket(ctx context.Context, data learn.Pairs, how Inference) (Bracket, error) {
+	if m.isChain() {
+		return sumOfBrackets(eachLink(m.chain, data, how.Known, func(j int, link *Model, cases learn.Pairs) (Bracket, error) {
+			return link.Bracket(ctx, cases, how.ofLink(j))
+		}))
+	}
 	cases, err := m.standardCases(data, how.Known)
 	if err != nil {
 		return Bracket{}, err
@@ -53,6 +59,15 @@ func (m *Model) Bracket(ctx context.Context, data learn.Pairs, how Inference) (B
 func (m *Model) BracketSamples(ctx context.Context, x *mat.Dense, how Inference) (Bracket, error) {
 	if err := errors.Join(m.ready(), check.Shape("X", x, check.AnyWidth)); err != nil {
 		return Bracket{}, err
+	}
+	if m.isChain() {
+		y, err := m.Sample(ctx, x, ^how.Seed)
+		if err != nil {
+			return Bracket{}, err
+		}
+		return sumOfBrackets(eachLink(m.chain, learn.Pairs{X: x, Y: y}, how.Known, func(j int, link *Model, cases learn.Pairs) (Bracket, error) {
+			return link.BracketSamples(ctx, cases.X, how.ofLink(j))
+		}))
 	}
 	a := m.arch
 	inputs, err := a.Coding.X(x)
@@ -69,6 +84,14 @@ func (m *Model) BracketSamples(ctx context.Context, x *mat.Dense, how Inference)
 		return Bracket{}, err
 	}
 	y, err := a.Coding.Restore(standard, x)
+	if err == nil && a.Coding.Framed() { // The same seed gives the same units, and the host draws the rest.
+		var given predict.Prediction
+		given, err = m.fit.Predict(ctx, x, m.oneState(query.Seed))
+		rng := rand.New(rand.NewPCG(query.Seed, 0))
+		for i, c := range given.Cases {
+			y.SetRow(i, c.Rand(rng))
+		}
+	}
 	if err != nil {
 		return Bracket{}, err
 	}

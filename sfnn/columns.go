@@ -22,7 +22,9 @@ type columns struct {
 	varying bool
 }
 
-func (a *architecture) hasColumnFamilies() bool { return a.VaryingNoise || len(a.Coding.Discrete) > 0 }
+func (a *architecture) hasColumnFamilies() bool {
+	return a.VaryingNoise || len(a.Coding.Discrete) > 0 || a.Coding.Framed()
+}
 
 // Standardized is true since the coding already leaves the discrete columns alone.
 func (columns) Standardized() bool { return true }
@@ -44,7 +46,7 @@ func (d columns) head(given Given) regress.Head {
 	if d.varying {
 		raw = regress.CapLogVariance(Add(raw, ops.Columns(readout, outputs, 2*outputs)))
 	}
-	return regress.Head{Coding: d.coding, Degrees: d.degrees, Location: ops.Columns(readout, 0, outputs), Variance: regress.NoiseVariance(d.coding.Floor, raw)}
+	return regress.Head{Coding: d.coding, Degrees: d.degrees, Location: ops.Columns(readout, 0, outputs), Variance: regress.NoiseVariance(d.coding.Floor, raw), Frame: given.frame}
 }
 
 func (d columns) LogProb(y *Node, given Given) *Node { return d.head(given).LogProb(y) }

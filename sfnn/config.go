@@ -20,11 +20,15 @@ type Config struct {
 	// Hidden is the width of each hidden layer, from the input up: by default 64, 64, 64, 32 for a table,
 	// and otherwise 32 each. Stochastic is how many of each layer's units are binary and random: none in a
 	// deterministic layer, all in a stochastic one, some in a hybrid. By default a table has 4 in the last
-	// layer but one, or 5 with several outputs, and other data has 8 in each inner layer.
+	// layer but one, and other data has 8 in each inner layer.
 	Hidden, Stochastic []int
 	// Activation is the function of the deterministic units: by default learn.Swish for a table, and otherwise
 	// the paper's learn.Sigmoid.
 	Activation learn.Activation
+
+	// Chain gives each output a net of its own, of that shape, which also sees the outputs before it. It is on by
+	// default for a table of several outputs. In the paper they depend on one another through the states alone.
+	Chain learn.Switch
 
 	Output  Output
 	Degrees float64 // of freedom of StudentT outputs; default 4
@@ -60,6 +64,10 @@ type Config struct {
 	Regularization learn.Regularization
 	Seed           uint64
 
+	// ShapePrior is the strength of the prior that the noise has one shape at every x: the same modes, weights and widths. For a
+	// table it is 6, or less with over 400 cases, and learn.Off turns it off. It acts on a net of up to 8 stochastic units whose noise is built in.
+	ShapePrior float64
+
 	// InitialDeviation, if set, draws every weight from N(0, InitialDeviation²) as the paper does.
 	// By default each layer's weights are scaled to its number of inputs.
 	InitialDeviation float64
@@ -74,8 +82,8 @@ type Config struct {
 }
 
 // Paper returns the settings with Tang and Salakhutdinov's recipe in each field that is left zero: Algorithm 1 on sigmoid
-// units with one variance for each output, in batches of 100, for all its steps, with no whitening, clipping or
-// regularisation. The paper gives no learning rate, so the optimiser is left as it is.
+// units with one variance for each output and no chain, in batches of 100, for all its steps, with no whitening,
+// robustness, clipping or regularisation. The paper gives no learning rate, so the optimiser is left as it is.
 func Paper(c Config) Config {
 	if c.Hidden == nil && c.Stochastic == nil {
 		c.Hidden, c.Stochastic = []int{32, 32, 32, 32}, []int{0, 8, 8, 0}
@@ -84,13 +92,14 @@ func Paper(c Config) Config {
 		c.Activation = cmp.Or(c.Activation, learn.Sigmoid)
 	}
 	c.Estimator, c.VaryingNoise = cmp.Or(c.Estimator, EM), cmp.Or(c.VaryingNoise, learn.Switch(false))
+	c.Chain = cmp.Or(c.Chain, learn.Switch(false))
 	c.settings().Plain()
 	return c
 }
 
 func (c *Config) settings() regress.Settings {
 	return regress.Settings{Steps: &c.Steps, Batch: &c.Batch, Optimizer: &c.Optimizer, Stopping: &c.Stopping,
-		Regularization: &c.Regularization, Scaling: &c.Scaling, Validation: c.Validation, Seed: c.Seed}
+		Regularization: &c.Regularization, ShapePrior: &c.ShapePrior, Scaling: &c.Scaling, Validation: c.Validation, Seed: c.Seed}
 }
 
 const (
@@ -105,7 +114,7 @@ func (c *Config) defaultLayers(outputs int) {
 	for l := range depth {
 		switch {
 		case table && l == max(0, depth-2):
-			stochastic[l] = min(3+outputs, 5) // The states alone make outputs depend on one another.
+			stochastic[l] = 4
 		case !table && (l == max(0, depth-2) || (l > 0 && l < depth-1)):
 			stochastic[l] = 8
 		}
@@ -130,6 +139,11 @@ func (c *Config) defaultLayers(outputs int) {
 // hasLinearNoise reports whether the output is a linear mean with built-in noise added.
 func (c Config) hasLinearNoise() bool {
 	return c.Output != Bernoulli && !c.SigmoidMean && c.Custom.Output == nil
+}
+
+// canChain reports whether each output can have a net of its own.
+func (c Config) canChain() bool {
+	return c.hasLinearNoise() && !c.Skip && !c.Scaling.Shared && c.Masks == nil && c.Custom.Layers == nil
 }
 
 // withDefaults checks the settings of the net and its estimator, and fills in those left zero.
@@ -166,6 +180,8 @@ func (c Config) withDefaults(outputs int) (Config, error) {
 		err = errors.New("the net has a Custom.Output: leave Output and SigmoidMean zero")
 	case c.VaryingNoise == true && !c.hasLinearNoise():
 		err = errors.New("VaryingNoise is for Gaussian and StudentT outputs with a linear mean: turn it off")
+	case c.Chain == true && !c.canChain():
+		err = errors.New("a Chain needs Gaussian or StudentT outputs with a linear mean, and no Skip, shared scale, Masks or custom layer: turn it off")
 	case c.Custom.Estimator != nil && c.Estimator != EM && !c.Estimator.recognises():
 		err = errors.New("the net has a Custom.Estimator: leave Estimator zero, or set it to WakeSleep or Variational if yours calls that one")
 	case c.Skip && (c.SigmoidMean || c.Output == Bernoulli):

@@ -41,6 +41,7 @@ type OutputStart struct {
 type Given struct {
 	readout func() *Node
 	shared  *Node
+	frame   *Node
 }
 
 // Readout returns the output layer's values, with no activation, as [cases, samples, values].
@@ -52,7 +53,7 @@ func (g Given) Shared() *Node { return g.shared }
 
 // given conditions the output on the last hidden layer.
 func (n network) given(top *Node) Given {
-	return Given{sync.OnceValue(func() *Node { return n.layerLogits(n.outputLayer(), top) }), n.shared}
+	return Given{readout: sync.OnceValue(func() *Node { return n.layerLogits(n.outputLayer(), top) }), shared: n.shared}
 }
 
 func (a *architecture) distribution() Distribution {
@@ -104,14 +105,15 @@ func (n network) draw(top *Node, rng *compute.Rand) *Node {
 type target struct {
 	y     *Node
 	known *Node // 1 for each output that counts; nil if all do
-	gram  gram  // zero where the direct sum is used
+	frame *Node
+	gram  gram // zero where the direct sum is used
 }
 
 func (n network) target(cases regress.Batch) target {
 	if cases.Known == nil && n.usesGram() {
 		return target{y: cases.Y, gram: n.newGram(cases.Y)}
 	}
-	return target{y: cases.Y, known: cases.Known}
+	return target{y: cases.Y, known: cases.Known, frame: cases.Frame}
 }
 
 // logLikelihood returns log p(y|h, x), as [cases, samples].
@@ -119,6 +121,8 @@ func (n network) logLikelihood(t target, p pass) *Node {
 	if t.gram != (gram{}) {
 		return n.gramLogLikelihood(t.gram, p)
 	}
-	each := n.distribution().LogProb(InsertAxes(t.y, 1), n.given(p.top))
+	given := n.given(p.top)
+	given.frame = t.frame
+	each := n.distribution().LogProb(InsertAxes(t.y, 1), given)
 	return sumUnits(regress.Seen(each, t.known)) // A missing output integrates to 1.
 }

@@ -21,7 +21,7 @@
 //	the posterior p(h|x, y)                   importance.go  accumulate
 //	the starting weights                      parameters.go  initial
 //
-// Beyond the paper, estimator.go has VIMCO, straight-through and Gumbel-softmax. recognition.go has
+// Beyond the paper, chain.go gives each output a net of its own, and estimator.go has VIMCO, straight-through and Gumbel-softmax. recognition.go has
 // the recognition network, which wakesleep.go and variational.go train. anneal.go moves over h, and
 // bracket.go bounds the likelihood with those moves. fast.go arranges the same sums to cost less.
 package sfnn

@@ -34,7 +34,8 @@ func (n network) exactLogLikelihood(cases regress.Batch) *Node {
 }
 
 // An Enumeration lists both factors of eq. 2, with a row for each case and a column for each hidden
-// state. In column k, stochastic unit i is on if bit i of k is set.
+// state. In column k, stochastic unit i is on if bit i of k is set. In a chain, each link's prior is given the
+// outputs before its own.
 type Enumeration struct {
 	LogPrior      *mat.Dense // log p(h|x)
 	LogLikelihood *mat.Dense // log p(y|h, x), in the data's units
@@ -43,6 +44,9 @@ type Enumeration struct {
 // Enumerate visits every hidden state of a small net. For the sum alone, which takes less memory,
 // use [Inference.Exact].
 func (m *Model) Enumerate(ctx context.Context, data learn.Pairs) (Enumeration, error) {
+	if m.isChain() {
+		return m.chainEnumerate(ctx, data)
+	}
 	cases, states, err := m.enumerable(data)
 	if err != nil {
 		return Enumeration{}, err
@@ -77,8 +81,10 @@ func (m *Model) enumerable(data learn.Pairs) (cases regress.Cases, states int, e
 // ExactGradient returns the gradient of the mean of log p(y|x) over the cases, by enumeration.
 // Its entries follow [Model.Parameters], each matrix row by row.
 func (m *Model) ExactGradient(ctx context.Context, data learn.Pairs) (gradient []float64, err error) {
-	if _, _, err := m.enumerable(data); err != nil {
-		return nil, err
+	if !m.isChain() {
+		if _, _, err := m.enumerable(data); err != nil {
+			return nil, err
+		}
 	}
 	row, err := m.Gradients(ctx, data, GradientDraws{Estimator: Exact})
 	if err != nil {
@@ -101,6 +107,9 @@ type GradientDraws struct {
 // would compute it with these cases as its batch. Their mean and spread show an estimator's bias
 // and variance.
 func (m *Model) Gradients(ctx context.Context, data learn.Pairs, how GradientDraws) (*mat.Dense, error) {
+	if m.isChain() {
+		return m.chainGradients(ctx, data, how)
+	}
 	cases, err := m.standardCases(data, nil)
 	if err != nil {
 		return nil, err

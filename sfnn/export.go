@@ -13,7 +13,13 @@ import (
 func (m *Model) Export(path string) error {
 	if err := m.ready(); err != nil {
 		return err
+	} else if m.isChain() {
+		return m.chain.Exported(fileKind, (*Model).exported).Write(path)
 	}
+	return m.exported().Write(path)
+}
+
+func (m *Model) exported() regress.Exported {
 	a, arrays := m.arch, regress.Named{}
 	p := unflatten(a, m.fit.Run.Params)
 	for l, layer := range p.layers {
@@ -36,5 +42,5 @@ func (m *Model) Export(path string) error {
 	if a.head().Shared > 0 && a.Output != Bernoulli {
 		arrays["noise"] = p.shared
 	}
-	return m.fit.Export(path, fileKind, about, arrays)
+	return m.fit.Exported(fileKind, about, arrays)
 }

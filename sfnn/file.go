@@ -29,6 +29,10 @@ type description struct {
 	Snapshots    []train.Snapshot `json:"snapshots"`
 	Settings     *record          `json:"settings,omitempty"`
 	Probe        []float64        `json:"probe,omitempty"` // by which custom parts are known
+
+	// A chain has only its settings, the coding of its whole table, and each link's own file.
+	Table *regress.Coding `json:"table,omitempty"`
+	Links [][]byte        `json:"links,omitempty"`
 }
 
 // Save writes the whole model to a file that every later release can read.
@@ -52,6 +56,13 @@ func (m *Model) MarshalBinary() ([]byte, error) {
 	if err := m.ready(); err != nil {
 		return nil, err
 	}
+	if m.isChain() {
+		links, err := m.chain.Files()
+		if err != nil {
+			return nil, err
+		}
+		return modelfile.Encode(fileKind, description{Settings: m.settings, Table: &m.chain.Coding, Links: links}, nil)
+	}
 	probe, err := m.arch.probe(m.fit.Run.Params)
 	if err != nil {
 		return nil, err
@@ -60,7 +71,7 @@ func (m *Model) MarshalBinary() ([]byte, error) {
 	for _, s := range m.snapshots {
 		arrays = append(arrays, s.Arrays...)
 	}
-	return modelfile.Encode(fileKind, description{m.arch, m.fit.History, m.snapshots, m.settings, probe}, arrays)
+	return modelfile.Encode(fileKind, description{Architecture: m.arch, History: m.fit.History, Snapshots: m.snapshots, Settings: m.settings, Probe: probe}, arrays)
 }
 
 // UnmarshalBinary reads what MarshalBinary returned, unless it needs [LoadCustom].
@@ -77,6 +88,9 @@ func (l loader) UnmarshalBinary(file []byte) error {
 	arrays, err := modelfile.Decode(file, fileKind, &d)
 	if err != nil {
 		return err
+	}
+	if d.Table != nil {
+		return l.loadChain(d)
 	}
 	a := d.Architecture
 	if a == nil || !a.whole() {
@@ -102,6 +116,21 @@ func (l loader) UnmarshalBinary(file []byte) error {
 	*l.model = Model{arch: a, settings: d.Settings, snapshots: d.Snapshots,
 		fit: regress.Fitted{Coding: a.Coding, History: d.History, Run: regress.NewEvaluator(params)}}
 	return nil
+}
+
+func (l loader) loadChain(d description) error {
+	c, err := regress.LoadChain(*d.Table, d.Links, func(file []byte) (*Model, regress.Coding, error) {
+		link := new(Model)
+		err := loader{link, l.parts}.UnmarshalBinary(file)
+		if err == nil && link.isChain() {
+			err = regress.ErrInconsistent
+		}
+		return link, link.fit.Coding, err
+	})
+	if err == nil {
+		*l.model = *chained(c, d.Settings)
+	}
+	return err
 }
 
 // whole reports whether an architecture read from a file describes a net.

@@ -21,16 +21,29 @@ const validationSamples, variationalSamples = 200, 10
 
 // Fit trains a net on the cases. The same settings and data give the same model.
 func Fit(ctx context.Context, cfg Config, data learn.Pairs) (*Model, error) {
+	if err := check.Shape("Y", data.Y, check.AnyWidth); err != nil {
+		return nil, errors.Join(check.Shape("X", data.X, check.AnyWidth), err)
+	}
+	several := regress.CountOutputs(data) > 1
+	if err := check.Switch("Chain", &cfg.Chain, several && data.Y.RawMatrix().Cols <= tableOutputs && cfg.canChain()); err != nil {
+		return nil, err
+	} else if several && cfg.Chain == true && cfg.canChain() {
+		return fitChain(ctx, cfg, data)
+	}
 	t, err := newTrainer(cfg, data)
 	if err != nil {
 		return nil, err
 	}
-	result, err := t.run(ctx)
+	m := &Model{arch: t.arch, fit: regress.Fitted{Coding: t.arch.Coding}, settings: t.cfg.record()}
+	how := regress.Trainer{Start: t.start, Run: t.run}
+	if p := m.predictor(); !t.arch.CustomOutput {
+		how.Marginals, how.Components = m.fit.MarginalsOf(p), p.Components
+	}
+	result, err := t.plan.Train(ctx, &m.fit, how)
 	if err != nil {
 		return nil, err
 	}
-	m := &Model{arch: t.arch, fit: regress.Fitted{Coding: t.arch.Coding}, settings: t.cfg.record(), snapshots: result.Snapshots}
-	m.fit.Keep(result)
+	m.arch.Coding, m.snapshots = m.fit.Coding, result.Snapshots
 	t.review(m, result)
 	return m, nil
 }
@@ -46,9 +59,6 @@ type trainer struct {
 
 func newTrainer(cfg Config, data learn.Pairs) (t *trainer, err error) {
 	t = new(trainer)
-	if err := check.Shape("Y", data.Y, check.AnyWidth); err != nil {
-		return nil, errors.Join(check.Shape("X", data.X, check.AnyWidth), err)
-	}
 	if t.cfg, err = cfg.withDefaults(data.Y.RawMatrix().Cols); err != nil {
 		return nil, err
 	}
@@ -80,7 +90,10 @@ func newArchitecture(cfg *Config, data learn.Pairs) (a *architecture, err error)
 		a.Recognition, a.Variational, a.Masked = cfg.Recognition, cfg.Estimator == Variational, cfg.Masks != nil
 	}
 	mixable := !cfg.Binarise && cfg.Custom.Layers[0] == nil // A custom first layer sees each column of x as it is.
-	if a.Coding, err = regress.NewCoding(data, &cfg.Scaling, regress.Options{Skip: cfg.Skip, Discrete: cfg.hasLinearNoise(), Whiten: mixable}); err != nil {
+	if !mixable && cfg.Scaling.Robust == nil {
+		cfg.Scaling.Robust = false
+	}
+	if a.Coding, err = regress.NewCoding(data, &cfg.Scaling, regress.Options{Skip: cfg.Skip, Discrete: cfg.hasLinearNoise(), Whiten: mixable, Supports: cfg.hasLinearNoise()}); err != nil {
 		return nil, err
 	}
 	if err := a.adopt(cfg.Custom); err != nil {
@@ -141,8 +154,8 @@ func (a *architecture) start(cfg Config, training regress.Cases) ([]array.Array,
 }
 
 // run trains the net, in centred coordinates if the settings ask for them.
-func (t trainer) run(ctx context.Context) (*train.Result, error) {
-	if !t.cfg.Centred {
+func (t trainer) run(ctx context.Context, plan regress.Plan, start []array.Array) (*train.Result, error) {
+	if t.plan, t.start = plan, start; !t.cfg.Centred {
 		return train.Run(ctx, t.job())
 	}
 	centred := *t.arch
@@ -173,7 +186,18 @@ func (t trainer) update(params []*Node, batch regress.Batch, allMasks []*Node, r
 	if t.arch.Masked {
 		masks = rng.Batch(t.cfg.Batch, allMasks...)[0]
 	}
-	return t.arch.bind(params).objective(chooseEstimator(t.cfg.Estimator, t.cfg.Custom.Estimator), batch, masks, t.cfg.Samples, rng)
+	n, estimator := t.arch.bind(params), chooseEstimator(t.cfg.Estimator, t.cfg.Custom.Estimator)
+	if units := n.allUnits(); units == 0 || units > summedUnits || !t.cfg.hasLinearNoise() || t.cfg.ShapePrior <= 0 {
+		return n.objective(estimator, batch, masks, t.cfg.Samples, rng)
+	}
+	logPrior, head := n.mixture(batch.X, rng)
+	if head.Frame = batch.Frame; t.cfg.Estimator == Exact { // It can share the pass over every state.
+		estimate = ReduceAllMean(ops.LogSumExp(Add(logPrior, sumUnits(regress.Seen(head.LogProb(InsertAxes(batch.Y, 1)), batch.Known))), -1))
+		surrogate = estimate
+	} else {
+		surrogate, estimate = n.objective(estimator, batch, masks, t.cfg.Samples, rng)
+	}
+	return t.plan.WithShapePrior(surrogate, func() regress.Shape { return head.Shape(logPrior) }), estimate
 }
 
 // score builds the mean log-likelihood of the held-out cases.

@@ -38,7 +38,7 @@ type Inference struct {
 	FromPrior bool
 	// Known, if given, has the shape of Y, with 1 for each value that is seen and 0 for each that
 	// is missing. Missing values are integrated out. Samples then come from p(h|x), unless the
-	// model was trained with [Config.Masks].
+	// model was trained with [Config.Masks]. A chain draws each missing output 256 times if a seen one depends on it.
 	Known *mat.Dense
 }
 
@@ -58,6 +58,9 @@ type Posterior struct {
 // The standard error is over the cases, and so includes the sampling's noise. Eq. 3 is unbiased for
 // p, so its logarithm errs low; a warning says when few samples carry the weight.
 func (m *Model) LogLikelihood(ctx context.Context, data learn.Pairs, how Inference) (learn.Estimate, error) {
+	if m.isChain() {
+		return m.chainLogLikelihood(ctx, data, how)
+	}
 	cases, err := m.standardCases(data, how.Known)
 	if err != nil {
 		return learn.Estimate{}, err
@@ -99,6 +102,9 @@ func (m *Model) LogProb(ctx context.Context, data learn.Pairs) (learn.Estimate, 
 // Posterior infers the hidden units from x and y, by the importance weights of eq. 7. With
 // Temperatures it averages the annealed samples, equally.
 func (m *Model) Posterior(ctx context.Context, data learn.Pairs, how Inference) (Posterior, error) {
+	if m.isChain() {
+		return m.chainPosterior(ctx, data, how)
+	}
 	cases, err := m.standardCases(data, how.Known)
 	if err != nil {
 		return Posterior{}, err

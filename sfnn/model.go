@@ -14,7 +14,8 @@ import (
 
 // A Model is a trained net, from [Fit] or [Load]. It never changes, and is safe for concurrent use.
 type Model struct {
-	arch      *architecture
+	arch      *architecture // nil in a chain
+	chain     *chain
 	fit       regress.Fitted
 	settings  *record // nil in a model from an older file
 	snapshots []train.Snapshot
@@ -41,11 +42,18 @@ func (m *Model) Columns() *learn.Columns { return m.fit.Columns() }
 // on standardised data, and a layer's stochastic units are its first. A custom layer's parameters
 // stand in its place, and a custom output's shared ones in that of the variances. With
 // VaryingNoise the output layer is twice as wide, and its second half adds to those logarithms.
+// A chain has those of each link in turn.
 func (m *Model) Parameters() []*mat.Dense {
 	if m.ready() != nil {
 		return nil
 	}
 	var matrices []*mat.Dense
+	if m.isChain() {
+		for _, link := range m.chain.Links {
+			matrices = append(matrices, link.Parameters()...)
+		}
+		return matrices
+	}
 	for _, p := range unflatten(m.arch, m.fit.Run.Params).generative(m.arch) {
 		width := p.Dims[len(p.Dims)-1]
 		matrices = append(matrices, mat.NewDense(len(p.Values)/width, width, slices.Clone(p.Values)))
@@ -55,6 +63,9 @@ func (m *Model) Parameters() []*mat.Dense {
 
 // Snapshots returns the model as it was at the start and at [Config.Snapshots] later steps.
 func (m *Model) Snapshots() []*Model {
+	if m.isChain() {
+		return m.chainSnapshots()
+	}
 	models := make([]*Model, len(m.snapshots))
 	for i, s := range m.snapshots {
 		models[i] = &Model{arch: m.arch, settings: m.settings,
@@ -68,12 +79,16 @@ func (m *Model) String() string {
 	if m.ready() != nil {
 		return "an empty SFNN"
 	}
-	a := m.arch
-	return m.fit.Describe(fmt.Sprintf("%s with layers %v, of which %v are stochastic", a.kind(), a.Hidden, a.Stochastic))
+	a := m.Links()[0].arch
+	name := fmt.Sprintf("%s with layers %v, of which %v are stochastic", a.kind(), a.Hidden, a.Stochastic)
+	if m.isChain() {
+		name = fmt.Sprintf("chain of %d, each an %s", len(m.chain.Links), name)
+	}
+	return m.fit.Describe(name)
 }
 
 func (m *Model) ready() error {
-	if m == nil || m.arch == nil {
+	if m == nil || m.fit.Run == nil {
 		return errors.New("the model is empty: get one from sfnn.Fit or sfnn.Load")
 	}
 	return nil

@@ -19,15 +19,21 @@ const predictSamples = 1000
 
 // Predict returns p(y|x) for each row of x, as the mixture of eq. 1: over every state of up to ten
 // stochastic units, and otherwise over 1,000 states drawn from p(h|x). For a custom output it is a
-// mixture of Gaussians fitted to 1,024 draws, with a warning.
+// mixture of Gaussians fitted to 1,024 draws, with a warning. For a chain it is that of [predict.Chained].
 func (m *Model) Predict(ctx context.Context, x *mat.Dense) (predict.Prediction, error) {
 	if err := m.ready(); err != nil {
 		return predict.Prediction{}, err
 	}
-	a := m.arch
-	if a.CustomOutput {
+	if m.isChain() {
+		return predict.Chained(ctx, m, x, m.fit.Coding.Outputs())
+	} else if m.arch.CustomOutput {
 		return m.predictCustom(ctx, x)
 	}
+	return m.fit.Predict(ctx, x, m.predictor())
+}
+
+func (m *Model) predictor() regress.Predictor {
+	a := m.arch
 	p := regress.Predictor{Components: predictSamples, Outputs: regress.Families(a.Coding, a.degrees()),
 		Mixture: func(in regress.Feed) (*Node, regress.Head) { return a.bind(in.Params).mixture(in.X, in.Rand) }}
 	if a.allUnits() <= cheapUnits {
@@ -37,7 +43,7 @@ func (m *Model) Predict(ctx context.Context, x *mat.Dense) (predict.Prediction, 
 		p.Outputs = slices.Repeat([]predict.Output{{Kind: learn.BinaryColumn}}, a.Coding.Outputs())
 	}
 	p.Block = blockValues / (p.Components * max(a.widest(), a.Coding.Outputs()))
-	return m.fit.Predict(ctx, x, p)
+	return p
 }
 
 func (m *Model) predictCustom(ctx context.Context, x *mat.Dense) (predict.Prediction, error) {
@@ -66,5 +72,5 @@ func (n network) outputHead(top *Node) regress.Head {
 	if d, ok := n.distribution().(columns); ok {
 		return d.head(n.given(top))
 	}
-	return regress.Head{Coding: n.Coding, Location: n.mean(top), Variance: ops.Row(regress.NoiseVariance(n.Coding.Floor, n.shared), top)}
+	return regress.Head{Coding: n.Coding, Degrees: n.degrees(), Location: n.mean(top), Variance: ops.Row(regress.NoiseVariance(n.Coding.Floor, n.shared), top)}
 }

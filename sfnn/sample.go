@@ -11,6 +11,7 @@ import (
 	"github.com/manymodes/manymodes/internal/engine/array"
 	"github.com/manymodes/manymodes/internal/engine/check"
 	"github.com/manymodes/manymodes/internal/tabular/regress"
+	"github.com/manymodes/manymodes/learn/predict"
 )
 
 // sampleBlock is the most rows in one forward pass.
@@ -18,14 +19,38 @@ const sampleBlock = 1024
 
 // Sample draws one exact sample of p(y|x) for each row of x. For several, repeat the row.
 func (m *Model) Sample(ctx context.Context, x *mat.Dense, seed uint64) (*mat.Dense, error) {
+	if m.isChain() {
+		return m.chain.Sample(ctx, x, seed)
+	} else if m.ready() == nil && m.arch.Coding.Framed() {
+		return regress.Draw(x, seed, func(x *mat.Dense, seed uint64) (predict.Prediction, error) {
+			return m.fit.Predict(ctx, x, m.oneState(seed))
+		})
+	}
 	return m.generate(ctx, x, regress.Query{Name: "sample", Seed: seed}, func(n network, in regress.Feed) *Node {
 		return n.draw(n.forward(in.X, fromPrior(in.Rand, 1)).top, in.Rand)
 	})
 }
 
+// oneState predicts p(y|h, x) for one h from the prior.
+func (m *Model) oneState(seed uint64) regress.Predictor {
+	p := m.predictor()
+	p.Components, p.Block, p.Seed = 1, sampleBlock, seed
+	p.Mixture = func(in regress.Feed) (*Node, regress.Head) {
+		n := m.arch.bind(in.Params)
+		head := n.outputHead(n.forward(in.X, fromPrior(in.Rand, 1)).top)
+		return regress.EqualWeights(head), head
+	}
+	return p
+}
+
 // SampleMeans is Sample without the output's noise: it draws h, and returns μ(h, x). Samples of
 // pictures are shown this way.
 func (m *Model) SampleMeans(ctx context.Context, x *mat.Dense, seed uint64) (*mat.Dense, error) {
+	if m.isChain() {
+		return m.chain.Walk(x, func(j int, inputs *mat.Dense) (*mat.Dense, error) {
+			return m.chain.Links[j].SampleMeans(ctx, inputs, regress.LinkSeed(seed, j))
+		})
+	}
 	return m.generate(ctx, x, regress.Query{Name: "sample means", Seed: seed}, func(n network, in regress.Feed) *Node {
 		return n.mean(n.forward(in.X, fromPrior(in.Rand, 1)).top)
 	})
@@ -36,6 +61,8 @@ func (m *Model) SampleMeans(ctx context.Context, x *mat.Dense, seed uint64) (*ma
 func (m *Model) Decode(ctx context.Context, x, units *mat.Dense) (*mat.Dense, error) {
 	if err := m.ready(); err != nil {
 		return nil, err
+	} else if m.isChain() {
+		return m.chainDecode(ctx, x, units)
 	}
 	if err := errors.Join(check.Shape("X", x, check.AnyWidth), check.Matrix("units", units, m.arch.allUnits())); err != nil {
 		return nil, err

@@ -33,7 +33,7 @@ func (m *Model) Settings() (Config, error) {
 		return Config{}, train.ErrNoSettings
 	}
 	c := m.settings.Config
-	c.Hidden, c.Stochastic, c.Custom = slices.Clone(c.Hidden), slices.Clone(c.Stochastic), m.arch.custom
+	c.Hidden, c.Stochastic, c.Custom = slices.Clone(c.Hidden), slices.Clone(c.Stochastic), m.Links()[0].arch.custom
 	if c.Custom.Layers = maps.Clone(c.Custom.Layers); m.settings.CustomEstimator {
 		c.Custom.Estimator = absentEstimator{}
 	}

@@ -20,7 +20,7 @@ import (
 
 // Version is the format that is written. All have one layout. Raise it when a description gains a field
 // that an earlier reader would ignore, and so misread the model.
-const Version = 3
+const Version = 4
 
 const (
 	magic      = "MANYMODE"

@@ -144,12 +144,10 @@ func (t Table) Ties(floor float64) []string {
 			return ""
 		case distinct == 2:
 			return "has only two values, " + Spikes + "code it as 0 and 1, and give an SFNN or MDN its kind learn.BinaryColumn in Pairs.Columns, or use sfnn.Bernoulli"
-		case whole:
-			return "holds whole numbers that repeat, " + Spikes + "add noise as wide as its steps, or give an SFNN or MDN its kind learn.CountColumn in Pairs.Columns"
-		case onGrid:
-			return fmt.Sprintf("has only %d values, %sadd noise as wide as its steps, or give an SFNN or MDN their ranks as a learn.CountColumn in Pairs.Columns", distinct, Spikes)
+		case onGrid || whole:
+			return fmt.Sprintf("has values that repeat on a grid, %sgive it a learn.Support with that Step in Pairs.Columns", Spikes)
 		}
-		return fmt.Sprintf("is %v in %.0f%% of the cases, %sgive an SFNN or MDN a learn.BinaryColumn that says whether it is, and make it missing (NaN) where it is",
+		return fmt.Sprintf("is %v in %.0f%% of the cases, %sgive it a learn.Support with that value among its Atoms in Pairs.Columns",
 			commonest, 100*float64(most)/float64(n), Spikes)
 	})
 }

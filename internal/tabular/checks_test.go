@@ -17,7 +17,7 @@ func TestEachFaultOfAColumnIsFoundAtAnySize(t *testing.T) {
 		"constant":          func(i int, _, _ float64) float64 { return math.Nextafter(0.3, float64(i%2)) },
 		"outliers":          func(i int, _, z float64) float64 { return z + 999999*float64(max(0, 1-i)) },
 		"two values":        func(_ int, _, z float64) float64 { return math.Copysign(1, z) },
-		"whole numbers":     func(_ int, _, z float64) float64 { return math.Round(math.Abs(2 * z)) },
+		"on a grid":         func(_ int, _, z float64) float64 { return math.Round(math.Abs(2 * z)) },
 		"is 0 in":           func(_ int, _, z float64) float64 { return max(0, z) },
 		"a linear function": func(_ int, first, _ float64) float64 { return 3*first - 2 },
 	} {

@@ -21,9 +21,10 @@ type Mode struct {
 // Modes returns the modes of all outputs together, the heaviest first. One whose weight is under
 // least joins a neighbour, so the weights always sum to 1.
 //
-// With one output they are its [Marginal.Modes], and with one category its levels. With several,
-// each component's location climbs the density of the real outputs, and gives its weight to the peak
-// that it reaches. A discrete output's Value is then its mean in those components.
+// With one output they are its [Marginal.Modes], and with one category its levels. With several, they are the
+// clusters of 256 draws that stand out by more than any output's Ripple, so a weight is good to about 0.02. Where there
+// is no chain, warp or ripple, each component's location climbs the density of the real outputs, and gives its weight to the
+// peak that it reaches. Either way, a discrete output's Value is its mean in that mode.
 func (m *Mixture) Modes(least float64) (modes []Mode, err error) {
 	switch first := m.columns[0]; {
 	case m.Outputs() == 1:
@@ -40,7 +41,17 @@ func (m *Mixture) Modes(least float64) (modes []Mode, err error) {
 	case !slices.ContainsFunc(m.columns, Output.isReal):
 		return nil, errors.New("joint modes need a real output: take the modes of each Marginal")
 	}
-	c := climber{m, slices.Collect(m.components())}
+	if slices.ContainsFunc(m.columns, func(o Output) bool { return o.Warp != nil || o.Ripple > 0 || o.Logistic }) || m.isChained() {
+		draws, err := m.newCloud()
+		if err != nil {
+			return nil, err
+		}
+		return draws.modes(least, slices.MaxFunc(m.columns, func(a, b Output) int { return cmp.Compare(a.Ripple, b.Ripple) }).Ripple)
+	}
+	c := climber{Mixture: m, all: slices.Collect(m.components())}
+	for _, one := range c.all {
+		c.parts = append(c.parts, one.parts())
+	}
 	return prune(c.modes(), least, func(light Mode, heavier []Mode) {
 		nearest := 0
 		for i, mode := range heavier {
@@ -68,7 +79,8 @@ func prune(modes []Mode, least float64, give func(light Mode, heavier []Mode)) [
 // A climber finds modes by Carreira-Perpiñán's fixed-point iteration, which is EM and so never descends.
 type climber struct {
 	*Mixture
-	all []component
+	all   []component
+	parts [][]part // of each of those
 }
 
 const (
@@ -78,11 +90,11 @@ const (
 )
 
 func (c climber) modes() (modes []Mode) {
-	for _, start := range c.all {
+	for k, start := range c.all {
 		here := Mode{slices.Clone(start.location), start.weight}
 		for j, o := range c.columns {
 			if !o.isReal() {
-				here.Value[j] = c.part(start, j).mean()
+				here.Value[j], _ = c.parts[k][j].mean()
 			}
 		}
 		known := -1
@@ -107,14 +119,14 @@ func (c climber) modes() (modes []Mode) {
 func (c climber) step(y []float64) (next, scales []float64) {
 	n, terms := len(y), make([]float64, len(c.all))
 	for k, one := range c.all {
-		terms[k] = math.Log(one.weight) + c.realLogDensity(one, y)
+		terms[k] = math.Log(one.weight) + one.realLogDensity(c.parts[k], y)
 	}
 	total := floats.LogSumExp(terms)
 	slope, diagonal := make([]float64, n), make([]float64, n)
 	var precision *mat.Dense // Σₖ rₖPₖ off its diagonal, if any component is correlated
 	for k, one := range c.all {
 		r := math.Exp(terms[k] - total)
-		if one.correlation != nil {
+		if one.Correlation != nil {
 			if precision == nil {
 				precision = mat.NewDense(n, n, nil)
 			}
@@ -123,7 +135,7 @@ func (c climber) step(y []float64) (next, scales []float64) {
 		}
 		for j, o := range c.columns {
 			if o.isReal() {
-				w := r * c.part(one, j).pull(y[j])
+				w := r * c.parts[k][j].pull(y[j])
 				slope[j], diagonal[j] = slope[j]+w*(one.location[j]-y[j]), diagonal[j]+w
 			}
 		}
@@ -148,7 +160,7 @@ func (c climber) step(y []float64) (next, scales []float64) {
 // addCorrelated adds r·P(μ − y) to slope, and r·P to precision.
 func (c component) addCorrelated(r float64, y, slope []float64, precision *mat.Dense) {
 	var inverse mat.SymDense
-	_ = c.correlation.InverseTo(&inverse) // It can report only a poor condition, and still inverts.
+	_ = c.Correlation.InverseTo(&inverse) // It can report only a poor condition, and still inverts.
 	for i := range y {
 		for j := range y {
 			p := r * inverse.At(i, j) / (c.scale[i] * c.scale[j])

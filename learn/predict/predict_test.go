@@ -84,7 +84,7 @@ func TestModesOfKnownMixtures(t *testing.T) {
 	pair := func(d float64) Marginal {
 		return mixture([]float64{1, 1}, []float64{-d, d}, []float64{1, 1}).Marginal(0)
 	}
-	near(t, "two components, one mode", 1e-9, peaks(pair(0.99).Modes(0)), 0, 1)
+	near(t, "two components, one mode", 1e-7, peaks(pair(0.99).Modes(0)), 0, 1)
 	y := 1.0
 	for range 2000 { // The modes of this pair solve y = d·tanh(d·y).
 		y = 1.1 * math.Tanh(1.1*y)

@@ -26,6 +26,9 @@ type Model interface {
 type Prediction struct {
 	Cases    []*Mixture
 	Warnings []string // diagnostics of the model and of these inputs
+	// Beyond names, for each case, the inputs that lie outside all that training saw, for which its distribution was
+	// widened. It is nil unless the model was trained with Scaling.Robust.
+	Beyond [][]string
 }
 
 // String gives the number of cases, and any warnings.
@@ -51,6 +54,13 @@ func (p Prediction) check(output int, levels ...float64) error {
 	}
 	if outputs := p.Cases[0].Outputs(); output < 0 || output >= outputs {
 		return fmt.Errorf("there is no output %d: give a column of y, from 0 to %d", output, outputs-1)
+	}
+	for _, m := range p.Cases {
+		if output == 0 {
+			break // It needs no paths through a chain.
+		} else if err := m.ready(); err != nil {
+			return err
+		}
 	}
 	for _, level := range levels {
 		if !(level > 0 && level < 1) {
@@ -111,8 +121,8 @@ func (p Prediction) against(output int, y *mat.Dense, score func(m Marginal, y f
 func (p Prediction) PIT(output int, y *mat.Dense, seed uint64) ([]float64, error) {
 	rng := rand.New(rand.NewPCG(seed, 0))
 	pit, err := p.against(output, y, func(m Marginal, y float64) float64 {
-		below := m.below(y)
-		return below + rng.Float64()*(m.CDF(y)-below)
+		from, to := m.step(y)
+		return from + rng.Float64()*(to-from)
 	})
 	return pit.Cases, err
 }
@@ -126,7 +136,7 @@ func (p Prediction) Coverage(output int, y *mat.Dense, level float64) (learn.Est
 	}
 	low, high := (1-level)/2, (1+level)/2
 	return p.against(output, y, func(m Marginal, y float64) float64 {
-		switch from, to := m.below(y), m.CDF(y); {
+		switch from, to := m.step(y); {
 		case from >= low && to <= high:
 			return 1
 		case to <= low || from >= high:

@@ -2,13 +2,12 @@ package predict
 
 import (
 	"errors"
+	"math"
 	"slices"
 
 	"gonum.org/v1/gonum/floats"
-	"gonum.org/v1/gonum/integrate/quad"
 
 	"github.com/manymodes/manymodes/internal/engine/array"
-	"github.com/manymodes/manymodes/learn"
 )
 
 // A Spline is an increasing map that is rational-quadratic between its knots (Durkan et al., 2019,
@@ -17,25 +16,40 @@ type Spline struct{ From, To, Slopes []float64 }
 
 func (s Spline) valid() bool {
 	n := len(s.From)
-	rising := func(v []float64) bool {
-		return len(v) == n && slices.IsSorted(v) && len(slices.Compact(slices.Clone(v))) == n
+	if n < 2 || len(s.To) != n || len(s.Slopes) != n || !array.Finite(array.Vector(s.From), array.Vector(s.To), array.Vector(s.Slopes)) {
+		return false
 	}
-	return n >= 2 && array.Finite(array.Vector(slices.Concat(s.From, s.To, s.Slopes))) && rising(s.From) && rising(s.To) &&
-		len(s.Slopes) == n && floats.Min(s.Slopes) > 0 && s.From[0] == s.To[0] && s.From[n-1] == s.To[n-1]
+	for k := 1; k < n; k++ {
+		if s.From[k] <= s.From[k-1] || s.To[k] <= s.To[k-1] {
+			return false
+		}
+	}
+	return floats.Min(s.Slopes) > 0 && s.From[0] == s.To[0] && s.From[n-1] == s.To[n-1]
 }
 
-// at returns the map's value, its slope, and the slope of that slope's logarithm.
-func (s Spline) at(u float64) (z, slope, bend float64) {
+// at returns the map's value and its slope.
+func (s *Spline) at(u float64) (z, slope float64) {
 	k, _ := slices.BinarySearch(s.From, u)
 	if k--; k < 0 || k == len(s.From)-1 {
-		return u, 1, 0
+		return u, 1
 	}
 	width, height, left, right := s.From[k+1]-s.From[k], s.To[k+1]-s.To[k], s.Slopes[k], s.Slopes[k+1]
 	t, mean := (u-s.From[k])/width, height/width
 	below := mean + (left+right-2*mean)*t*(1-t)
 	above := right*t*t + 2*mean*t*(1-t) + left*(1-t)*(1-t)
-	bend = 2*(right*t+mean*(1-2*t)-left*(1-t))/above - 2*(left+right-2*mean)*(1-2*t)/below
-	return s.To[k] + height*(mean*t*t+left*t*(1-t))/below, mean * mean * above / (below * below), bend / width
+	return s.To[k] + height*(mean*t*t+left*t*(1-t))/below, mean * mean * above / (below * below)
+}
+
+// inverse is the root of the quadratic in eq. 6 to 8.
+func (s *Spline) inverse(z float64) float64 {
+	k, _ := slices.BinarySearch(s.To, z)
+	if k--; k < 0 || k == len(s.To)-1 {
+		return z
+	}
+	width, height := s.From[k+1]-s.From[k], s.To[k+1]-s.To[k]
+	rise, mean := (z-s.To[k])/height, height/width
+	linear := s.Slopes[k] - rise*(s.Slopes[k]+s.Slopes[k+1]-2*mean)
+	return s.From[k] + width*2*mean*rise/(linear+math.Sqrt(max(0, linear*linear+4*(mean-linear)*mean*rise)))
 }
 
 // A flow is splines, one after another.
@@ -52,20 +66,18 @@ func (f flow) check(outputs []Output) error {
 }
 
 // at is [Spline.at] for the whole flow.
-func (f flow) at(u float64) (z, slope, bend float64) {
+func (f flow) at(u float64) (z, slope float64) {
 	z, slope = u, 1
-	for _, s := range f {
-		next, a, b := s.at(z)
-		z, slope, bend = next, slope*a, bend+slope*b
+	for k := range f {
+		next, gain := f[k].at(z)
+		z, slope = next, slope*gain
 	}
-	return z, slope, bend
+	return z, slope
 }
 
 func (f flow) inverse(z float64) float64 {
-	for _, s := range slices.Backward(f) {
-		if k, _ := slices.BinarySearch(s.To, z); k > 0 && k < len(s.To) {
-			z = bisect(s.From[k-1], s.From[k], func(u float64) bool { at, _, _ := s.at(u); return at >= z })
-		}
+	for k := range slices.Backward(f) {
+		z = f[k].inverse(z)
 	}
 	return z
 }
@@ -73,32 +85,17 @@ func (f flow) inverse(z float64) float64 {
 // knots returns ascending values between which the density is simple: even steps of the logistic
 // variable, and of every bin of every spline.
 func (f flow) knots() (knots []float64) {
-	const reach, perBin = 30, 6
+	const reach, perBin = 30, 4
 	for z := 0.0; z < reach; z += max(0.5, z/8) {
 		knots = append(knots, f.inverse(-z), f.inverse(z))
 	}
 	for l, s := range f {
 		for k := range len(s.From) - 1 {
-			for _, u := range floats.Span(make([]float64, perBin+1), s.From[k], s.From[k+1]) {
-				knots = append(knots, f[:l].inverse(u))
+			for i := range perBin {
+				knots = append(knots, f[:l].inverse(s.From[k]+float64(i)*(s.From[k+1]-s.From[k])/perBin))
 			}
 		}
 	}
-	return slices.Compact(slices.Sorted(slices.Values(knots)))
-}
-
-func (p part) flowMean() (mean float64) {
-	if p.Kind == learn.CountColumn {
-		p.weight = 1
-		for _, b := range (Marginal{p.Output, []part{p}}).bins() {
-			mean += b.mass * (b.Low + b.High) / 2
-		}
-		return mean
-	}
-	knots := p.flow.knots() // E[u] is the lowest u, plus the integral of P(u > t) from there.
-	mean = knots[0]
-	for i := 1; i < len(knots); i++ {
-		mean += quad.Fixed(func(u float64) float64 { z, _, _ := p.flow.at(u); return sigmoid(-z) }, knots[i-1], knots[i], 4, quad.Legendre{}, 0)
-	}
-	return p.location + p.scale*mean
+	slices.Sort(knots)
+	return slices.Compact(knots)
 }

@@ -79,7 +79,7 @@ func unflattenRBM[T any](in flat.List[T]) rbmParameters[T] {
 // FitCGRBM trains the machine by contrastive divergence.
 func FitCGRBM(ctx context.Context, cfg CGRBMConfig, data learn.Pairs) (*CGRBM, error) {
 	m := &CGRBM{}
-	standard, err := m.f.start("C-GRBM", data, &cfg.Scaling, cfg.Skip)
+	standard, err := m.f.start("C-GRBM", data, &cfg.Scaling, regress.Options{Skip: cfg.Skip})
 	if err = errors.Join(err, standard.Training.RequireComplete("C-GRBM"), check.Setting("Hidden", &cfg.Hidden, 16), check.Setting("GibbsSteps", &cfg.GibbsSteps, 25),
 		check.Setting("Rank", &cfg.Rank, 32), check.Setting("SparsityCost", &cfg.SparsityCost, 1),
 		check.Setting("Steps", &cfg.Steps, 5000), check.Setting("Batch", &cfg.Batch, 100)); err != nil {

@@ -23,7 +23,7 @@ import (
 // ClassifierConfig holds the settings of [FitClassifier]. Fields that sfnn.Config also has mean
 // the same.
 type ClassifierConfig struct {
-	Hidden  []int // layers of rectified units; none for a linear classifier
+	Hidden  []int // layers of leaky rectified units; none for a linear classifier
 	Scaling learn.Scaling
 
 	Steps     int             // default 1,000
@@ -38,8 +38,13 @@ type Classifier struct{ fitted[ClassifierConfig] }
 func (ClassifierConfig) family() family {
 	return family{"baseline.classifier", "classifier", denseArrays, denseArrays, func(f *header, out regress.Named) {
 		out.AddMLP(classifierLayers(f.Run.Params))
+		out["leak"] = array.Vector([]float64{f.Leak})
 	}}
 }
+
+// leak is a unit's slope below zero. Without one, all the units of a layer can die while the classes still look alike, and
+// the classifier then gives every row one answer for good.
+const leak = 0.1
 
 // classifierLayers returns the hidden layers, and last the softmax's.
 func classifierLayers[T any](in flat.List[T]) regress.MLP[T] { return regress.NextMLP(&in, 0) }
@@ -52,6 +57,7 @@ func FitClassifier(ctx context.Context, cfg ClassifierConfig, data learn.Labelle
 		return nil, err
 	}
 	m := &Classifier{}
+	m.f.Leak = leak
 	if m.f.Coding, err = regress.NewCoding(cases, &cfg.Scaling, regress.Options{}); err != nil {
 		return nil, err
 	}
@@ -70,20 +76,20 @@ func FitClassifier(ctx context.Context, cfg ClassifierConfig, data learn.Labelle
 	var start regress.MLP[array.Array]
 	rng, below := rand.New(rand.NewPCG(cfg.Seed, 0)), m.f.Coding.Inputs()
 	for _, width := range cfg.Hidden {
-		start, below = append(start, regress.NewDense(rng, below, width, 1, 0)), width
+		start, below = append(start, regress.Activations[learn.ReLU].NewHidden(rng, len(start), below, width)), width
 	}
-	start = append(start, regress.Dense[array.Array]{W: array.Zeros(below, classes), B: array.Zeros(classes)})
+	start = append(start, regress.NewDense(rng, below, classes, float64(min(1, len(start))), 0)) // Under weights of zero, hidden units would get no signal.
 
 	job := train.Job{Task: "classifier", Metric: "log p(class)", Seed: cfg.Seed, Data: standard.Flatten(), Fuse: true}
 	job.Optimize(optimizer, start.Flatten(), func(params, data []*Node, _ *Node, rng *ops.Rand) ([]*Node, *Node) {
 		training, _ := standard.Unflatten(data)
-		objective := meanLogProbability(params, training.Draw(cfg.Batch, rng))
+		objective := m.meanLogProbability(params, training.Draw(cfg.Batch, rng))
 		return Gradient(objective, params...), objective
 	})
 	if standard.Validation.Len() > 0 {
 		job.Score = func(params, data []*Node, _ *ops.Rand) *Node {
 			_, held := standard.Unflatten(data)
-			return meanLogProbability(params, held)
+			return m.meanLogProbability(params, held)
 		}
 	}
 	result, err := train.Run(ctx, job)
@@ -124,14 +130,15 @@ func withColumn(x *mat.Dense, classes []int) learn.Pairs {
 	return learn.Pairs{X: x, Y: y}
 }
 
-func classLogits(params []*Node, x *Node) *Node {
+func (m *Classifier) classLogits(params []*Node, x *Node) *Node {
 	layers := classifierLayers(params)
-	return regress.Affine(regress.Activations[learn.ReLU].Forward(layers[:len(layers)-1], x), layers[len(layers)-1])
+	units := regress.Activation{Apply: func(a *Node) *Node { return Max(a, MulScalar(a, m.f.Leak)) }}
+	return regress.Affine(units.Forward(layers[:len(layers)-1], x), layers[len(layers)-1])
 }
 
 // meanLogProbability takes cases whose Y is their class.
-func meanLogProbability(params []*Node, cases regress.Batch) *Node {
-	logits := classLogits(params, cases.X)
+func (m *Classifier) meanLogProbability(params []*Node, cases regress.Batch) *Node {
+	logits := m.classLogits(params, cases.X)
 	oneHot := ops.Indicator(Equal(Iota(logits.Graph(), logits.Shape(), 1), cases.Y), logits)
 	return ops.LogSoftmaxLikelihood(logits, oneHot)
 }
@@ -143,7 +150,7 @@ func (m *Classifier) Probabilities(ctx context.Context, x *mat.Dense) (*mat.Dens
 		return nil, err
 	}
 	query := regress.Query{Name: "probabilities", Block: rowBlock, Cases: standard}
-	probabilities, err := m.f.Run.RunOne(ctx, query, func(in regress.Feed) *Node { return ops.Normalize(classLogits(in.Params, in.X), 1) })
+	probabilities, err := m.f.Run.RunOne(ctx, query, func(in regress.Feed) *Node { return ops.Normalize(m.classLogits(in.Params, in.X), 1) })
 	if err != nil {
 		return nil, err
 	}

@@ -97,7 +97,7 @@ func TestEveryConditionalModel(t *testing.T) {
 func TestPredictionsOfSeveralOutputsHaveTheModelsDensity(t *testing.T) {
 	devicetest.Both(t, func(t *testing.T, ctx context.Context) {
 		for name, fit := range fitters {
-			if (device.From(ctx).Kind != "go" && name != "MDN") || name == "flow" { // A flow's is exact for one output only.
+			if device.From(ctx).Kind != "go" && name != "MDN" {
 				continue
 			}
 			m, test := device.Must(fit(ctx, 20, learn.Optimizer{}, subjects(30, 1))), subjects(2, 2)

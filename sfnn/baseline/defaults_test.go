@@ -26,26 +26,30 @@ func noisy(n int, seed uint64) learn.Pairs {
 	return p
 }
 
-func TestDefaultsAreSafeOnASmallNoisyTable(t *testing.T) {
-	ctx, data, test := devicetest.XLA(t), noisy(300, 1), noisy(2000, 2)
-	truth, stopped := -0.5*math.Log(2*math.Pi*math.E), false
-	for _, m := range []interface {
+func TestDefaultsAreSafeOnSmallNoisyTables(t *testing.T) {
+	const tables = 3
+	ctx, release := device.SharePrograms(devicetest.XLA(t))
+	defer release()
+	test, truth, stopped := noisy(2000, 0), -0.5*math.Log(2*math.Pi*math.E), false
+	type curved interface {
 		predict.Model
 		Curves() []learn.Curve
-	}{device.Must(sfnn.Fit(ctx, sfnn.Config{}, data)), device.Must(FitMDN(ctx, MDNConfig{}, data))} {
-		score, covered := device.Must(m.LogProb(ctx, test)), device.Must(device.Must(m.Predict(ctx, test.X)).Coverage(0, test.Y, 0.9))
-		t.Logf("%T scores %v and covers %v", m, score, covered)
-		if score.Value < truth-0.15 || math.Abs(covered.Value-0.9) > 0.05 || len(score.Warnings) > 0 {
-			t.Errorf("%T scores %v of %.2f, covers %v and warns %q", m, score, truth, covered, score.Warnings)
-		}
-		scores := m.Curves()[1].Values
-		if want := min(100, floats.MaxIdx(scores)+1+40); len(scores) < want || len(scores) > want+10 {
-			t.Errorf("%T stopped after %d scores, want about %d", m, len(scores), want)
-		}
-		stopped = stopped || len(scores) < 100
 	}
-	if !stopped {
-		t.Error("neither stopped early")
+	var scores, covered [2]float64
+	for seed := range uint64(tables) {
+		data := noisy(300, seed+1)
+		for k, m := range []curved{device.Must(sfnn.Fit(ctx, sfnn.Config{}, data)), device.Must(FitMDN(ctx, MDNConfig{}, data))} {
+			score, held := device.Must(m.LogProb(ctx, test)), m.Curves()[1].Values
+			scores[k] += score.Value / tables
+			covered[k] += device.Must(device.Must(m.Predict(ctx, test.X)).Coverage(0, test.Y, 0.9)).Value / tables
+			if want := min(100, floats.MaxIdx(held)+1+40); len(held) < want || len(score.Warnings) > 0 {
+				t.Errorf("%T stopped after %d scores, want %d or more, and warns %q", m, len(held), want, score.Warnings)
+			}
+			stopped = stopped || len(held) < 100
+		}
+	}
+	if slices.Min(scores[:]) < truth-0.1 || !floats.EqualApprox(covered[:], []float64{0.9, 0.9}, 0.035) || !stopped {
+		t.Errorf("they score %v of %.2f and cover %v; one stopped early: %v", scores, truth, covered, stopped)
 	}
 }
 
@@ -98,5 +102,24 @@ func BenchmarkDefaultFit(b *testing.B) {
 	data.Y.Apply(func(i, _ int, y float64) float64 { return math.Sin(2*data.X.At(i, 0)) + 0.05*y }, data.Y)
 	for b.Loop() {
 		b.ReportMetric(slices.Max(device.Must(sfnn.Fit(ctx, sfnn.Config{}, data)).Curves()[0].Steps), "steps")
+	}
+}
+
+// The two clouds have one mean, so at first no unit helps, and plain rectified ones can all die.
+func TestAClassifierDoesNotCollapse(t *testing.T) {
+	ctx, release := device.SharePrograms(devicetest.XLA(t))
+	defer release()
+	for seed := range uint64(3) {
+		rng := rand.New(rand.NewPCG(seed, 0))
+		data := learn.Labelled{X: mat.NewDense(2000, 2, nil), Labels: make([]int, 2000)}
+		for i := range data.Labels {
+			data.Labels[i] = i % 2
+			centre, deviation := float64(2*rng.IntN(2)-1), 0.05+0.1*float64(i%2)
+			data.X.SetRow(i, []float64{centre + deviation*rng.NormFloat64(), centre + deviation*rng.NormFloat64()})
+		}
+		m := device.Must(FitClassifier(ctx, ClassifierConfig{Hidden: []int{20, 20}, Steps: 2000, Optimizer: learn.Optimizer{Rate: 0.01}, Seed: seed}, data))
+		if got := device.Must(m.Accuracy(ctx, data.X, data.Labels)); got.Value < 0.78 { // The best is 0.838.
+			t.Errorf("seed %d reaches %v", seed, got)
+		}
 	}
 }

@@ -29,7 +29,7 @@ func exported(t *testing.T, m any) string {
 }
 
 func TestExportsHaveTheirArrays(t *testing.T) {
-	for name, want := range map[string]string{"Gaussian": "covariance", "MFA": "subject2_loadings", "MDN": "means_w", "flow": "output3_layer1_w", "C-GRBM": "coupling", "SFNN": "layer2_w"} {
+	for name, want := range map[string]string{"Gaussian": "covariance", "MFA": "subject2_loadings", "MDN": "means_w", "flow": "output3_layer1_w", "C-GRBM": "coupling", "SFNN": "link3_layer2_w"} {
 		file := device.Must(npz.Open(exported(t, device.Must(fitters[name](devicetest.Go(t), 1, learn.Optimizer{}, subjects(5, 1))))))
 		var matrix mat.Dense
 		if err := cmp.Or(file.Read(want+".npy", &matrix), file.Close()); err != nil || matrix.IsEmpty() {
@@ -68,4 +68,9 @@ func TestNumPyRecomputesTheLikelihood(t *testing.T) {
 		check(device.Must(fitters[name](ctx, 20, learn.Optimizer{}, data)), test)
 	}
 	check(device.Must(sfnn.Load("testdata/format3.sfnn")), gauges(5, 1, 2))
+	data = within(200, 1, "positive", "circular 0..6", "-0.5..1", "-1..1 grid 0.5")
+	data.Columns.Y[1].Support.Circular = false
+	for _, name := range []string{"SFNN", "MDN", "Gaussian"} {
+		check(device.Must(fitters[name](ctx, 20, learn.Optimizer{}, data)), data.Head(5))
+	}
 }

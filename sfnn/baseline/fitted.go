@@ -33,7 +33,9 @@ type config interface{ family() family }
 type header struct {
 	regress.Fitted
 	Bins     int             `json:"bins,omitempty"` // of a flow's splines
+	Leak     float64         `json:"leak,omitempty"` // of a classifier's units
 	Settings json.RawMessage `json:"settings,omitempty"`
+	Links    [][]byte        `json:"links,omitempty"` // the files of a chain of Gaussians, which has no arrays of its own
 }
 
 // fitted gives every baseline the methods that they share.
@@ -53,6 +55,7 @@ func (m *fitted[C]) Settings() (cfg C, err error) {
 
 // finish records the checked settings.
 func (m *fitted[C]) finish(cfg C) (err error) {
+	m.f.Coding = m.f.Coding.Trained()
 	m.f.Settings, err = json.Marshal(cfg)
 	return err
 }
@@ -77,9 +80,13 @@ func (m *fitted[C]) Export(path string) error {
 	if err := m.f.Ready(); err != nil {
 		return err
 	}
+	return m.exported().Write(path)
+}
+
+func (m *fitted[C]) exported() regress.Exported {
 	arrays := regress.Named{}
 	m.family().export(&m.f, arrays)
-	return m.f.Export(path, m.family().kind, nil, arrays)
+	return m.f.Exported(m.family().kind, nil, arrays)
 }
 
 // Save writes the model to a file, atomically.
@@ -109,6 +116,9 @@ func (m *fitted[C]) UnmarshalBinary(file []byte) error {
 	params, err := modelfile.Decode(file, k.kind, &read)
 	if err != nil {
 		return err
+	}
+	if read.Links != nil && k.kind == gaussianKind {
+		k.fixed = 0
 	}
 	if extra := len(params) - k.fixed; !read.Coding.Whole() || extra < 0 || (extra > 0 && (k.group == 0 || extra%k.group != 0)) ||
 		(k.kind == flowKind && (read.Bins < 2 || len(params)%(denseArrays*read.Coding.Outputs()) != 0)) {

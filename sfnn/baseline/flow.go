@@ -31,13 +31,14 @@ type FlowConfig struct {
 	Optimizer      learn.Optimizer
 	Stopping       learn.Stopping
 	Regularization learn.Regularization
+	ShapePrior     float64
 	Seed           uint64
 	Validation     learn.Pairs `json:"-"`
 }
 
 func (c *FlowConfig) settings() regress.Settings {
 	return regress.Settings{Steps: &c.Steps, Batch: &c.Batch, Optimizer: &c.Optimizer, Stopping: &c.Stopping,
-		Regularization: &c.Regularization, Scaling: &c.Scaling, Validation: c.Validation, Seed: c.Seed}
+		Regularization: &c.Regularization, ShapePrior: &c.ShapePrior, Scaling: &c.Scaling, Validation: c.Validation, Seed: c.Seed}
 }
 
 // Flow is a conditional, autoregressive neural spline flow (Durkan et al., 2019). For each output, an
@@ -75,7 +76,7 @@ func FitFlow(ctx context.Context, cfg FlowConfig, data learn.Pairs) (*Flow, erro
 	if cfg.Hidden == nil {
 		cfg.Hidden = slices.Repeat([]int{regress.TableWidth}, 3)
 	}
-	coding, err := regress.NewCoding(data, &cfg.Scaling, regress.Options{Discrete: true, Whiten: true})
+	coding, err := regress.NewCoding(data, &cfg.Scaling, regress.Options{Discrete: true, Whiten: true, Supports: true})
 	if err = errors.Join(err, check.Setting("Splines", &cfg.Splines, 2), check.Setting("Bins", &cfg.Bins, 8)); err != nil {
 		return nil, err
 	}
@@ -88,7 +89,8 @@ func FitFlow(ctx context.Context, cfg FlowConfig, data learn.Pairs) (*Flow, erro
 	}
 	m := new(Flow)
 	m.f.Coding, m.f.Bins = coding, cfg.Bins
-	if err := m.f.climb(ctx, plan, "Flow", cfg.Scaling, initialFlow(cfg, coding, plan.Data), m.logDensity); err != nil {
+	t := regress.Trainer{Start: initialFlow(cfg, coding, plan.Data), Marginals: m.conditionals, Components: cfg.Splines * cfg.Bins}
+	if err := m.f.climb(ctx, plan, "Flow", cfg.Scaling, t, m.logDensity); err != nil {
 		return nil, err
 	}
 	return m, m.finish(cfg)
@@ -136,14 +138,16 @@ func (m *Flow) learnedMissing(lastInputs int) bool {
 type transform struct {
 	location, scale *Node
 	splines         []spline
+	frame           regress.Frame
+	shape           regress.Shape
 	count           bool
 	centre, spread  float64 // of y, which are 0 and 1 unless it is a count
 }
 
 // walk calls visit with each output's transform in turn. It returns that output's y and, if any is
 // missing, 1 where it is seen; the later transforms depend on those.
-func (m *Flow) walk(params []*Node, x *Node, visit func(j int, t transform) (y, known *Node)) {
-	s, seen := m.f.Coding, []*Node{x}
+func (m *Flow) walk(params []*Node, cases regress.Batch, visit func(j int, t transform) (y, known *Node)) {
+	s, seen := m.f.Coding, []*Node{cases.X}
 	told := m.learnedMissing(ops.Dim(flowNet(params, s.Outputs()-1, s.Outputs())[0].W, 0))
 	for j := range s.Outputs() {
 		net, t := flowNet(params, j, s.Outputs()), transform{spread: 1}
@@ -152,11 +156,21 @@ func (m *Flow) walk(params []*Node, x *Node, visit func(j int, t transform) (y, 
 		}
 		readout := regress.Affine(flowUnits.Forward(net[:len(net)-1], Concatenate(seen, -1)), net[len(net)-1])
 		variance := AddScalar(Exp(regress.CapLogVariance(ops.Columns(readout, 1, 2))), s.Floor[j]*s.Floor[j])
-		t.location = AddScalar(MulScalar(ops.Columns(readout, 0, 1), t.spread), t.centre)
-		t.scale = MulScalar(Sqrt(variance), t.spread*math.Sqrt(3)/math.Pi)
+		t.shape = regress.Shape{MulScalar(ops.Columns(readout, 1, 2), 0.5), ops.Columns(readout, affineReadout, ops.Dim(readout, 1))}
 		for from, size := affineReadout, splineReadout(m.f.Bins); from < ops.Dim(readout, 1); from += size {
 			t.splines = append(t.splines, newSpline(ops.Columns(readout, from, from+size), m.f.Bins))
 		}
+		if cases.Frame != nil {
+			// The doubt adds to y's variance, and the splines may stretch that. In training only a factor brings any.
+			t.frame = s.Frame(cases.Frame, j, j+1, variance.Rank())
+			stretch := OnesLike(variance)
+			if s.Effects != nil || m.f.Run != nil {
+				stretch = Square(t.stretch(stretch))
+			}
+			variance = Div(t.frame.Widen(Mul(variance, stretch)), stretch)
+		}
+		t.location = AddScalar(MulScalar(ops.Columns(readout, 0, 1), t.spread), t.centre)
+		t.scale = MulScalar(Sqrt(variance), t.spread*math.Sqrt(3)/math.Pi)
 		y, known := visit(j, t)
 		if known == nil {
 			known = OnesLike(y)
@@ -183,37 +197,54 @@ func (t transform) logProb(y *Node) *Node {
 		upper, _ := t.forward(AddScalar(y, 0.5))
 		return regress.LogStep(y, lower, upper, MaxScalar(Sub(upper, lower), 1e-7))
 	}
-	z, logSlope := t.forward(y)
-	return Sub(Add(logSlope, z), MulScalar(ops.Log1pExp(z), 2))
+	return t.frame.LogProb(y, regress.Latent{Location: t.location, Logistic: true,
+		Standard:   func(u *Node) *Node { z, _ := t.forward(u); return z },
+		LogDensity: func(u *Node) *Node { z, logSlope := t.forward(u); return Add(logSlope, regress.LogLogistic(z)) }})
+}
+
+func (t transform) inverse(z *Node) *Node {
+	for _, s := range slices.Backward(t.splines) {
+		z = s.inverse(z)
+	}
+	return z
+}
+
+// stretch returns the factor by which the splines lengthen the central 90% interval.
+func (t transform) stretch(ones *Node) *Node {
+	end := math.Log(19)
+	return StopGradient(DivScalar(Sub(t.inverse(MulScalar(ones, end)), t.inverse(MulScalar(ones, -end))), 2*end))
 }
 
 func (t transform) draw(rng *ops.Rand) *Node {
 	u := rng.Uniform(t.location.Shape())
-	z := Log(Div(u, OneMinus(u)))
-	for _, s := range slices.Backward(t.splines) {
-		z = s.inverse(z)
-	}
-	y := Add(t.location, Mul(t.scale, z))
+	y := Add(t.location, Mul(t.scale, t.inverse(Log(Div(u, OneMinus(u))))))
 	if t.count {
 		return MaxScalar(Floor(AddScalar(y, 0.5)), 0)
 	}
 	return y
 }
 
+func outputOf(cases regress.Batch, j int) (y, known *Node) {
+	if cases.Known != nil {
+		known = ops.Columns(cases.Known, j, j+1)
+	}
+	return ops.Columns(cases.Y, j, j+1), known
+}
+
 // logDensity returns Σⱼ log p(yⱼ | x, y before j) for each case, over the outputs that it has.
-func (m *Flow) logDensity(params []*Node, cases regress.Batch) *Node {
+func (m *Flow) logDensity(params []*Node, cases regress.Batch) (*Node, func() regress.Shape) {
 	var terms []*Node
-	m.walk(params, cases.X, func(j int, t transform) (y, known *Node) {
-		y = ops.Columns(cases.Y, j, j+1)
+	var shape regress.Shape
+	m.walk(params, cases, func(j int, t transform) (y, known *Node) {
+		y, known = outputOf(cases, j)
 		term := t.logProb(y)
-		if cases.Known != nil {
-			known = ops.Columns(cases.Known, j, j+1)
+		if known != nil {
 			term = Mul(term, known)
 		}
-		terms = append(terms, term)
+		terms, shape = append(terms, term), append(shape, t.shape...)
 		return y, known
 	})
-	return ReduceSum(Concatenate(terms, -1), -1)
+	return ReduceSum(Concatenate(terms, -1), -1), func() regress.Shape { return shape }
 }
 
 // LogLikelihood returns the mean of log p(y|x) over the cases. A case may lack one output and have
@@ -236,9 +267,12 @@ func (m *Flow) LogLikelihood(ctx context.Context, data learn.Pairs) (learn.Estim
 
 // Sample draws one y for each row of x.
 func (m *Flow) Sample(ctx context.Context, x *mat.Dense, seed uint64) (*mat.Dense, error) {
+	if m.f.Coding.Framed() {
+		return m.sampleFramed(ctx, x, seed)
+	}
 	return m.f.drawRows(ctx, x, seed, 1, func(in regress.Feed) *Node {
 		var columns []*Node
-		m.walk(in.Params, in.X, func(j int, t transform) (y, known *Node) {
+		m.walk(in.Params, in.Batch, func(j int, t transform) (y, known *Node) {
 			columns = append(columns, t.draw(in.Rand))
 			return columns[j], nil
 		})

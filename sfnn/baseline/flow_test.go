@@ -96,7 +96,7 @@ func TestFlowLearnsDependentOutputsWithMissingValues(t *testing.T) {
 	p := device.Must(m.Predict(ctx, mat.NewDense(1, 1, []float64{1})))
 	c := p.Cases[0]
 	got := append(c.Mean(), c.Marginal(1).Quantile(0.8413), c.LogProb([]float64{1, 1}))
-	if want := []float64{1, 1, 2.02, -math.Log(2 * math.Pi * 0.2)}; floats.Distance(got, want, math.Inf(1)) > 0.25 || !strings.Contains(p.String(), "fitted to 1,024") {
+	if want := []float64{1, 1, 2.02, -math.Log(2 * math.Pi * 0.2)}; floats.Distance(got, want, math.Inf(1)) > 0.25 || p.Warnings != nil {
 		t.Errorf("got %v, want %v; %v", got, want, p)
 	}
 }

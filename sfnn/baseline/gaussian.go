@@ -5,6 +5,7 @@ import (
 	"errors"
 	"math"
 	"math/rand/v2"
+	"slices"
 	"time"
 
 	"gonum.org/v1/gonum/mat"
@@ -24,48 +25,77 @@ type GaussianConfig struct {
 	Scaling learn.Scaling
 }
 
-// Gaussian is one Gaussian over (x, y), conditioned on x: a linear mean and a full covariance.
-type Gaussian struct{ fitted[GaussianConfig] }
+// Gaussian is one Gaussian over (x, y), conditioned on x: a linear mean and a full covariance. Given a table's columns it
+// is Bayesian, and keeps each output to its support.
+type Gaussian struct {
+	fitted[GaussianConfig]
+	chain *regress.Chain[*Gaussian] // nil unless several outputs need one
+}
+
+const gaussianKind = "baseline.gaussian"
 
 func (GaussianConfig) family() family {
-	return family{"baseline.gaussian", "linear Gaussian", len(linear{}.flatten()), 0, func(f *header, out regress.Named) {
+	return family{gaussianKind, "linear Gaussian", denseArrays, denseArrays, func(f *header, out regress.Named) {
 		p := unflattenLinear(f.Run.Params)
-		out["slope"], out["covariance"] = p.slope, p.covariance
+		if out["slope"], out["covariance"] = p.slope, p.covariance; f.Coding.Framed() {
+			out["intercept"], out["posterior"] = p.intercept, p.posterior
+		}
 	}}
 }
 
-// linear is N(y; x·slope, covariance), in standard units.
-type linear struct{ slope, covariance array.Array }
+// linear is N(y; x·slope, covariance), in standard units. With a frame it also has an intercept, and the covariance of the
+// posterior over the slope and the intercept.
+type linear struct{ slope, covariance, intercept, posterior array.Array }
 
-func (p linear) flatten() []array.Array { return []array.Array{p.slope, p.covariance} }
+func (p linear) flatten() []array.Array {
+	return slices.DeleteFunc([]array.Array{p.slope, p.covariance, p.intercept, p.posterior}, func(a array.Array) bool { return a.Values == nil })
+}
 
-func unflattenLinear(in flat.List[array.Array]) linear { return linear{in.Next(), in.Next()} }
+func unflattenLinear(in flat.List[array.Array]) linear {
+	framed := len(in) > denseArrays
+	return linear{in.Next(), in.Next(), in.NextIf(framed), in.NextIf(framed)}
+}
 
 // FitGaussian finds the maximum-likelihood Gaussian: in closed form or, if outputs are missing, by EM.
 func FitGaussian(ctx context.Context, cfg GaussianConfig, data learn.Pairs) (*Gaussian, error) {
+	if needsChain(cfg.Scaling, data) {
+		return fitGaussianChain(ctx, cfg, data)
+	}
 	m, began := &Gaussian{}, time.Now()
-	standard, err := m.f.start("Gaussian", data, &cfg.Scaling, false)
+	standard, err := m.f.start("Gaussian", data, &cfg.Scaling, regress.Options{Supports: data.Y != nil && data.Y.RawMatrix().Cols == 1})
 	if err != nil {
 		return nil, err
 	}
+	if m.f.Coding.Framed() {
+		err = m.fitFramed(ctx, m.f.Coding.Kept(data), standard.Training)
+	} else {
+		err = m.fitPlain(ctx, standard.Training)
+	}
+	if err != nil {
+		return nil, err
+	}
+	m.f.History.Seconds = time.Since(began).Seconds()
+	return m, m.finish(cfg)
+}
+
+func (m *Gaussian) fitPlain(ctx context.Context, cases regress.Cases) (err error) {
 	var slope, covariance *mat.Dense
-	if cases := standard.Training; len(cases.Complete()) < cases.Len() {
+	if len(cases.Complete()) < cases.Len() {
 		slope, covariance, err = m.fitByEM(ctx, cases)
 	} else {
 		slope, covariance, err = leastSquares(cases.X.Matrix(), cases.Y.Matrix())
 	}
 	if err != nil {
-		return nil, err
+		return err
 	}
 	raw := make([]float64, m.f.Coding.Outputs())
 	for j := range raw {
 		raw[j] = math.Log(covariance.At(j, j))
 	}
 	m.f.WarnOfFloor(raw)
-	p := linear{array.FromMatrix(slope).AsDouble(), array.FromMatrix(withFloor(covariance, m.f.Coding.Floor)).AsDouble()}
+	p := linear{slope: array.FromMatrix(slope).AsDouble(), covariance: array.FromMatrix(withFloor(covariance, m.f.Coding.Floor)).AsDouble()}
 	m.f.Run = regress.NewEvaluator(p.flatten())
-	m.f.History.Seconds = time.Since(began).Seconds()
-	return m, m.finish(cfg)
+	return nil
 }
 
 // leastSquares returns the slope of y on x, and the covariance of what that leaves.
@@ -117,10 +147,17 @@ func (p linear) noise(seed uint64) (*distmv.Normal, error) {
 }
 
 // LogLikelihood returns the mean of log p(y|x) over the cases.
-func (m *Gaussian) LogLikelihood(_ context.Context, data learn.Pairs) (learn.Estimate, error) {
+func (m *Gaussian) LogLikelihood(ctx context.Context, data learn.Pairs) (learn.Estimate, error) {
+	if m.chain != nil {
+		return m.chain.LogLikelihood(ctx, data, nil, 0, func(j int, cases learn.Pairs) (learn.Estimate, error) {
+			return m.chain.Links[j].LogLikelihood(ctx, cases)
+		})
+	}
 	standard, err := m.f.Cases(data, nil)
 	if err != nil {
 		return learn.Estimate{}, err
+	} else if m.f.Coding.Framed() {
+		return m.framedLogLikelihood(standard, data.Y)
 	}
 	p := unflattenLinear(m.f.Run.Params)
 	noise, err := p.noise(0)
@@ -151,7 +188,12 @@ func seenLogProb(noise *distmv.Normal, residual []float64, outputs []int) float6
 }
 
 // Sample draws one y for each row of x.
-func (m *Gaussian) Sample(_ context.Context, x *mat.Dense, seed uint64) (*mat.Dense, error) {
+func (m *Gaussian) Sample(ctx context.Context, x *mat.Dense, seed uint64) (*mat.Dense, error) {
+	if m.chain != nil {
+		return m.chain.Sample(ctx, x, seed)
+	} else if m.f.Coding.Framed() {
+		return drawFrom(ctx, m, x, seed)
+	}
 	standard, err := m.f.X(x)
 	if err != nil {
 		return nil, err

@@ -36,13 +36,14 @@ type MDNConfig struct {
 	Optimizer      learn.Optimizer
 	Stopping       learn.Stopping
 	Regularization learn.Regularization
+	ShapePrior     float64
 	Seed           uint64
 	Validation     learn.Pairs `json:"-"`
 }
 
 func (c *MDNConfig) settings() regress.Settings {
 	return regress.Settings{Steps: &c.Steps, Batch: &c.Batch, Optimizer: &c.Optimizer, Stopping: &c.Stopping,
-		Regularization: &c.Regularization, Scaling: &c.Scaling, Validation: c.Validation, Seed: c.Seed}
+		Regularization: &c.Regularization, ShapePrior: &c.ShapePrior, Scaling: &c.Scaling, Validation: c.Validation, Seed: c.Seed}
 }
 
 // PaperMDN returns the settings with the recipe of the SFNN paper's baseline in each field that is left zero. It trains
@@ -96,7 +97,7 @@ func FitMDN(ctx context.Context, cfg MDNConfig, data learn.Pairs) (*MDN, error) 
 	if cfg.Hidden == nil {
 		cfg.Hidden = []int{32, 32, 32}
 	}
-	coding, err := regress.NewCoding(data, &cfg.Scaling, regress.Options{Skip: cfg.Skip, Discrete: true, Whiten: true})
+	coding, err := regress.NewCoding(data, &cfg.Scaling, regress.Options{Skip: cfg.Skip, Discrete: true, Whiten: true, Supports: true})
 	if err = errors.Join(err, check.Setting("Components", &cfg.Components, mdnComponents), check.Setting("InitialVolume", &cfg.InitialVolume, mdnVolume)); err != nil {
 		return nil, err
 	}
@@ -107,7 +108,8 @@ func FitMDN(ctx context.Context, cfg MDNConfig, data learn.Pairs) (*MDN, error) 
 	m := new(MDN)
 	m.f.Coding = coding
 	start := initialMDN(cfg, coding.Features(), regress.HeadUnits(coding.Discrete, plan.Training.Y))
-	if err := m.f.climb(ctx, plan, "MDN", cfg.Scaling, start.flatten(), m.logDensity); err != nil {
+	t := regress.Trainer{Start: start.flatten(), Marginals: m.f.MarginalsOf(m.predictor(cfg.Components)), Components: cfg.Components}
+	if err := m.f.climb(ctx, plan, "MDN", cfg.Scaling, t, m.logDensity); err != nil {
 		return nil, err
 	}
 	return m, m.finish(cfg)
@@ -155,9 +157,11 @@ func (m *MDN) mixture(params []*Node, x *Node) mixture {
 }
 
 // logDensity returns log Σₖ πₖ N(y; μₖ, σₖ²) for each case. A table's own families take the place of N.
-func (m *MDN) logDensity(params []*Node, cases regress.Batch) *Node {
+func (m *MDN) logDensity(params []*Node, cases regress.Batch) (*Node, func() regress.Shape) {
 	p := m.mixture(params, cases.X)
-	return ops.LogSumExp(Add(p.logWeights, ReduceSum(regress.Seen(p.LogProb(InsertAxes(cases.Y, 1)), cases.Known), -1)), -1)
+	p.Frame = cases.Frame
+	return ops.LogSumExp(Add(p.logWeights, ReduceSum(regress.Seen(p.LogProb(InsertAxes(cases.Y, 1)), cases.Known), -1)), -1),
+		func() regress.Shape { return p.Shape(p.logWeights) }
 }
 
 // LogLikelihood returns the mean of log p(y|x) over the cases.
@@ -171,6 +175,9 @@ func (m *MDN) LogLikelihood(ctx context.Context, data learn.Pairs) (learn.Estima
 
 // Sample draws one y for each row of x.
 func (m *MDN) Sample(ctx context.Context, x *mat.Dense, seed uint64) (*mat.Dense, error) {
+	if m.f.Coding.Framed() {
+		return drawFrom(ctx, m, x, seed)
+	}
 	return m.sample(ctx, x, seed, 1)
 }
 

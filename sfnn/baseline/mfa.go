@@ -52,7 +52,7 @@ func (MFAConfig) family() family {
 // x and y must have the same width.
 func FitMFA(ctx context.Context, cfg MFAConfig, data learn.Pairs) (*MFA, error) {
 	m, began := &MFA{}, time.Now()
-	standard, err := m.f.start("MFA", data, &cfg.Scaling, true)
+	standard, err := m.f.start("MFA", data, &cfg.Scaling, regress.Options{Skip: true})
 	if err = errors.Join(err, standard.Training.RequireComplete("MFA"), check.Setting("Factors", &cfg.Factors, 3)); err != nil {
 		return nil, err
 	}

@@ -21,11 +21,19 @@ func (m *MDN) Predict(ctx context.Context, x *mat.Dense) (predict.Prediction, er
 	if err := m.f.Ready(); err != nil {
 		return predict.Prediction{}, err
 	}
-	return m.f.Predict(ctx, x, regress.Predictor{Components: len(unflattenMDN(m.f.Run.Params).mix.B.Values), Block: rowBlock,
-		Outputs: regress.Families(m.f.Coding, 0), Mixture: func(in regress.Feed) (*Node, regress.Head) {
-			p := m.mixture(in.Params, in.X)
-			return p.logWeights, p.Head
-		}})
+	return m.f.Predict(ctx, x, m.predictor(len(unflattenMDN(m.f.Run.Params).mix.B.Values)))
+}
+
+func (m *MDN) predictor(components int) regress.Predictor {
+	return regress.Predictor{Components: components, Block: rowBlock, Outputs: regress.Families(m.f.Coding, 0), Mixture: func(in regress.Feed) (*Node, regress.Head) {
+		p := m.mixture(in.Params, in.X)
+		return p.logWeights, p.Head
+	}}
+}
+
+// drawFrom samples a model's predictions on the host, which keeps each output to its support.
+func drawFrom(ctx context.Context, m predict.Model, x *mat.Dense, seed uint64) (*mat.Dense, error) {
+	return regress.Draw(x, seed, func(x *mat.Dense, _ uint64) (predict.Prediction, error) { return m.Predict(ctx, x) })
 }
 
 const (
@@ -63,7 +71,12 @@ func (m *CGRBM) Predict(ctx context.Context, x *mat.Dense) (predict.Prediction, 
 }
 
 // Predict returns p(y|x) for each row of x.
-func (m *Gaussian) Predict(_ context.Context, x *mat.Dense) (predict.Prediction, error) {
+func (m *Gaussian) Predict(ctx context.Context, x *mat.Dense) (predict.Prediction, error) {
+	if m.chain != nil {
+		return predict.Chained(ctx, m, x, m.f.Coding.Outputs())
+	} else if m.f.Coding.Framed() {
+		return m.f.Prediction(x, nil, m.framedMixtures)
+	}
 	standard, err := m.f.X(x)
 	if err != nil {
 		return predict.Prediction{}, err

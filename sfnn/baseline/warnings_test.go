@@ -74,8 +74,8 @@ func TestEveryModelWarnsOfBadData(t *testing.T) {
 		{"column 0 of x has a value", func(i int, x, noise float64) (float64, float64) { return firstOr(i, 99, x), x + 0.3*noise }},
 		{"is constant", func(i int, x, _ float64) (float64, float64) { return x, threeTenths(i) }},
 		{"learn.BinaryColumn in", func(_ int, x, noise float64) (float64, float64) { return x, max(0, math.Copysign(1, x+noise)) }},
-		{"learn.CountColumn", func(_ int, x, noise float64) (float64, float64) { return x, math.Round(math.Abs(3 * (x + noise))) }},
-		{"make it missing", func(_ int, x, noise float64) (float64, float64) { return x, max(0, x+noise-0.35) }},
+		{"with that Step", func(_ int, x, noise float64) (float64, float64) { return x, math.Round(math.Abs(3 * (x + noise))) }},
+		{"among its Atoms", func(_ int, x, noise float64) (float64, float64) { return x, max(0, x+noise-0.35) }},
 		{"variance floor", func(_ int, x, _ float64) (float64, float64) { return x, x }},
 	} {
 		for name, fit := range fitters {

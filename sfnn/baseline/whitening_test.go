@@ -58,7 +58,7 @@ func TestAFileOfFormat3Opens(t *testing.T) {
 	if got := device.Must(m.LogProb(devicetest.Go(t), gauges(50, 1, 2))); math.Abs(got.Value-want) > 1e-4 {
 		t.Errorf("the stored net scores %v; it scored %v when it was saved", got.Value, want)
 	}
-	if version := binary.LittleEndian.Uint32(device.Must(m.MarshalBinary())[len("MANYMODE"):]); version != 3 {
+	if version := binary.LittleEndian.Uint32(device.Must(m.MarshalBinary())[len("MANYMODE"):]); version < 3 {
 		t.Errorf("it is written as format %d, whose readers would skip its whitening", version)
 	}
 }

@@ -23,7 +23,8 @@ type Folds struct {
 // Score returns the mean of log p(y|x), with each case scored by a model that was fitted without
 // its fold. Its Cases are in the data's order, so two scores with the same Folds have a paired Minus.
 //
-// Every fold trains on equally many cases, and so all share one compilation. For that, the folds
+// A fold has whole [learn.Pairs.Blocks], so a group is never split, and with Times each fold is one period.
+// Without such blocks, every fold trains on equally many cases, and so all share one compilation. For that, the folds
 // that are a case short leave one more out of training.
 func Score[S any, M learn.LogProber](ctx context.Context, fit func(context.Context, S, learn.Pairs) (M, error), settings S, data learn.Pairs, folds Folds) (learn.Estimate, error) {
 	if err := errors.Join(check.Setting("Folds.K", &folds.K, 5), check.Shape("X", data.X, check.AnyWidth), check.Shape("Y", data.Y, check.AnyWidth)); err != nil {
@@ -35,13 +36,19 @@ func Score[S any, M learn.LogProber](ctx context.Context, fit func(context.Conte
 	}
 	ctx, release := device.SharePrograms(ctx)
 	defer release()
-	order, largest := rand.New(rand.NewPCG(folds.Seed, 0)).Perm(n), (n+folds.K-1)/folds.K
+	parts := cut(data.Blocks(rand.New(rand.NewPCG(folds.Seed, 0))), n, folds.K)
+	if len(parts) < folds.K {
+		return learn.Estimate{}, fmt.Errorf("the cases' groups or times fill only %d of the %d folds: ask for fewer", len(parts), folds.K)
+	}
+	largest := len(slices.MaxFunc(parts, func(a, b []int) int { return len(a) - len(b) }))
 	cases, warnings := make([]float64, n), []string(nil)
-	for k := range folds.K {
-		from, to := k*n/folds.K, (k+1)*n/folds.K
-		held, others := order[from:to], slices.Concat(order[to:], order[:from])
+	for k, held := range parts {
+		others := slices.Concat(slices.Concat(parts[k+1:]...), slices.Concat(parts[:k]...))
 		var score learn.Estimate
-		model, err := fit(ctx, settings, data.Rows(others[:n-largest]...))
+		if largest <= len(held)+1 {
+			others = others[:n-largest]
+		}
+		model, err := fit(ctx, settings, data.Rows(others...))
 		if err == nil {
 			score, err = model.LogProb(ctx, data.Rows(held...))
 		}
@@ -56,6 +63,18 @@ func Score[S any, M learn.LogProber](ctx context.Context, fit func(context.Conte
 	estimate := learn.Mean(cases)
 	estimate.Warnings = slices.Compact(slices.Sorted(slices.Values(warnings)))
 	return estimate, nil
+}
+
+// cut deals whole blocks of n rows, in their order, into up to so many folds of about one size.
+func cut(blocks [][]int, n, folds int) (parts [][]int) {
+	dealt := 0
+	for _, block := range blocks {
+		if len(parts) < folds && dealt+len(block)/2 >= len(parts)*n/folds {
+			parts = append(parts, nil)
+		}
+		parts[len(parts)-1], dealt = append(parts[len(parts)-1], block...), dealt+len(block)
+	}
+	return parts
 }
 
 // Each returns what run gives for the splits 0 to count − 1, for splits or scores of your own. What

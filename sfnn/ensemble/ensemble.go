@@ -10,7 +10,6 @@ import (
 	"fmt"
 	"math"
 	"math/rand/v2"
-	"slices"
 
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
@@ -18,6 +17,7 @@ import (
 	"github.com/manymodes/manymodes/internal/engine/check"
 	"github.com/manymodes/manymodes/internal/engine/device"
 	"github.com/manymodes/manymodes/internal/modelfile"
+	"github.com/manymodes/manymodes/internal/tabular/regress"
 	"github.com/manymodes/manymodes/learn"
 	"github.com/manymodes/manymodes/learn/predict"
 )
@@ -75,14 +75,10 @@ func (e *Model[M]) LogProb(ctx context.Context, data learn.Pairs) (learn.Estimat
 	for _, score := range scores { // A member may be unsure of more than the cases, as of its log Z.
 		ofCases := learn.Mean(score.Cases).StdErr
 		beyond = max(beyond, score.StdErr*score.StdErr-ofCases*ofCases)
-		estimate.Warnings = union(estimate.Warnings, score.Warnings)
+		estimate.Warnings = regress.Union(estimate.Warnings, score.Warnings)
 	}
 	estimate.StdErr = math.Sqrt(estimate.StdErr*estimate.StdErr + beyond)
 	return estimate, nil
-}
-
-func union(have, more []string) []string {
-	return append(have, slices.DeleteFunc(slices.Clone(more), func(w string) bool { return slices.Contains(have, w) })...)
 }
 
 // Sample draws one y for each row of x, each from a member chosen at random.
@@ -105,7 +101,7 @@ func (e *Model[M]) Predict(ctx context.Context, x *mat.Dense) (out predict.Predi
 	if err != nil {
 		return out, err
 	}
-	out.Cases = make([]*predict.Mixture, len(predictions[0].Cases))
+	out.Beyond, out.Cases = predictions[0].Beyond, make([]*predict.Mixture, len(predictions[0].Cases))
 	mixtures := make([]*predict.Mixture, len(predictions))
 	for i := range out.Cases {
 		for k, p := range predictions {
@@ -116,7 +112,7 @@ func (e *Model[M]) Predict(ctx context.Context, x *mat.Dense) (out predict.Predi
 		}
 	}
 	for _, p := range predictions {
-		out.Warnings = union(out.Warnings, p.Warnings)
+		out.Warnings = regress.Union(out.Warnings, p.Warnings)
 	}
 	return out, nil
 }
@@ -129,6 +125,16 @@ func (e *Model[M]) Columns() *learn.Columns {
 		}
 	}
 	return nil
+}
+
+// Warnings returns those of all the members.
+func (e *Model[M]) Warnings() (warnings []string) {
+	for i := 0; e != nil && i < len(e.Members); i++ {
+		if member, ok := any(e.Members[i]).(interface{ Warnings() []string }); ok {
+			warnings = regress.Union(warnings, member.Warnings())
+		}
+	}
+	return warnings
 }
 
 // String describes the ensemble by its first member.

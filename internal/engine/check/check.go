@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"slices"
 
 	"gonum.org/v1/gonum/mat"
 
@@ -77,9 +78,9 @@ func Switch(name string, value *learn.Switch, fallback bool) error {
 	return nil
 }
 
-// Stopping requires a known way to stop, and puts the default in place of zero.
-func Stopping(value *learn.Stopping, fallback learn.Stopping) error {
-	if *value = cmp.Or(*value, fallback); *value != learn.StopEarly && *value != learn.AllSteps {
+// Stopping requires StopEarly, AllSteps or one of a model's further ways to stop, and puts the default in place of zero.
+func Stopping(value *learn.Stopping, fallback learn.Stopping, further ...learn.Stopping) error {
+	if *value = cmp.Or(*value, fallback); *value != learn.StopEarly && *value != learn.AllSteps && !slices.Contains(further, *value) {
 		return fmt.Errorf("unknown Stopping %d: use learn.StopEarly or learn.AllSteps", *value)
 	}
 	return nil

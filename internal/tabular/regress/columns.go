@@ -57,7 +57,7 @@ func cloneColumns(c *learn.Columns) *learn.Columns {
 	clone := func(columns []learn.Column) []learn.Column {
 		columns = slices.Clone(columns)
 		for i, c := range columns {
-			columns[i].Levels = slices.Clone(c.Levels)
+			columns[i].Levels, columns[i].Support.Atoms = slices.Clone(c.Levels), slices.Clone(c.Support.Atoms)
 		}
 		return columns
 	}
@@ -71,6 +71,19 @@ func starts(columns []learn.Column) []int {
 		from[i] = from[i-1] + columns[i-1].Width()
 	}
 	return from
+}
+
+// checkKinds refuses an output of an unknown kind, and a support that is none.
+func (s Coding) checkKinds() error {
+	columns := s.described()
+	for k, c := range slices.Concat(columns.Y, columns.X) {
+		if err := c.Support.Check(); err != nil {
+			return fmt.Errorf("in the support of column %q, %w", c.Name, err)
+		} else if k < len(columns.Y) && !slices.Contains([]learn.ColumnKind{learn.RealColumn, learn.CountColumn, learn.BinaryColumn, learn.CategoryColumn}, c.Kind) {
+			return fmt.Errorf("the output %q has the kind %q: make it real, a count, binary or a category", c.Name, c.Kind)
+		}
+	}
+	return nil
 }
 
 // readColumns finds the inputs that a table lacks and, for a model that can use them, its discrete outputs.
@@ -92,8 +105,6 @@ func (s *Coding) readColumns(p learn.Pairs, discrete bool) error {
 		switch {
 		case len(tabular.Seen(p.Y, j)) == 0:
 			return fmt.Errorf("%s is missing in every case: leave it out", s.outputName(j))
-		case !slices.Contains([]learn.ColumnKind{learn.RealColumn, learn.CountColumn, learn.BinaryColumn, learn.CategoryColumn}, c.Kind):
-			return fmt.Errorf("%s has the unknown kind %q: use one of package learn's", s.outputName(j), c.Kind)
 		case c.Kind == learn.RealColumn || !discrete:
 			continue
 		case s.Skip:
@@ -133,6 +144,7 @@ func (s Coding) isReal(j int) bool {
 // described returns the table's columns, which are nil if there was none.
 func (s Coding) described() learn.Columns { return *cmp.Or(s.Columns, new(learn.Columns)) }
 
+func (s Coding) inputName(j int) string  { return columnName(s.described().X, j, "x") }
 func (s Coding) outputName(j int) string { return columnName(s.described().Y, j, "y") }
 
 func columnName(columns []learn.Column, j int, side string) string {

@@ -2,6 +2,7 @@ package regress
 
 import (
 	"fmt"
+	"math/rand/v2"
 	"slices"
 
 	"github.com/gomlx/gomlx/pkg/core/graph"
@@ -9,6 +10,7 @@ import (
 	"github.com/manymodes/manymodes/internal/engine/array"
 	"github.com/manymodes/manymodes/internal/engine/flat"
 	"github.com/manymodes/manymodes/internal/engine/ops"
+	"github.com/manymodes/manymodes/internal/tabular"
 	"github.com/manymodes/manymodes/learn"
 )
 
@@ -16,21 +18,24 @@ import (
 type Cases struct {
 	X, Y  array.Array
 	Known array.Array // 1 for each value of Y that is seen and 0 for each that is missing; absent if all are seen
+	Frame array.Array // as frame.go describes it; absent unless the coding is Framed
+
+	logVolumes array.Array // beside a frame, for each value of Y
 
 	Warnings []string // about these cases
 }
 
 // A Batch is Cases in a graph. A node that is absent is nil.
-type Batch struct{ X, Y, Known *graph.Node }
+type Batch struct{ X, Y, Known, Frame *graph.Node }
 
 func present(a array.Array) bool { return a.Values != nil }
 
 func (c Cases) flatten() []array.Array {
-	return slices.DeleteFunc([]array.Array{c.X, c.Y, c.Known}, func(a array.Array) bool { return !present(a) })
+	return slices.DeleteFunc([]array.Array{c.X, c.Y, c.Known, c.Frame}, func(a array.Array) bool { return !present(a) })
 }
 
 func (c Cases) unflatten(in *flat.List[*graph.Node]) Batch {
-	return Batch{X: in.NextIf(present(c.X)), Y: in.NextIf(present(c.Y)), Known: in.NextIf(present(c.Known))}
+	return Batch{X: in.NextIf(present(c.X)), Y: in.NextIf(present(c.Y)), Known: in.NextIf(present(c.Known)), Frame: in.NextIf(present(c.Frame))}
 }
 
 // Len returns the number of cases.
@@ -49,7 +54,7 @@ func (c Cases) Rows(index []int) Cases {
 		}
 		return array.FromMatrix(learn.Rows(a.Matrix(), index...))
 	}
-	return Cases{X: rows(c.X), Y: rows(c.Y), Known: rows(c.Known)}
+	return Cases{X: rows(c.X), Y: rows(c.Y), Known: rows(c.Known), Frame: rows(c.Frame), logVolumes: rows(c.logVolumes)}
 }
 
 // CheckY passes check each value of Y that is seen, and says where the first error arose.
@@ -77,8 +82,8 @@ func Seen(terms, known *graph.Node) *graph.Node {
 
 // Draw returns size of the cases, drawn with replacement.
 func (b Batch) Draw(size int, rng *ops.Rand) Batch {
-	rows := flat.List[*graph.Node](rng.Batch(size, Present(b.X, b.Y, b.Known)...))
-	return Batch{X: rows.Next(), Y: rows.Next(), Known: rows.NextIf(b.Known != nil)}
+	rows := flat.List[*graph.Node](rng.Batch(size, Present(b.X, b.Y, b.Known, b.Frame)...))
+	return Batch{X: rows.Next(), Y: rows.Next(), Known: rows.NextIf(b.Known != nil), Frame: rows.NextIf(b.Frame != nil)}
 }
 
 // Present returns the nodes that are not nil.
@@ -89,7 +94,7 @@ func Present(nodes ...*graph.Node) []*graph.Node {
 // Data is what a job keeps on the device. There may be no validation cases.
 type Data struct{ Training, Validation Cases }
 
-// NewData checks the cases, and returns them in standard units.
+// NewData checks the cases that the coding has kept, and returns them in standard units.
 func NewData(s Coding, training, validation learn.Pairs) (d Data, err error) {
 	if d.Training, err = s.Cases(training, nil); err != nil {
 		return d, err
@@ -99,7 +104,29 @@ func NewData(s Coding, training, validation learn.Pairs) (d Data, err error) {
 			return d, fmt.Errorf("in Validation, %w", err)
 		}
 	}
+	if s.Effects != nil {
+		_, order := training.HoldOut(0, rand.New(rand.NewPCG(0, 1)))
+		s.inOrder(d.Training, training.X, order, nil)
+	}
 	return Data{d.Training.withoutHoles(), d.Validation}, nil
+}
+
+// Sides are Data with the same cases in their own units.
+type Sides struct {
+	Data
+	TrainingValues, HeldValues learn.Pairs
+}
+
+// HoldOut returns the cases that early stopping leaves for training, and those that it holds out.
+func HoldOut(s Coding, all learn.Pairs, seed uint64) (Sides, error) {
+	cases, err := s.Cases(all, nil)
+	if err != nil {
+		return Sides{}, err
+	}
+	held, training := all.HoldOut(tabular.HeldOut(all.Len()), rand.New(rand.NewPCG(seed, 1)))
+	s.inOrder(cases, all.X, training, held)
+	cases = cases.withoutHoles()
+	return Sides{Data{cases.Rows(training), cases.Rows(held)}, all.Rows(training...), all.Rows(held...)}, nil
 }
 
 // Flatten returns the start of a job's Data.

@@ -71,12 +71,12 @@ func (q Query) flatten() (fixed, rows []array.Array) {
 
 // unflattener returns what names a graph's inputs. It outlives the query, so it keeps none of its cases.
 func (q Query) unflattener(params int) func(nodes []*graph.Node) Feed {
-	x, y, known, units, repeats := present(q.X), present(q.Y), present(q.Known), present(q.Units), q.Repeats > 0
+	x, y, known, frame, units, repeats := present(q.X), present(q.Y), present(q.Known), present(q.Frame), present(q.Units), q.Repeats > 0
 	return func(nodes []*graph.Node) Feed {
 		in := flat.List[*graph.Node](nodes)
 		f := Feed{Params: in.Take(params)}
 		seed := in.Next()
-		f.Number, f.X, f.Y, f.Known, f.Units = in.Next(), in.NextIf(x), in.NextIf(y), in.NextIf(known), in.NextIf(units)
+		f.Number, f.X, f.Y, f.Known, f.Frame, f.Units = in.Next(), in.NextIf(x), in.NextIf(y), in.NextIf(known), in.NextIf(frame), in.NextIf(units)
 		in.NextIf(repeats)
 		block := in.Next()
 		f.Rand = ops.NewRand(seed, block)

@@ -34,7 +34,7 @@ func (f *Fitted) Ready() error {
 
 // Keep takes the parameters and the history of a finished run.
 func (f *Fitted) Keep(r *train.Result) {
-	f.Run, f.History = NewEvaluator(r.Params.Arrays), train.NewHistory(r, f.History.Warnings)
+	f.Run, f.History, f.Coding = NewEvaluator(r.Params.Arrays), train.NewHistory(r, f.History.Warnings), f.Coding.Trained()
 }
 
 // Warn adds warnings while the model is being made.

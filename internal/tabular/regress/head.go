@@ -2,6 +2,7 @@ package regress
 
 import (
 	"math"
+	"slices"
 
 	"github.com/manymodes/manymodes/internal/tabular"
 
@@ -15,7 +16,7 @@ import (
 // A Head is the distribution of a table's outputs in each component of a mixture. The outputs are
 // independent there, and each has the family of its kind:
 //
-//	real      Gaussian or Student-t, with location μ and squared scale σ²
+//	real      Gaussian or Student-t, with location μ and squared scale σ², within the frame
 //	binary    Bernoulli, with logit μ
 //	category  softmax over its columns' μ
 //	count     max(0, round z), for a logistic z with mean Centre + Spread·μ and deviation Spread·σ
@@ -25,35 +26,68 @@ type Head struct {
 	Coding
 	Degrees            float64 // of freedom of real outputs; zero for a Gaussian
 	Location, Variance *Node   // μ [cases, components, outputs], and σ², which broadcasts to that
+	Frame              *Node   // of the cases, if the coding is Framed. Only LogProb and a prediction heed it.
 }
 
 // A part is the head for a run of real columns, or for one discrete output.
 type part struct {
 	Discrete
 	mu, variance *Node
+	frame        Frame
 }
 
 // each joins what build gives for each part.
 func (h Head) each(build func(part) *Node) *Node {
 	variance := BroadcastToShape(h.Variance, h.Location.Shape())
 	var results []*Node
-	next := 0
-	add := func(d Discrete) {
-		if next = d.To; d.From < d.To {
-			results = append(results, build(part{d, ops.Columns(h.Location, d.From, d.To), ops.Columns(variance, d.From, d.To)}))
+	for from := 0; from < h.Outputs(); {
+		p := part{Discrete: Discrete{From: from, To: from + 1}}
+		if i := slices.IndexFunc(h.Discrete, func(d Discrete) bool { return d.From == from }); i >= 0 {
+			p.Discrete = h.Discrete[i]
 		}
+		for p.Kind == learn.RealColumn && p.To < h.Outputs() && h.isReal(p.To) && h.form(p.To) == h.form(from) {
+			p.To++
+		}
+		if p.mu, p.variance = ops.Columns(h.Location, from, p.To), ops.Columns(variance, from, p.To); h.Frame != nil {
+			p.frame = h.Coding.Frame(h.Frame, from, p.To, variance.Rank())
+			p.variance = p.frame.Widen(p.variance)
+		}
+		results, from = append(results, build(p)), p.To
 	}
-	for _, d := range h.Discrete {
-		add(Discrete{From: next, To: d.From})
-		add(d)
-	}
-	add(Discrete{From: next, To: h.Outputs()})
 	return Concatenate(results, -1)
 }
 
+// logisticScale is that of a logistic variable whose standard deviation is 1.
+var logisticScale = math.Sqrt(3) / math.Pi
+
+// latent returns the distribution of a real output's latent variable.
+func (h Head) latent(p part) Latent {
+	d := Latent{Location: p.mu, Logistic: h.Coding.logistic(p.From, h.Degrees),
+		LogDensity: func(u *Node) *Node { return LogDensity(Div(Square(Sub(u, p.mu)), p.variance), p.variance, h.Degrees) }}
+	d.Standard = func(u *Node) *Node { return Div(Sub(u, p.mu), h.scale(p)) }
+	if d.Logistic {
+		d.LogDensity = func(u *Node) *Node { return Sub(LogLogistic(d.Standard(u)), Log(h.scale(p))) }
+	}
+	return d
+}
+
+// scale is a real output's σ, or the scale of a logistic.
+func (h Head) scale(p part) *Node {
+	if p.Kind == learn.CountColumn {
+		_, scale := p.logistic()
+		return scale
+	} else if h.Coding.logistic(p.From, h.Degrees) {
+		return MulScalar(Sqrt(p.variance), logisticScale)
+	}
+	return Sqrt(p.variance)
+}
+
+// LogLogistic returns the log density of a standard logistic variable.
+func LogLogistic(z *Node) *Node { return Sub(z, MulScalar(ops.Log1pExp(z), 2)) }
+
 // logistic returns the location and scale of a count's z.
 func (p part) logistic() (location, scale *Node) {
-	return AddScalar(MulScalar(p.mu, p.Spread), p.Centre), MulScalar(Sqrt(p.variance), p.Spread*math.Sqrt(3)/math.Pi)
+	return AddScalar(MulScalar(p.mu, p.Spread), p.Centre), MulScalar(Sqrt(p.variance), p.Spread*logisticScale)
 }
 
 // LogProb returns each column's term of log p(y), for y [cases, 1, outputs].
@@ -70,7 +104,7 @@ func (h Head) LogProb(y *Node) *Node {
 			upper, lower := Div(Sub(AddScalar(y, 0.5), location), scale), Div(Sub(AddScalar(y, -0.5), location), scale)
 			return LogStep(y, lower, upper, Reciprocal(scale))
 		}
-		return LogDensity(Div(Square(Sub(y, p.mu)), p.variance), p.variance, h.Degrees)
+		return p.frame.LogProb(y, h.latent(p))
 	})
 }
 

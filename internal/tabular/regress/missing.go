@@ -80,7 +80,7 @@ func (s Coding) fillMissing(x array.Array) (features array.Array, warnings []str
 			unforeseen++
 		}
 	}
-	if unforeseen > 0 {
+	if unforeseen > 0 && s.Range == nil { // A robust coding widens them.
 		warnings = []string{fmt.Sprintf("%d of the %d cases lack an input that training never lacked, or have a category that it never saw; "+
 			"a mean stands in, so their distributions may be too narrow", unforeseen, x.Dims[0])}
 	}
@@ -111,7 +111,7 @@ func (s Coding) hide(p learn.Pairs, known *mat.Dense) (learn.Pairs, *mat.Dense, 
 			}
 			if k == 0 || (s.Columns != nil && math.IsNaN(p.Y.At(i, j))) {
 				known.Set(i, j, 0)
-				p.Y.Set(i, j, s.YMean[j])
+				p.Y.Set(i, j, s.warp(j).Value(s.YMean[j]))
 			}
 		}
 	}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"math"
+	"math/rand/v2"
 	"slices"
 
 	"github.com/manymodes/manymodes/internal/tabular"
@@ -23,36 +24,41 @@ type Settings struct {
 	Optimizer      *learn.Optimizer
 	Stopping       *learn.Stopping
 	Regularization *learn.Regularization
+	ShapePrior     *float64
 	Scaling        *learn.Scaling
 	Validation     learn.Pairs
 	Seed           uint64
 }
 
 // Plain fills in what is left zero as the papers train: in batches of 100, for all the steps, with no whitening,
-// clipping or regularisation.
+// robustness, clipping or regularisation.
 func (s Settings) Plain() {
 	*s.Batch, *s.Stopping, s.Scaling.Whiten = cmp.Or(*s.Batch, 100), cmp.Or(*s.Stopping, learn.AllSteps), cmp.Or(s.Scaling.Whiten, learn.Switch(false))
-	for _, value := range []*float64{&s.Optimizer.ClipNorm, &s.Regularization.WeightPrior, &s.Regularization.InputNoise} {
+	s.Scaling.Robust = cmp.Or(s.Scaling.Robust, learn.Switch(false))
+	for _, value := range []*float64{&s.Optimizer.ClipNorm, &s.Regularization.WeightPrior, &s.Regularization.InputNoise, s.ShapePrior} {
 		*value = cmp.Or(*value, learn.Off)
 	}
 }
 
 // A Plan is how a net climbs the log-likelihood of its data.
 type Plan struct {
-	Data
+	Sides
 	Optimizer train.Optimizer
 	settings  Settings
 	coding    Coding
-	cases     learn.Pairs
+	cases     learn.Pairs // without the outliers
+	copies    float64     // of each distinct case, on average
+	quieter   float64     // the share of the input noise that is left once idle features are damped, and so need none
+	all       Cases       // those of Refit
 }
 
-// The defaults, for d features and the n cases that early stopping leaves. No other setting changes them.
+// The defaults, for d features and the n distinct cases that early stopping leaves. No other setting changes them.
 const (
 	stepsPerRoot, leastSteps, mostSteps = 170, 2000, 40000 // times √n
 	stepsOfFew                          = 200              // with too few cases to hold any out
 	leastBatch, mostBatch               = 64, 256          // for √n
 	noisePerRoot, mostNoise             = 0.5, 0.2         // times √(d/n)
-	mostPrecision                       = 10               // for d
+	leastPrecision, mostPrecision       = 6, 10            // for d
 
 	defaultRate   = 0.01
 	defaultClip   = 1  // A narrow component makes the gradient of a stray case huge.
@@ -65,30 +71,54 @@ const TableWidth = 64
 
 // NewPlan checks the cases and the settings, and fills in those left zero.
 func NewPlan(coding Coding, s Settings, data learn.Pairs) (p Plan, err error) {
-	p = Plan{settings: s, coding: coding, cases: data}
+	data = coding.Kept(data)
+	p = Plan{settings: s, coding: coding, cases: data, Sides: Sides{TrainingValues: data, HeldValues: s.Validation}}
 	if p.Data, err = NewData(coding, data, s.Validation); err != nil {
 		return p, err
 	}
-	all, d := data.Len(), float64(coding.Features())
+	all, d, stopping := data.Len(), float64(coding.Features()), learn.StopEarly
+	if len(data.Times) == all && s.Validation.Len() == 0 {
+		stopping = learn.Refit
+	}
+	p.copies = copies(data)
 	n, steps := float64(all), stepsOfFew
 	if all >= tabular.FewCases {
-		n = float64(all - tabular.HeldOut(all))
+		n = float64(all-tabular.HeldOut(all)) / p.copies
 		steps = int(min(max(stepsPerRoot*math.Sqrt(n), leastSteps), mostSteps))
 	}
-	err = errors.Join(check.Setting("Steps", s.Steps, steps), check.Setting("Batch", s.Batch, int(min(max(math.Sqrt(n), leastBatch), mostBatch))),
-		check.Stopping(s.Stopping, learn.StopEarly), check.Optional("Optimizer.ClipNorm", &s.Optimizer.ClipNorm, defaultClip),
-		check.Regularization(s.Regularization, learn.Regularization{WeightPrior: min(d, mostPrecision), InputNoise: min(noisePerRoot*math.Sqrt(d/n), mostNoise)}))
+	noise := func(d float64) float64 { return min(noisePerRoot*math.Sqrt(d/n), mostNoise) }
+	p.quieter = noise(coding.effectiveFeatures()) / noise(d)
+	shapePrior := min(mostShapePrior, shapeCases/n)
+	if coding.Outputs() > mostScreened {
+		shapePrior = learn.Off
+	}
+	err = errors.Join(check.Optional("ShapePrior", s.ShapePrior, shapePrior), check.Setting("Steps", s.Steps, steps), check.Setting("Batch", s.Batch, int(min(max(math.Sqrt(n), leastBatch), mostBatch))),
+		check.Stopping(s.Stopping, stopping, learn.Refit), check.Optional("Optimizer.ClipNorm", &s.Optimizer.ClipNorm, defaultClip),
+		check.Regularization(s.Regularization, learn.Regularization{WeightPrior: min(max(d, leastPrecision), mostPrecision), InputNoise: noise(d)}))
 	if err != nil {
 		return p, err
 	}
-	if *s.Stopping == learn.StopEarly && p.Validation.Len() == 0 && all >= tabular.FewCases {
-		training, held := tabular.HoldOut(all, s.Seed)
-		p.Training, p.Validation = p.Training.Rows(training), p.Training.Rows(held)
+	if *s.Stopping == learn.Refit && p.Validation.Len() > 0 {
+		return p, errors.New("learn.Refit learns from the cases that it held out itself: give no Validation, or use learn.StopEarly")
+	}
+	if p.all = p.Training; *s.Stopping != learn.AllSteps && p.Validation.Len() == 0 && all >= tabular.FewCases {
+		if p.Sides, err = HoldOut(coding, data, s.Seed); err != nil {
+			return p, err
+		}
 	}
 	p.Optimizer, err = train.NewOptimizer(*s.Optimizer, defaultRate, *s.Steps)
 	*s.Optimizer = p.Optimizer.Optimizer
 	return p, err
 }
+
+// copies returns how many times each distinct case occurs, on average. A repeated row is no new evidence.
+func copies(p learn.Pairs) float64 {
+	p.Groups, p.Times = nil, nil
+	return float64(p.Len()) / float64(len(p.Blocks(rand.New(rand.NewPCG(0, 0)))))
+}
+
+// evidence returns the number of distinct training cases, against which the priors weigh.
+func (p Plan) evidence() float64 { return float64(p.Training.Len()) / p.copies }
 
 // An Objective builds what an update climbs, and a mean log density to report, both in standard units.
 // extra holds the nodes of the arrays that were added to the job.
@@ -97,12 +127,16 @@ type Objective func(params []*graph.Node, cases Batch, extra []*graph.Node, rng 
 // Job returns the run that climbs update from start, and judges held-out cases by the estimate of score.
 func (p Plan) Job(model string, start []array.Array, update, score Objective, extra ...array.Array) train.Job {
 	cases, r := p.Flatten(), *p.settings.Regularization
+	logScales := p.coding.y().LogScales()
+	if present(p.Training.logVolumes) {
+		logScales, _ = tabular.Moments(p.Training.logVolumes.Matrix())
+	}
 	job := train.Job{Task: Task(model, p.cases), Metric: "log-likelihood", Seed: p.settings.Seed, Fuse: true,
-		Data: slices.Concat(cases, []array.Array{array.Vector(p.coding.y().LogScales())}, extra)} // As constants, the scales would give each fold its own graph.
+		Data: slices.Concat(cases, []array.Array{array.Vector(logScales)}, extra)} // As constants, the scales would give each fold its own graph.
 	evaluate := func(o Objective, params, data []*graph.Node, batch Batch, rng *ops.Rand) (surrogate, estimate *graph.Node) {
 		surrogate, estimate = o(params, batch, data[len(cases)+1:], rng)
 		logScales := data[len(cases)]
-		if batch.Known != nil { // A missing output has no units.
+		if batch.Known != nil && batch.Frame == nil { // A missing output has no units.
 			logScales = graph.Mul(graph.ReduceMean(batch.Known, 0), logScales)
 		}
 		return surrogate, graph.Sub(estimate, graph.ReduceAllSum(logScales))
@@ -111,10 +145,10 @@ func (p Plan) Job(model string, start []array.Array, update, score Objective, ex
 		training, _ := p.Unflatten(data)
 		batch := training.Draw(*p.settings.Batch, rng)
 		if r.InputNoise > 0 {
-			batch.X = graph.Add(batch.X, graph.MulScalar(rng.Normal(batch.X.Shape()), r.InputNoise))
+			batch.X = graph.Add(batch.X, graph.MulScalar(rng.Normal(batch.X.Shape()), p.quieter*r.InputNoise))
 		}
 		surrogate, estimate := evaluate(update, params, data, batch, rng)
-		return train.WithPrior(graph.Gradient(surrogate, params...), params, r.WeightPrior/float64(p.Training.Len())), estimate
+		return train.WithPrior(graph.Gradient(surrogate, params...), params, r.WeightPrior/p.evidence()), estimate
 	})
 	if p.Validation.Len() == 0 {
 		return job
@@ -124,7 +158,7 @@ func (p Plan) Job(model string, start []array.Array, update, score Objective, ex
 		_, estimate := evaluate(score, params, data, held, rng)
 		return estimate
 	}
-	if *p.settings.Stopping == learn.StopEarly {
+	if *p.settings.Stopping != learn.AllSteps {
 		job.StopEarly(stepsPerScore)
 	}
 	return job

@@ -25,12 +25,12 @@ const (
 // log-likelihood says nothing by itself, and unless it has a density with a floor, its values are not judged.
 func (p Plan) Review(r *train.Result, scaling learn.Scaling, standardised, density bool) []string {
 	warnings := train.RateWarning(p.Optimizer.Optimizer)
-	if *p.settings.Stopping == learn.StopEarly && p.Validation.Len() == 0 {
+	if *p.settings.Stopping != learn.AllSteps && p.Validation.Len() == 0 {
 		warnings = append(warnings, fmt.Sprintf("%d cases are too few to hold any out, so nothing checked the fit: prefer the linear Gaussian", p.Training.Len()))
 	} else if p.Validation.Len() == 0 {
 		warnings = append(warnings, p.memorised(r)...)
 	}
-	if len(warnings) == 0 && standardised && !present(p.Training.Known) {
+	if len(warnings) == 0 && standardised && !present(p.Training.Known) && p.coding.Warps == nil {
 		warnings = p.failed(r)
 	}
 	return append(DataWarnings(p.coding, p.cases, p.Training, scaling, density), warnings...)

@@ -24,18 +24,21 @@ const (
 
 // DataWarnings checks the training data. Unless the model has a density for y with a floor, it checks x alone.
 func DataWarnings(s Coding, p learn.Pairs, standard Cases, scaling learn.Scaling, density bool) (warnings []string) {
-	y := s.target(p)
-	if scaling.Shared {
-		if warnings = tabular.OutlyingRows("x", p.X, s.XMean); density {
+	y, robust := s.target(p), s.Range != nil
+	if warnings = slices.Concat(s.measured.warnings, s.ignored); scaling.Shared {
+		if warnings = append(warnings, tabular.OutlyingRows("x", p.X, s.XMean)...); density {
 			warnings = slices.Concat(warnings, tabular.OutlyingRows("y", y, s.YMean), allBinary(y))
 		}
 		return warnings
 	}
-	if warnings = tabular.NewTable(p.X, func(j int) string { return columnName(s.described().X, j, "x") }).Outliers(); !density {
+	if !robust {
+		warnings = append(warnings, tabular.NewTable(p.X, s.inputName).Outliers()...)
+	}
+	if !density {
 		return warnings
 	}
 	realName := func(j int) string {
-		if j < 0 || !s.isReal(j) {
+		if j < 0 || !s.isReal(j) || s.form(j).cells {
 			return ""
 		}
 		return s.outputName(j)
@@ -45,7 +48,10 @@ func DataWarnings(s Coding, p learn.Pairs, standard Cases, scaling learn.Scaling
 	if constant == nil && s.Skip {
 		constant = target.Constant(p.Y, "once x is taken from it, "+byTheFloor)
 	}
-	warnings = slices.Concat(warnings, target.Outliers(), constant, own.Ties(scaling.MinDeviation)) // With Skip, a net can still learn y's own ties.
+	if !robust {
+		warnings = append(warnings, target.Outliers()...)
+	}
+	warnings = slices.Concat(warnings, constant, own.Ties(scaling.MinDeviation)) // With Skip, a net can still learn y's own ties.
 	if c := standard.Rows(standard.Complete()); c.Len() > 0 && scaling.MinDeviation == 0 && constant == nil {
 		var all mat.Dense
 		all.Augment(c.X.Matrix(), c.Y.Matrix())
@@ -71,7 +77,7 @@ func mentionsFloor(warnings []string) bool {
 func (f *Fitted) WarnOfFloor(raw []float64) {
 	s := f.Coding
 	for j, excess := range raw {
-		if s.isReal(j) && s.Floor[j] == defaultFloor && excess < 2*math.Log(defaultFloor) && !mentionsFloor(f.History.Warnings) {
+		if s.isReal(j) && !s.form(j).cells && s.Floor[j] == defaultFloor && excess < 2*math.Log(defaultFloor) && !mentionsFloor(f.History.Warnings) {
 			f.Warn(fmt.Sprintf("the noise of %s fell to its %s: set Scaling.MinDeviation to the data's precision", s.outputName(j), floorWords))
 		}
 	}

@@ -30,17 +30,17 @@ type Whitening struct {
 
 // newWhitening returns nil if there is nothing to magnify. It leaves out categories and columns with
 // missing values, whose rare values it would make huge.
-func newWhitening(s Coding, p learn.Pairs) *Whitening {
+func newWhitening(s Coding, inputs, y *mat.Dense, robust bool) *Whitening {
 	columns := slices.DeleteFunc(numberInputs(s), func(j int) bool {
-		return !(stat.PopStdDev(mat.Col(nil, j, p.X), nil) > s.XScale[j]/2) // It is constant, or has a NaN.
+		return !(stat.PopStdDev(mat.Col(nil, j, inputs), nil) > s.XScale[j]/2) // It is constant, or has a NaN.
 	})
-	n, d := p.Len(), len(columns)
+	n, d := inputs.RawMatrix().Rows, len(columns)
 	if d < 2 || d > mostWhitened || n < d+tabular.FewCases {
 		return nil
 	}
 	x := mat.NewDense(n, d, nil)
 	x.Apply(func(i, k int, _ float64) float64 {
-		return (p.X.At(i, columns[k]) - s.XMean[columns[k]]) / s.XScale[columns[k]]
+		return (inputs.At(i, columns[k]) - s.XMean[columns[k]]) / s.XScale[columns[k]]
 	}, x)
 	var pca stat.PC
 	if !pca.PrincipalComponents(x, nil) {
@@ -50,7 +50,7 @@ func newWhitening(s Coding, p learn.Pairs) *Whitening {
 	pca.VectorsTo(&axes)
 	components.Mul(x, &axes)
 	gains := pca.VarsTo(nil)
-	telling := tellingComponents(s, &components, gains, s.target(p))
+	telling := tellingComponents(s, &components, gains, y, robust)
 	for k, variance := range gains {
 		if gains[k] = 1; telling[k] && variance < faint {
 			gains[k] = 1 / math.Sqrt(variance+ridge)
@@ -63,8 +63,9 @@ func newWhitening(s Coding, p learn.Pairs) *Whitening {
 	return &Whitening{columns, matrix.RawMatrix().Data}
 }
 
-// tellingComponents marks those whose slope, in a linear regression of any output, is beyond chance.
-func tellingComponents(s Coding, components *mat.Dense, variances []float64, y *mat.Dense) []bool {
+// tellingComponents marks those whose slope, in a linear regression of any output, is beyond chance. With
+// ofSpread it also marks those whose size tells the size of the residual, as that of one error tells another's in a chain.
+func tellingComponents(s Coding, components *mat.Dense, variances []float64, y *mat.Dense, ofSpread bool) []bool {
 	n, d := components.Dims()
 	telling, chance := make([]bool, d), 8+2*math.Log(float64(d*s.Outputs())) // the t² that one of so many seldom reaches
 	for j := range s.Outputs() {
@@ -76,13 +77,25 @@ func tellingComponents(s Coding, components *mat.Dense, variances []float64, y *
 		}
 		var sums mat.VecDense
 		sums.MulVec(components.T(), mat.NewVecDense(n, output))
+		slopes := slices.Clone(sums.RawVector().Data)
 		explained := sums.RawVector().Data // Each component's part of the output's sum of squares.
 		for k, sum := range explained {
-			explained[k] = sum * sum / (float64(n-1) * (variances[k] + ridge))
+			slopes[k] /= float64(n-1) * (variances[k] + ridge)
+			explained[k] = sum * slopes[k]
 		}
 		noise := max((floats.Dot(output, output)-floats.Sum(explained))/float64(n-d-1), ridge)
+		for i := range output {
+			output[i] = math.Sqrt(math.Abs(output[i] - floats.Dot(slopes, components.RawRowView(i))))
+		}
 		for k := range telling {
-			telling[k] = telling[k] || explained[k] > chance*noise
+			if telling[k] = telling[k] || explained[k] > chance*noise; ofSpread && !telling[k] {
+				sizes := mat.Col(nil, k, components)
+				for i, v := range sizes {
+					sizes[i] = math.Sqrt(math.Abs(v))
+				}
+				r := stat.Correlation(sizes, output, nil)
+				telling[k] = float64(n)*r*r > chance
+			}
 		}
 	}
 	return telling
@@ -90,12 +103,9 @@ func tellingComponents(s Coding, components *mat.Dense, variances []float64, y *
 
 // numberInputs lists the columns of X that hold amounts.
 func numberInputs(s Coding) (columns []int) {
-	described := make([]learn.Column, s.Inputs())
-	if s.Columns != nil {
-		described = s.Columns.X
-	}
+	described := s.inputColumns(s.Inputs())
 	for i, j := range starts(described) {
-		if kind := described[i].Kind; kind == learn.RealColumn || kind == learn.CountColumn {
+		if isAmount(described[i]) {
 			columns = append(columns, j)
 		}
 	}

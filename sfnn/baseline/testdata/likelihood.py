@@ -1,11 +1,13 @@
 """Print log p(y|x) under an exported SFNN, MDN or Gaussian, using NumPy alone.
 
 Usage: likelihood.py MODEL.npz < CASES.json, where the cases are {"X": rows, "Y": rows}.
-It covers complete inputs, and real outputs with Gaussian noise.
+It covers chains, complete inputs within the training range that are numbers or times,
+and real outputs with Gaussian noise, bounds and grids.
 """
 
 import itertools
 import json
+import math
 import sys
 from collections.abc import Callable, Iterator
 from typing import Any
@@ -58,23 +60,65 @@ def mdn(model: Any, x: Array) -> Iterator[Component]:
         yield log_weights[:, k], means[:, k], model["noise"] + spreads[:, k]
 
 
-def log_likelihood(model: Any, x: Array, y: Array) -> Array:
-    about = json.loads(bytes(model["description"]))
-    y = ((y - x if about["skip"] else y) - model["y_mean"]) / model["y_scale"]
-    x = (x - model["x_mean"]) / model["x_scale"]
-    if "x_whitening" in model:
-        x = x @ model["x_whitening"]
-    terms = []
-    if about["kind"] == "baseline.gaussian":
-        r, covariance = y - x @ model["slope"], model["covariance"]
-        terms.append(-((r @ np.linalg.inv(covariance) * r).sum(1) + np.linalg.slogdet(2 * np.pi * covariance)[1]) / 2)
+def features(model: Any, about: dict[str, Any], x: Array) -> Array:
+    shortened = x.copy()
+    for tail in about["tails"]:
+        shortened[:, tail["column"]] = np.arcsinh((x[:, tail["column"]] - tail["centre"]) / tail["scale"])
+    columns = [(shortened - model["x_mean"]) / model["x_scale"] @ model.get("x_whitening", np.eye(x.shape[1]))]
+    for wave in about["waves"]:
+        angle = 2 * np.pi * x[:, wave["column"], None] / wave["period"]
+        columns += [np.sqrt(2) * np.sin(angle), np.sqrt(2) * np.cos(angle)]
+    return np.hstack(columns) * model.get("gains", 1)
+
+
+def log_prob(y: Array, mean: Array, variance: Array, warp: dict[str, Any] | None) -> Array:
+    """The term of one output, given the mean and variance of its latent variable."""
+    words = warp["support"].split() if warp else ["real"]
+    ends = {"real": "..", "positive": "0.."}.get(words[0], words[0]).split("..")
+    low, high = float(ends[0] or "-inf"), float(ends[1] or "inf")
+    knee, shift = (warp.get("knee"), warp.get("shift", 0)) if warp else (None, 0)
+
+    def z(y: Array) -> Array:
+        if knee:
+            v = np.maximum(y - low + shift, 1e-300)
+            y = np.log(np.minimum(v, knee)) + np.maximum(v / knee - 1, 0)
+        return (y - mean) / np.sqrt(variance)
+
+    def cdf(y: Array) -> Array:
+        return np.vectorize(math.erfc)(-z(y) / np.sqrt(2)) / 2
+
+    if "grid" in words:
+        half = float(words[words.index("grid") + 1]) / 2
+        return np.log(np.where(y == high, 1, cdf(y + half)) - np.where(y == low, 0, cdf(y - half)))
+    log_slope = -np.log(np.minimum(y - low + shift, knee)) if knee else 0
+    return log_slope - (z(y) ** 2 + np.log(2 * np.pi * variance)) / 2 - np.log(cdf(high) - cdf(low))
+
+
+def log_likelihood(model: Any, about: dict[str, Any], x: Array, y: Array) -> Array:
+    if "links" in about:  # Each output is one column here.
+        own = [{name.removeprefix(f"link{j}_"): a for name, a in model.items()} for j in range(y.shape[1])]
+        return sum(log_likelihood(own[j], link, np.hstack([x, y[:, :j]]), y[:, [j]]) for j, link in enumerate(about["links"]))
+    x, y, scale = features(model, about, x), y - x if about["skip"] else y, model["y_scale"]
+    if about["kind"] != "baseline.gaussian":
+        noisy = sfnn(model, about, x) if about["kind"] == "sfnn" else mdn(model, x)
+        components = [(log_weight, mean, model["floor"] ** 2 + np.exp(noise)) for log_weight, mean, noise in noisy]
+    elif "posterior" in model:
+        design = np.hstack([x, np.ones((len(x), 1))])
+        doubt = (design @ model["posterior"] * design).sum(1, keepdims=True)
+        components = [(0, x @ model["slope"] + model["intercept"], model["covariance"] + doubt)]
     else:
-        for log_weight, mean, noise in sfnn(model, about, x) if about["kind"] == "sfnn" else mdn(model, x):
-            variance = model["floor"] ** 2 + np.exp(noise)
-            terms.append(log_weight - ((y - mean) ** 2 / variance + np.log(2 * np.pi * variance)).sum(1) / 2)
-    return np.logaddexp.reduce(terms, 0) - np.log(model["y_scale"]).sum()
+        r, covariance = (y - model["y_mean"]) / scale - x @ model["slope"], model["covariance"]
+        log_determinant = np.linalg.slogdet(2 * np.pi * covariance)[1]
+        return -((r @ np.linalg.inv(covariance) * r).sum(1) + log_determinant) / 2 - np.log(scale).sum()
+    warps, terms = about["warps"] or [None] * y.shape[1], []
+    for log_weight, mean, variance in components:
+        mean, variance = np.broadcast_arrays(model["y_mean"] + scale * mean, scale**2 * variance * model.get("inflation", 1))
+        terms.append(log_weight + sum(log_prob(y[:, j], mean[:, j], variance[:, j], warp) for j, warp in enumerate(warps)))
+    return np.logaddexp.reduce(terms, 0)
 
 
 if __name__ == "__main__":
     cases = json.load(sys.stdin)
-    print(json.dumps(log_likelihood(np.load(sys.argv[1]), np.array(cases["X"]), np.array(cases["Y"])).tolist()))
+    arrays = dict(np.load(sys.argv[1]))
+    description = json.loads(bytes(arrays["description"]))
+    print(json.dumps(log_likelihood(arrays, description, np.array(cases["X"], float), np.array(cases["Y"], float)).tolist()))
