@@ -20,7 +20,7 @@ func TestFitAndPredictFindBothModes(t *testing.T) {
 	}
 	file := writeFile(t, dir+"/two.csv", []byte(table))
 	contains(t, finish(t, installed.command(t, "fit", file, "--x", "x", "--y", "y", "--models", "linear,mdn", "--out", dir+"/fit"), 0), "300 held-out rows")
-	contains(t, readFile(t, dir, "fit", "report.html"), "The best was <b>the mixture density network</b>")
+	contains(t, readFile(t, dir, "fit", "report.html"), "<b>The mixture density network</b>")
 
 	fresh := writeFile(t, dir+"/new.csv", []byte("x\n0.5\n"))
 	finish(t, installed.command(t, "predict", dir+"/fit", fresh, "--quantiles", "0.625", "--modes", "2", "--out", dir+"/out.csv"), 0)

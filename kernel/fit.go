@@ -24,7 +24,7 @@ func fitCommand(run func(context.Context, request.Request) error) *cobra.Command
 		Use:   "fit FILE --out DIR",
 		Short: "Fit models to a table, and write the best with a report",
 		Long: `Fit models of y given x to a table, and compare them on a fifth of its rows.
-DIR receives the best as ` + request.ModelFile + `, and ` + request.ReportFile + `.
+The winner then learns from all the rows. DIR receives it as ` + request.ModelFile + `, and ` + request.ReportFile + `.
 
 FILE is CSV or other text, .xlsx, Parquet, .npy or .npz, and may be compressed.
 COLUMNS are names, positions from 1 or ranges such as 2-5, with commas between.
@@ -39,11 +39,16 @@ A flag that takes a list may be repeated.`,
 		},
 	}
 	flags := cmd.Flags()
-	flags.Func("x", "the input `COLUMNS`; by default the other numbers, booleans and categories", addNames(&r.X))
+	flags.Func("x", "the input `COLUMNS`; by default the other numbers, booleans, dates and categories", addNames(&r.X))
 	flags.Func("y", "the `COLUMNS` to predict; by default the last of numbers or booleans", addNames(&r.Y))
 	flags.StringVar(&r.Out, "out", "", "`DIR` for the model and the report")
 	flags.Func("categories", "`COLUMNS` that are categories, though they hold numbers or many values", addNames(&r.Categories))
-	flags.Func("counts", "`COLUMNS` that are counts or grades; by default each y whose whole numbers repeat", addNames(&r.Counts))
+	flags.Func("counts", "`COLUMNS` that are counts or grades", addNames(&r.Counts))
+	flags.Func("support", "the values that a column can take, as `COLUMN=WORDS` such as \"price=positive\", \"share=0..1\", \"wind=circular\", "+
+		"\"stars=1..5 grid 0.5\", \"claim=positive atom 0\" or \"y=real\"; by default inferred for each y", addNames(&r.Supports))
+	flags.StringVar(&r.Group, "group", "", "the `COLUMN` whose rows stay on one side of each split, or none; by default inferred")
+	flags.StringVar(&r.Time, "time", "", "the `COLUMN` by which the latest rows are the ones held out, or none; by default inferred")
+	flags.StringVar(&r.Test, "test", "", "a `FILE` of rows to compare the models on, in place of a fifth of the table")
 	flags.Func("models", "the `MODELS` to compare; by default all of "+strings.Join(request.Models, ", "), func(list string) error {
 		r.Models = append(r.Models, words(list)...)
 		return nil

@@ -12,12 +12,16 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/manymodes/manymodes/internal/formats/sheet"
+	"github.com/manymodes/manymodes/learn"
 )
 
 // A choice is the columns that a selection takes, with notes on whatever the user did not state.
 type choice struct {
 	Table
 	x, y, categories, counts []int
+	codes                    []int  // columns whose numbers are names
+	times                    []bool // for each column, whether it is taken for dates
+	supports                 map[int]learn.Support
 	notes                    []string
 }
 
@@ -30,13 +34,21 @@ func (t Table) choose(options SelectOptions) (*choice, error) {
 		return nil, err
 	}
 	c := &choice{Table: t}
-	var errs [4]error
+	var errs [5]error
 	c.x, errs[0] = t.resolve(options.X)
 	c.y, errs[1] = t.resolve(options.Y)
 	c.categories, errs[2] = t.resolve(options.Categories)
 	c.counts, errs[3] = t.resolve(options.Counts)
+	c.supports, errs[4] = t.supportsIn(options.Supports)
 	if err := cmp.Or(errs[:]...); err != nil {
 		return nil, err
+	}
+	for j := range t.Columns {
+		_, hasSupport := c.supports[j]
+		stated := hasSupport || slices.Contains(c.y, j) || slices.Contains(c.categories, j) || slices.Contains(c.counts, j)
+		if c.times = append(c.times, !stated && t.IsTime(j)); !stated && !c.times[j] && t.holdsCodes(j) {
+			c.codes = append(c.codes, j)
+		}
 	}
 	c.noteNumberedNames(options.X + "," + options.Y)
 	c.fillDefaults()
@@ -78,7 +90,7 @@ func (c *choice) fillDefaults() {
 	if c.y == nil {
 		for at, j := range slices.Backward(spare) {
 			// A last column in mixed units is surely meant, so it is better refused than passed over.
-			if (c.hasNumbers(j) || item(c.Units, j) != "") && !c.namesRows(j) {
+			if (c.hasNumbers(j) || item(c.Units, j) != "") && !c.namesRows(j) && !c.times[j] && !slices.Contains(c.codes, j) {
 				c.y, spare = []int{j}, slices.Delete(spare, at, at+1)
 				c.note("y is %s, the last column of numbers or booleans", sheet.Quote(c.label(j)))
 				break
@@ -112,6 +124,11 @@ func (c *choice) whyNotInput(j int, only bool) string {
 	switch {
 	case slices.Contains(c.categories, j):
 		return ""
+	case c.times[j]:
+		if _, _, err := c.Days(j, ""); err != nil {
+			return err.Error()
+		}
+		return ""
 	case item(c.Text, j) == nil && !c.hasNumbers(j):
 		return cmp.Or(item(c.Problems, j), "it has no values")
 	case c.namesRows(j) || !only && c.isIdentifier(j):
@@ -119,18 +136,18 @@ func (c *choice) whyNotInput(j int, only bool) string {
 			return "it has no name, like a column of row names"
 		}
 		return "it names or numbers the rows"
-	case c.hasNumbers(j):
+	case !c.isCategory(j):
 		return ""
 	}
 	text := c.asCategories(j)
 	switch levels := len(text.levels); {
-	case text.problem != "":
+	case text.problem != "" && !slices.Contains(c.codes, j):
 		return text.problem
 	case 2*text.filled < c.rows():
 		return "it is text, and mostly empty"
 	case levels == 1:
 		return "it is the same text throughout"
-	case levels == text.filled || levels > max(10, text.filled/2) || levels > maxLevels:
+	case levels == text.filled || levels > max(10, 2*text.filled/3):
 		return fmt.Sprintf("its %d different values are too many for categories", levels)
 	}
 	return ""
@@ -174,25 +191,30 @@ func (t Table) hasNumbers(j int) bool {
 }
 
 func (c *choice) isCategory(j int) bool {
-	return slices.Contains(c.categories, j) || item(c.Text, j) != nil && !c.hasNumbers(j)
+	return slices.Contains(c.categories, j) || slices.Contains(c.codes, j) || item(c.Text, j) != nil && !c.hasNumbers(j) && !c.times[j]
 }
 
 func (c *choice) checkColumn(j int) error {
 	problem, column := item(c.Problems, j), fmt.Sprintf("column %d (%s)", j+1, c.label(j))
 	var text categories
-	if c.isCategory(j) {
+	if _, stated := c.supports[j]; stated && (item(c.Text, j) != nil || c.isCategory(j) || slices.Contains(c.counts, j)) {
+		return fmt.Errorf("%s is in Supports, which is for real numbers: leave it out there", column)
+	} else if c.times[j] {
+		_, _, err := c.Days(j, "")
+		return err
+	} else if c.isCategory(j) {
 		text = c.asCategories(j)
 	} else if problem != "" {
 		return errors.New(problem)
 	}
-	switch forced := slices.Contains(c.categories, j); {
+	switch forced := slices.Contains(c.categories, j) || slices.Contains(c.codes, j); {
 	case c.isCategory(j) && slices.Contains(c.counts, j):
 		return fmt.Errorf("%s is a category, so it cannot be in Counts", column)
 	case text.filled == 0 && !c.hasNumbers(j):
 		return fmt.Errorf("%s has no values; leave it out", column)
 	case !forced && text.problem != "":
 		return fmt.Errorf("%s; if the column holds categories, list it in Categories", problem)
-	case !forced && len(text.levels) > maxLevels:
+	case !forced && len(text.levels) > maxLevels && slices.Contains(c.y, j):
 		return fmt.Errorf("%s has %d different values; leave it out, or list it in Categories", column, len(text.levels))
 	}
 	return nil

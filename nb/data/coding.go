@@ -19,8 +19,9 @@ import (
 	"github.com/manymodes/manymodes/learn"
 )
 
-// maxLevels is the most values that a column of text may have, unless it is listed in Categories.
-const maxLevels = 100
+// An input with over maxLevels values is a factor, as is one with over fewLevels that have under rowsALevel rows each. An
+// output may have that many only if it is listed in Categories.
+const maxLevels, fewLevels, rowsALevel = 100, 12, 30
 
 // level returns a cell as a category's value, or "" if it is missing.
 func (t Table) level(i, j int) string {
@@ -78,12 +79,20 @@ func (c *choice) describe(j int) learn.Column {
 	column := learn.Column{Name: c.label(j), Position: j + 1}
 	name := sheet.Quote(column.Name)
 	notBinary := func(v float64) bool { return v != 0 && v != 1 && !math.IsNaN(v) }
+	_, stated := c.supports[j]
 	switch {
+	case c.times[j]:
+		_, order, _ := c.Days(j, "") // The choice has checked them.
+		column.Kind, column.DateOrder = learn.TimeColumn, string(order)
+		c.note("%s is a time, with a trend and any seasons that the table spans", name)
 	case c.isCategory(j):
 		column.Kind, column.Levels = learn.CategoryColumn, c.asCategories(j).levels
 		if levels := column.Levels; len(levels) == 2 {
 			column.Kind = learn.BinaryColumn
 			c.note("%s is coded 0 for %s and 1 for %s", name, sheet.Quote(levels[0]), sheet.Quote(levels[1]))
+		} else if many := len(levels); !slices.Contains(c.y, j) && (many > maxLevels || many > fewLevels && many*rowsALevel > c.rows()) {
+			column.Kind = learn.FactorColumn
+			c.note("%s is a category of %d values, whose effects are shrunk towards their mean", name, many)
 		} else {
 			c.note("%s is a category, with a column of 0 and 1 for each of %s", name, sheet.Names(levels))
 		}
@@ -100,11 +109,11 @@ func (c *choice) describe(j int) learn.Column {
 	case item(c.Text, j) != nil:
 		column.Kind = learn.BinaryColumn
 		c.note("%s is coded 1 for true or yes, and 0 for false or no", name)
-	case slices.Contains(c.y, j) && item(c.Units, j) == "" && !slices.ContainsFunc(mat.Col(nil, j, c.Values), notBinary):
+	case !stated && slices.Contains(c.y, j) && item(c.Units, j) == "" && !slices.ContainsFunc(mat.Col(nil, j, c.Values), notBinary):
 		column.Kind = learn.BinaryColumn
 		c.note("%s holds only 0 and 1, so it is a binary output", name)
 	default:
-		column.Unit = item(c.Units, j)
+		column.Unit, column.Support = item(c.Units, j), c.supportOf(j)
 	}
 	return column
 }
@@ -146,6 +155,14 @@ func (t Table) Code(columns []learn.Column) (coded *mat.Dense, notes []string, e
 		notes = append(notes, "values are missing: "+sheet.List(missing))
 	}
 	return coded, notes, nil
+}
+
+// Position returns the place, from 0, of the column that Code reads for c, or −1 if there is none.
+func (t Table) Position(c learn.Column) int {
+	if j, err := t.find(c); err == nil {
+		return j
+	}
+	return -1
 }
 
 // find looks for a column where it was, and then by its name.
@@ -192,6 +209,13 @@ func (t Table) code(columns []learn.Column) (coded *mat.Dense, notes []string, e
 }
 
 func (t Table) codeNumbers(coded *mat.Dense, c learn.Column, j int) (note string, err error) {
+	if c.Kind == learn.TimeColumn {
+		days, _, err := t.Days(j, DateOrder(c.DateOrder))
+		if err == nil {
+			coded.SetCol(0, days)
+		}
+		return "", err
+	}
 	if problem := item(t.Problems, j); problem != "" {
 		// A saved model may have learnt from a workbook's dates as the numbers that it stores.
 		days, _, err := t.Days(j, "")
@@ -207,9 +231,9 @@ func (t Table) codeNumbers(coded *mat.Dense, c learn.Column, j int) (note string
 		switch coded.Set(i, 0, v); {
 		case math.IsNaN(v):
 		case c.Kind == learn.CountColumn && (v < 0 || v != math.Trunc(v)):
-			return "", fmt.Errorf("row %d, column %d (%s): %v is not a count; give whole numbers from 0", i+1, j+1, c.Name, v)
+			return "", fmt.Errorf("%s is not a count; give whole numbers from 0", t.place(i, j))
 		case c.Kind == learn.BinaryColumn && v != 0 && v != 1:
-			return "", fmt.Errorf("row %d, column %d (%s): %v is neither true nor false", i+1, j+1, c.Name, v)
+			return "", fmt.Errorf("%s is neither true nor false", t.place(i, j))
 		}
 	}
 	if unit := item(t.Units, j); unit != c.Unit && c.Kind == learn.RealColumn {
@@ -249,7 +273,7 @@ func (t Table) codeLevels(coded *mat.Dense, c learn.Column, j int) (note string)
 			for l := range row {
 				row[l] = math.NaN()
 			}
-		case c.Kind == learn.BinaryColumn:
+		case c.Kind != learn.CategoryColumn:
 			row[0] = float64(k)
 		default:
 			row[k] = 1
@@ -258,5 +282,5 @@ func (t Table) codeLevels(coded *mat.Dense, c learn.Column, j int) (note string)
 	if len(unseen) == 0 {
 		return ""
 	}
-	return fmt.Sprintf("%s has new values, which were taken as missing: %s", sheet.Quote(c.Name), sheet.Names(unseen))
+	return fmt.Sprintf("%s has new values, which are taken as unknown: %s", sheet.Quote(c.Name), sheet.Names(unseen))
 }

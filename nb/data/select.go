@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"maps"
 	"math"
 	"slices"
 	"strconv"
@@ -22,17 +23,26 @@ type Selection struct {
 	XNames, YNames []string      // one for each column of Pairs.X and Pairs.Y
 	Dropped        int           // rows that lacked a value in one of these columns
 	Columns        learn.Columns // how they were coded, for [Table.Code]; Pairs has them too
+	Group, Time    string        // the columns behind Pairs.Groups and Pairs.Times, or ""
+	Stated         []string      // the columns whose support was given, and not inferred
 	Notes          []string      // what was chosen, left out and dropped, to show to the user
 }
 
 // SelectOptions choose columns. Each string lists columns with commas between: names in any letter
 // case and spacing, positions from 1, or ranges such as 2-5.
 type SelectOptions struct {
-	X           string // the inputs; by default the other numbers, booleans and categories
+	X           string // the inputs; by default the other numbers, booleans, dates and categories
 	Y           string // the outputs; by default the last column of numbers or booleans
 	Categories  string // columns to code as categories, though they hold numbers or many values
 	Counts      string // columns that count something
 	KeepMissing bool   // keep rows that lack a value, with NaN in its place
+
+	// Supports says what values some columns can take, as in "price=positive, wind=circular", in the words of
+	// learn.ParseSupport. By default each real output has that of [InferSupport].
+	Supports string
+	// Group names the column whose rows stay on one side of a split, and Time the one by which the latest are held
+	// out. Either may be "none". By default the table is searched for them.
+	Group, Time string
 }
 
 // Select is SelectWith for the inputs x and the outputs y alone. Either may be "", for the default.
@@ -72,7 +82,14 @@ func (t Table) selection(options SelectOptions) (s Selection, err error) {
 		return s, err
 	}
 	s.XNames, s.YNames = learn.CodedNames(s.Columns.X), learn.CodedNames(s.Columns.Y)
-	s.Pairs, s.Notes = learn.Pairs{Name: t.Name, X: x, Y: y, Columns: new(s.Columns)}, c.notes
+	s.Pairs = learn.Pairs{Name: t.Name, X: x, Y: y, Columns: new(s.Columns)}
+	if err := c.structure(&s, options); err != nil {
+		return s, err
+	}
+	for _, j := range slices.Sorted(maps.Keys(c.supports)) {
+		s.Stated = append(s.Stated, c.label(j))
+	}
+	s.Notes = c.notes
 
 	var complete []int
 	for i := range t.rows() {

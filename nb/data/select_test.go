@@ -21,9 +21,9 @@ func printed(m *mat.Dense) string { return fmt.Sprint(values(m)) }
 
 func TestTheDefaultChoiceUsesCategoriesAndExplainsItself(t *testing.T) {
 	s := must(selectFrom(houses, "", "", 0))
-	equal(t, "names", s.XNames, []string{"town=Ayr", "town=Ely", "town=none", "tenure=lease", "garden", "area"})
-	equal(t, "x", printed(s.Pairs.X), "[1 0 0 1 1 50 1 0 0 1 0 120 0 0 1 1 1 64]")
-	noted(t, s.Notes, `y is "price"`, `x is "town", "tenure", "garden", "area"`, `"id" (it names`, `"sold" (it holds dates`,
+	equal(t, "names", s.XNames, []string{"sold", "town=Ayr", "town=Ely", "town=none", "tenure=lease", "garden", "area"})
+	equal(t, "x", printed(s.Pairs.X), "[19727 1 0 0 1 1 50 19742 1 0 0 1 0 120 19742 0 0 1 1 1 64]")
+	noted(t, s.Notes, `y is "price"`, `x is "sold", "town", "tenure", "garden", "area"`, `"id" (it names`, `"sold" is a time`,
 		`"owner" (its 4 different`, `"remark" (it is text, and mostly empty`, `dropped: 1 in "area"`)
 }
 
@@ -61,13 +61,13 @@ func TestKindsOfOutputAndMissingValues(t *testing.T) {
 
 func TestAmbiguousColumnsAreRefusedOrNoted(t *testing.T) {
 	for cause, content := range map[string]string{
-		"Categories": "a,b\n2024-01-05,1\n2024-01-05,2\n", `"<0.1"`: "a,b\n0.5,1\n<0.1,2\n<0.1,3\n",
+		"01/02/2024": "a,b\n01/02/2024,1\n03/04/2024,2\n", `"<0.1"`: "a,b\n0.5,1\n<0.1,2\n<0.1,3\n",
 	} {
 		_, err := selectFrom(content, "a", "b", 0)
 		refused(t, err, cause)
 	}
 	_, err := tableFrom("a,b\n1,2.5\n", TableOptions{}).SelectWith(SelectOptions{Counts: "b"})
-	refused(t, err, "2.5 is not a count")
+	refused(t, err, `"2.5" is not a count`)
 	s := must(selectFrom("a,b\nRed,1\nred.,2\nCaf\u00e9,3\nCafe\u0301,4\n", "a", "b", 0))
 	equal(t, "levels", s.Columns.X[0].Levels, []string{"Café", "Red", "red."})
 	noted(t, s.Notes, `both "Red" and "red."`)
@@ -75,14 +75,14 @@ func TestAmbiguousColumnsAreRefusedOrNoted(t *testing.T) {
 
 func TestCodeRepeatsTheCodingOnANewTable(t *testing.T) {
 	table := tableFrom(houses, TableOptions{})
-	s := must(table.SelectWith(SelectOptions{KeepMissing: true}))
+	s := must(table.SelectWith(SelectOptions{X: "town,tenure,garden,area", KeepMissing: true}))
 	again, _, err := table.Code(s.Columns.X)
 	equal(t, "the same table", []any{printed(again), err}, []any{printed(s.Pairs.X), nil})
 
 	fresh := tableFrom("AREA;garden;Tenure;town\n1,5 m²;TRUE;freehold;ELY\n2 m²;0;freehold;Rye\n", TableOptions{})
 	x, notes, err := fresh.Code(s.Columns.X)
 	equal(t, "a new table", []any{printed(x), err}, []any{"[0 1 0 0 1 1.5 NaN NaN NaN 0 0 2]", nil})
-	noted(t, notes, `new values, which were taken as missing: "Rye"`, "in m² here")
+	noted(t, notes, `new values, which are taken as unknown: "Rye"`, "in m² here")
 
 	for cause, content := range map[string]string{
 		`no column is called "area"`: strings.Replace(houses, "area", "size", 1), "neither true nor false": "town,tenure,garden,area\nAyr,lease,2,5\n",

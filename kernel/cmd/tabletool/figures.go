@@ -86,24 +86,32 @@ func density(o output, m predict.Marginal, truth float64) fig.Figure {
 	if !math.IsNaN(truth) {
 		low, high = min(low, truth), max(high, truth)
 	}
-	margin := 0.05 * (high - low)
-	x, label := fig.Span(low-margin, high+margin, points), "density"
+	support := o.Support
+	if o.Kind == learn.CountColumn {
+		support = learn.Support{High: math.Inf(1), Step: 1}
+	}
+	least, greatest := support.Bounds()
+	margin := max(0.05*(high-low), support.Step)
+	if low, high = max(low-margin, least), min(high+margin, greatest); support.Circular {
+		low, high = least, greatest
+	}
+	x, label := fig.Span(low, high, points), "density"
 	for _, peak := range m.Modes(leastWeight) {
 		x = append(x, peak.Value)
 	}
-	if o.Kind == learn.CountColumn {
-		x, label = append(x, low-1, high+1), "probability"
-		for i := range x {
-			x[i] = max(0, math.Round(x[i]))
-		}
+	for i := 0; support.Step > 0 && i < len(x); i++ {
+		x[i], label = support.Origin+support.Step*math.Round((x[i]-support.Origin)/support.Step), "probability"
 	}
-	x = slices.Compact(slices.Sorted(slices.Values(x)))
+	x = slices.DeleteFunc(slices.Compact(slices.Sorted(slices.Values(x))), func(v float64) bool { return slices.Contains(support.Atoms, v) })
 	y := make([]float64, len(x))
 	for i := range x {
 		y[i] = math.Exp(m.LogProb(x[i]))
 	}
+	if len(x) == 0 {
+		return nil
+	}
 	plot := fig.New("", o.Name, label).Size(340, 190)
-	if o.Kind == learn.CountColumn {
+	if support.Step > 0 {
 		plot.Points("", x, y)
 	} else {
 		plot.Line("", x, y)

@@ -19,7 +19,7 @@ import (
 	"github.com/manymodes/manymodes/kernel/internal/request"
 )
 
-func write(t *testing.T, name, content string) request.Table {
+func write(t testing.TB, name, content string) request.Table {
 	t.Helper()
 	path := filepath.Join(t.TempDir(), name)
 	if err := os.WriteFile(path, []byte(content), 0o644); err != nil {
@@ -103,7 +103,7 @@ func report(dir string) string {
 func TestFitWritesAModelThatPredictsFromAnotherTable(t *testing.T) {
 	r := houses(t, 1000)
 	out, remarks := run(t.Context(), request.Request{Fit: &r})
-	expectText(t, out+remarks, "200 held-out rows", "Linear Gaussian  -1.", `y is "=price"`)
+	expectText(t, out+remarks, "200 held-out rows", "Linear Gaussian     -1.4", `y is "=price"`)
 	page := report(r.Out)
 	expectText(t, page, "&lt;b&gt;town&lt;/b&gt;", "Comparison", "Calibration", "90% region", `<img src="data:image/png;base64,`)
 	if strings.Contains(page, "<script") || strings.Contains(page, "<b>town") {
@@ -115,7 +115,7 @@ func TestFitWritesAModelThatPredictsFromAnotherTable(t *testing.T) {
 	if got := []string{rows[0]["id"], rows[0]["area"], rows[0]["remark"], rows[1]["remark"], rows[0]["'=price_mode2"]}; !slices.Equal(got, []string{"007", "2.5", "'=1+1", "-5", ""}) {
 		t.Errorf("the cells are %q", got)
 	}
-	expectText(t, remarks, `taken as missing: "Rye"`, "Warning: 1 of the 2 cases")
+	expectText(t, remarks, `taken as unknown: "Rye"`, "1 rows have an input beyond")
 
 	_, remarks = run(t.Context(), request.Request{Fit: &r})
 	if expectText(t, remarks, "the earlier fit is now in"); report(filepath.Join(r.Out, "earlier-1")) != page {
@@ -127,7 +127,7 @@ func TestFitTakesCategoriesAndCountsAsOutputs(t *testing.T) {
 	ctx, r := devicetest.XLA(t), houses(t, 1500)
 	r.Y, r.Models = "heating,rooms,=price", []string{"linear", "flow"}
 	_, remarks := run(ctx, request.Request{Fit: &r})
-	expectText(t, remarks, `"rooms" holds whole numbers that repeat`, "Spline flow was left out")
+	expectText(t, remarks, `"rooms" is taken to be from 1 to 4, and rounded to steps of 1`, "Spline flow was left out")
 	expectText(t, report(r.Out), "Modes of heating", "Joint modes")
 	rows, _ := predicted(devicetest.Go(t), t, r.Out, "area,<b>town</b>\n5,Ely\n")
 	expectNumbers(t, rows[0], 0.06, map[string]float64{"heating_p_@gas": 0.9, "heating_p_oil": 0.05, "rooms_q5": 1, "joint1_weight": 1})
@@ -160,7 +160,7 @@ func TestMistakesAreNamed(t *testing.T) {
 		"not a manymodes":            predictRequest(good.File, good.Table),
 		"would replace a file":       onto,
 		`no column is called "area"`: predictRequest(good.Out, write(t, "new.csv", "size,<b>town</b>\n1,Ely\n")),
-		"at row 2, column":           predictRequest(good.Out, write(t, "new.csv", "area,<b>town</b>\n1,Ely\n1e30,Ely\n")),
+		"at line 3, column":          predictRequest(good.Out, write(t, "new.csv", "area,<b>town</b>\n1,Ely\n1e30,Ely\n")),
 	} {
 		out, remarks := run(t.Context(), r)
 		if expectText(t, remarks, want); out != "" {

@@ -20,6 +20,7 @@ import (
 type model interface {
 	predict.Model
 	Columns() *learn.Columns
+	Warnings() []string
 	Save(path string) error
 }
 
@@ -28,51 +29,62 @@ type candidate struct {
 	title   string
 	goType  string // for Load
 	members int
-	fit     func(ctx context.Context, seed uint64, train learn.Pairs) (model, error)
+	fit     func(ctx context.Context, seed uint64, stopping learn.Stopping, train learn.Pairs) (model, error)
 }
 
-var errUnsuited = errors.New("it takes part only where y is one number or count")
+var errUnsuited = errors.New("it takes part only where each output is a number or a count")
 
 // newCandidate returns the model of that name which suits the outputs. All give a discrete output a
 // probability and not a density, so that their scores can be compared.
 func newCandidate(name string, outputs []output, r request.Fit) (candidate, error) {
 	scaling := learn.Scaling{MinDeviation: r.Precision}
-	mdn := func(cfg baseline.MDNConfig) func(context.Context, uint64, learn.Pairs) (model, error) {
-		return func(ctx context.Context, seed uint64, train learn.Pairs) (model, error) {
-			cfg.Scaling, cfg.Seed = scaling, seed
-			return baseline.FitMDN(ctx, cfg, train)
+	mdn := func(cfg baseline.MDNConfig) func(context.Context, uint64, learn.Stopping, learn.Pairs) (model, error) {
+		return func(ctx context.Context, seed uint64, stopping learn.Stopping, train learn.Pairs) (model, error) {
+			own := cfg
+			own.Scaling, own.Seed, own.Stopping = scaling, seed, stopping
+			return baseline.FitMDN(ctx, own, train)
 		}
 	}
 	switch name {
 	case "linear":
-		if slices.ContainsFunc(outputs, func(o output) bool { return o.Kind != learn.RealColumn }) {
+		if slices.ContainsFunc(outputs, func(o output) bool { return !o.isNumber() }) {
 			return candidate{"Linear model", "baseline.MDN", 1, mdn(baseline.MDNConfig{Hidden: []int{}, Components: 1})}, nil
 		}
-		return candidate{"Linear Gaussian", "baseline.Gaussian", 1, func(ctx context.Context, _ uint64, train learn.Pairs) (model, error) {
+		return candidate{"Linear Gaussian", "baseline.Gaussian", 1, func(ctx context.Context, _ uint64, _ learn.Stopping, train learn.Pairs) (model, error) {
 			return baseline.FitGaussian(ctx, baseline.GaussianConfig{Scaling: scaling}, train)
 		}}, nil
 	case "mdn":
 		return candidate{"Mixture density network", "baseline.MDN", r.Members, mdn(baseline.MDNConfig{})}, nil
 	case "flow":
-		c := candidate{"Spline flow", "baseline.Flow", r.Members, func(ctx context.Context, seed uint64, train learn.Pairs) (model, error) {
-			return baseline.FitFlow(ctx, baseline.FlowConfig{Scaling: scaling, Seed: seed}, train)
+		c := candidate{"Spline flow", "baseline.Flow", r.Members, func(ctx context.Context, seed uint64, stopping learn.Stopping, train learn.Pairs) (model, error) {
+			return baseline.FitFlow(ctx, baseline.FlowConfig{Scaling: scaling, Seed: seed, Stopping: stopping}, train)
 		}}
-		if len(outputs) > 1 || !outputs[0].isNumber() { // Its prediction would not be exact.
+		if slices.ContainsFunc(outputs, func(o output) bool { return !o.isNumber() }) {
 			return c, errUnsuited
 		}
 		return c, nil
 	}
-	return candidate{"Stochastic feedforward net", "sfnn.Model", r.Members, func(ctx context.Context, seed uint64, train learn.Pairs) (model, error) {
-		return sfnn.Fit(ctx, sfnn.Config{Scaling: scaling, Seed: seed}, train)
+	return candidate{"Stochastic feedforward net", "sfnn.Model", r.Members, func(ctx context.Context, seed uint64, stopping learn.Stopping, train learn.Pairs) (model, error) {
+		return sfnn.Fit(ctx, sfnn.Config{Scaling: scaling, Seed: seed, Stopping: stopping}, train)
 	}}, nil
 }
 
-func (c candidate) train(ctx context.Context, seed uint64, train learn.Pairs) (model, error) {
+// blind returns a model that is as free as this one in what it says of y alone. For a net of one output, a plain mixture is.
+func (c candidate) blind(outputs []output, r request.Fit) candidate {
+	if c.members = 1; len(outputs) == 1 && c.goType != "baseline.Gaussian" {
+		c.fit = func(ctx context.Context, seed uint64, _ learn.Stopping, train learn.Pairs) (model, error) {
+			return baseline.FitMDN(ctx, baseline.MDNConfig{Hidden: []int{}, Steps: 2000, ShapePrior: learn.Off, Scaling: learn.Scaling{MinDeviation: r.Precision}, Seed: seed}, train)
+		}
+	}
+	return c
+}
+
+func (c candidate) train(ctx context.Context, seed uint64, stopping learn.Stopping, train learn.Pairs) (model, error) {
 	if c.members == 1 {
-		return c.fit(ctx, seed, train)
+		return c.fit(ctx, seed, stopping, train)
 	}
 	return ensemble.Fit(ctx, c.members, func(ctx context.Context, member uint64) (model, error) {
-		return c.fit(ctx, seed*uint64(c.members)+member, train)
+		return c.fit(ctx, seed*uint64(c.members)+member, stopping, train)
 	})
 }
 

@@ -3,6 +3,7 @@ package main
 import (
 	"bytes"
 	"cmp"
+	"context"
 	_ "embed"
 	"encoding/base64"
 	"fmt"
@@ -46,7 +47,12 @@ const (
 type page struct {
 	Table, Inputs, Outputs string
 	Trained, Held, Shown   int
-	Best, Verdict          string
+	All                    int
+	Best, Verdict, Split   string
+	Gain                   string // whether the inputs predict anything
+	Predicts               bool
+	Importances            []importanceRow
+	Idle                   int // inputs that are not listed
 	Members                int
 	Warnings, Notes        []string
 	Scored                 string // the output whose coverage and CRPS are compared; "" if none is a number
@@ -58,6 +64,13 @@ type page struct {
 }
 
 type modelRow struct{ Title, Score, Behind, Coverage, CRPS, Seconds string }
+
+type importanceRow struct {
+	Name, Loss string
+	Percent    int // of the greatest
+}
+
+const blindTitle = "Without the inputs"
 
 type caseRow struct {
 	Number  int
@@ -85,17 +98,24 @@ func listNames(columns []learn.Column) string {
 
 func percent(p float64) string { return fmt.Sprintf("%.0f%%", 100*p) }
 
-func (s *study) report() ([]byte, error) {
+func (s *study) report(ctx context.Context) ([]byte, error) {
 	best, shown, outputs := s.entries[0], s.shown(), s.outputs[:min(len(s.outputs), reportOutputs)]
-	p := page{Table: s.table.Name, Inputs: listNames(s.train.Columns.X), Outputs: listNames(s.train.Columns.Y),
-		Trained: s.train.Len(), Held: s.held.Len(), Shown: shown.Len(), Best: strings.ToLower(best.title[:1]) + best.title[1:], Members: best.members,
+	p := page{Table: s.name, Inputs: listNames(s.train.Columns.X), Outputs: listNames(s.train.Columns.Y), Split: s.split,
+		Trained: s.train.Len(), Held: s.held.Len(), Shown: shown.Len(), All: s.all.Len(), Best: inSentence(best.title), Members: best.members,
 		Verdict: s.verdict(), Warnings: s.warnings(), Notes: s.notes, Hidden: len(s.outputs) - len(outputs),
 		Folder: s.Out, LoadCall: best.loadCall(filepath.Join(s.Out, request.ModelFile))}
-	scored := slices.IndexFunc(s.outputs, func(o output) bool { return o.isNumber() && len(seen(o, shown)) > 0 })
-	for k, e := range s.entries {
+	if err := s.describeInputs(ctx, &p); err != nil {
+		return nil, err
+	}
+	scored, entries := slices.IndexFunc(s.outputs, func(o output) bool { return o.isNumber() && len(seen(o, shown)) > 0 }), s.entries
+	if s.blind != nil {
+		entries = append(slices.Clip(entries), *s.blind)
+		entries[len(entries)-1].title = blindTitle
+	}
+	for k, e := range entries {
 		row := modelRow{Title: e.title, Score: e.score.String(), Seconds: fmt.Sprintf("%.1f", e.seconds)}
 		if k > 0 {
-			row.Behind = best.score.Minus(e.score).String()
+			row.Behind = s.lead(best.score, e.score).String()
 		}
 		if scored >= 0 {
 			covered, errCovered := e.prediction.Coverage(s.outputs[scored].from, shown.Y, 0.9)
@@ -122,17 +142,40 @@ func (s *study) report() ([]byte, error) {
 	return out.Bytes(), err
 }
 
-// verdict says whether the best model's lead is more than chance.
+func inSentence(title string) string { return strings.ToLower(title[:1]) + title[1:] }
+
+// verdict says why the winner won.
 func (s *study) verdict() string {
 	if len(s.entries) == 1 {
 		return "It was the only model fitted."
 	}
 	next := s.entries[1]
-	lead, title := s.entries[0].score.Minus(next.score), strings.ToLower(next.title[:1])+next.title[1:]
-	if lead.Value < 2*lead.StdErr {
-		return "Its lead over the " + title + " is within two standard errors, so either would do."
+	switch lead := s.lead(s.entries[0].score, next.score); {
+	case lead.Value < 0:
+		return "The " + inSentence(next.title) + " scored higher, but within chance, and the simpler model takes a tie."
+	case lead.Value < 2*lead.StdErr:
+		return "Its lead over the " + inSentence(next.title) + " is within two standard errors, so either would do."
 	}
-	return "Its lead over the " + title + " is more than two standard errors."
+	return "Its lead over the " + inSentence(next.title) + " is more than two standard errors."
+}
+
+// describeInputs says whether the inputs predict anything, and lists those whose importance is beyond chance.
+func (s *study) describeInputs(ctx context.Context, p *page) error {
+	if s.blind != nil {
+		gain := s.lead(s.entries[0].score, s.blind.score)
+		if p.Gain, p.Predicts = gain.String(), gain.Value > 2*gain.StdErr; !p.Predicts {
+			return nil
+		}
+	}
+	all, err := s.importances(ctx)
+	chance := math.Sqrt(4 + 2*math.Log(float64(len(all))))
+	for _, input := range all {
+		if input.loss.Value > max(chance*input.loss.StdErr, 0.005) && len(p.Importances) < reportInputs {
+			p.Importances = append(p.Importances, importanceRow{input.name, input.loss.String(), int(math.Ceil(100 * input.loss.Value / all[0].loss.Value))})
+		}
+	}
+	p.Idle = len(all) - len(p.Importances)
+	return err
 }
 
 // An outcome is a mode of a number, or a level of a category.
@@ -145,7 +188,7 @@ type outcome struct {
 func outcomes(o output, c *predict.Mixture) (all []outcome) {
 	if m := c.Marginal(o.from); o.isNumber() {
 		for _, peak := range m.Modes(leastWeight) {
-			all = append(all, outcome{rounded(peak.Value, spreadOf(o, m), reportDigits), peak.Weight})
+			all = append(all, outcome{o.write(peak.Value, spreadOf(o, m), reportDigits), peak.Weight})
 		}
 		return all
 	}
@@ -168,7 +211,7 @@ func telling(o output, p predict.Prediction) []int {
 	for k := range reportRows {
 		rows = append(rows, k)
 	}
-	for _, i := range order[:reportRows] {
+	for _, i := range order[:min(len(order), reportRows)] {
 		rows = append(rows, reportRows+i)
 	}
 	return rows
@@ -177,9 +220,9 @@ func telling(o output, p predict.Prediction) []int {
 func (s *study) describeCase(i int, outputs []output) (row caseRow, err error) {
 	c, y := s.entries[0].prediction.Cases[i], s.held.Y.RawRowView(i)
 	value := func(column learn.Column) string {
-		return cmp.Or(cell(s.table, s.tableRow(i), column.Position-1), "missing")
+		return cmp.Or(cell(s.heldTable, s.heldRows[i], s.heldTable.Position(column)), "missing")
 	}
-	row.Number = s.tableRow(i) + 1
+	row.Number = s.heldLine(i)
 	for _, column := range s.held.Columns.X[:min(len(s.held.Columns.X), reportInputs)] {
 		row.Inputs = append(row.Inputs, column.Name+" = "+shortened(value(column)))
 	}
@@ -218,7 +261,7 @@ func shortened(text string) string {
 func region(o output, m predict.Marginal) string {
 	var parts []string
 	for _, in := range m.Region(0.9) {
-		ends := []string{rounded(in.Low, spreadOf(o, m), reportDigits), rounded(in.High, spreadOf(o, m), reportDigits)}
+		ends := []string{o.write(in.Low, spreadOf(o, m), reportDigits), o.write(in.High, spreadOf(o, m), reportDigits)}
 		parts = append(parts, strings.Join(slices.Compact(ends), " to "))
 	}
 	return strings.Join(parts, ", or ")

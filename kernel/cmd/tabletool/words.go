@@ -3,6 +3,7 @@ package main
 import (
 	"math"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -34,21 +35,22 @@ var flagWords = []string{
 	"NaN to drop the row", "NaN",
 	"Scaling.MinDeviation", "--precision",
 	"code it as 0 and 1, and give an SFNN or MDN its kind learn.BinaryColumn in Pairs.Columns, or use sfnn.Bernoulli", "list it in --categories",
-	"add noise as wide as its steps, or give an SFNN or MDN its kind learn.CountColumn in Pairs.Columns", "list it in --counts",
-	"add noise as wide as its steps, or give an SFNN or MDN their ranks as a learn.CountColumn in Pairs.Columns",
-	"list it in --categories, or set --precision to half their spacing",
-	"give an SFNN or MDN a learn.BinaryColumn that says whether it is, and make it missing (NaN) where it is",
-	"add to --y a column of yes and no that says whether it is, and leave its own cell empty where it is",
+	"give it a learn.Support with that Step in Pairs.Columns", "state its grid in --support",
+	"give it a learn.Support with that value among its Atoms in Pairs.Columns", "state that atom in --support",
+	"in Supports", "in --support",
+	"give the column a wider support", "state a wider one in --support",
+	"set Group to none", "give --group none",
+	"set Time to none", "give --time none",
 }
 
-var rowNumber = regexp.MustCompile(`\b(row|case) (\d+) (has|lies)|at row (\d+)`)
+var rowNumber = regexp.MustCompile(`\b(row|case) (\d+)( has| lies|,)`)
 
-// renumber rewrites a model's row numbers, which count a matrix's rows from 0, as the table's.
-func renumber(message string, tableRow func(int) int) string {
+// renumber rewrites a model's row numbers, which count a matrix's rows from 0, as the file's lines.
+func renumber(message string, line func(row int) int) string {
 	return rowNumber.ReplaceAllStringFunc(message, func(phrase string) string {
-		digits := strings.Trim(phrase, "abcdefghijklmnopqrstuvwxyz ")
-		i, _ := strconv.Atoi(digits)
-		return strings.Replace(phrase, digits, strconv.Itoa(tableRow(i)+1), 1)
+		parts := rowNumber.FindStringSubmatch(phrase)
+		i, _ := strconv.Atoi(parts[2])
+		return "line " + strconv.Itoa(line(i)) + parts[3]
 	})
 }
 
@@ -77,7 +79,7 @@ func rounded(v, spread float64, digits int) string {
 	if spread > 0 && v != 0 {
 		digits += max(0, int(math.Ceil(math.Log10(math.Abs(v)/spread))))
 	}
-	v, _ = strconv.ParseFloat(strconv.FormatFloat(v, 'g', min(digits, 15), 64), 64)
+	v, _ = strconv.ParseFloat(strconv.FormatFloat(v+0, 'g', min(digits, 15), 64), 64)
 	if size := math.Abs(v); size != 0 && (size < 1e-6 || size >= 1e15) {
 		return strconv.FormatFloat(v, 'g', -1, 64)
 	}
@@ -99,6 +101,17 @@ func outputsOf(columns *learn.Columns) (outputs []output) {
 }
 
 func (o output) isNumber() bool { return o.Kind == learn.RealColumn || o.Kind == learn.CountColumn }
+
+// write writes a value of a number: as it is on a grid or at an atom, and otherwise rounded, but never out of its bounds.
+func (o output) write(v, spread float64, digits int) string {
+	text := rounded(v, spread, digits)
+	read, _ := strconv.ParseFloat(text, 64)
+	if low, high := o.Support.Bounds(); read < low || read > high || slices.Contains(o.Support.Atoms, v) ||
+		(o.Support.Step > 0 && math.Abs(math.Remainder(v-o.Support.Origin, o.Support.Step)) < 1e-9*o.Support.Step) {
+		return rounded(v, 0, 15)
+	}
+	return text
+}
 
 // levels names the values of an output that is not a number.
 func (o output) levels() []string {

@@ -17,7 +17,7 @@ const (
 	ReportFile = "report.html"
 )
 
-// Models names those that fit can compare.
+// Models names those that fit can compare, the simplest first.
 var Models = []string{"linear", "mdn", "flow", "sfnn"}
 
 // A Request has one of its two fields.
@@ -38,6 +38,8 @@ type Table struct {
 type Fit struct {
 	Table
 	X, Y, Categories, Counts string
+	Supports, Group, Time    string
+	Test                     string
 	Out                      string
 	Models                   []string
 	Members                  int
@@ -101,6 +103,9 @@ func (f Fit) check() error {
 		return fmt.Errorf("--members %d: give from 1 to %d", f.Members, maxMembers)
 	case !(f.Precision >= 0 && f.Precision < 1e100):
 		return fmt.Errorf("--precision %v: give a positive number, in y's units", f.Precision)
+	}
+	if info, err := os.Stat(f.Test); f.Test != "" && (err != nil || info.IsDir()) {
+		return fmt.Errorf("--test %s: there is no such file", f.Test)
 	}
 	return f.Table.check()
 }

@@ -49,8 +49,8 @@ func TestEveryFormatGivesTheSameSelection(t *testing.T) {
 	for _, name := range []string{"houses.csv.gz", "houses.csv.xz", "houses.xlsx", "houses.parquet"} {
 		s := must(must(Read(fixture(name), data.TableOptions{})).Select("", ""))
 		mentions(t, fmt.Sprint(s.XNames, s.Pairs.X.RawMatrix().Data, s.YNames, s.Pairs.Y.RawMatrix().Data),
-			"[town=Ayr town=Ely town=Rye garden area] [1 0 0 1 51.125 1 0 0 0 120.375 0 0 1 1 1.234] [price] [41000 99000 1.25e+06]")
-		mentions(t, s, "dates or times", `1 in "area"`)
+			"[sold town=Ayr town=Ely town=Rye garden area] [19727 1 0 0 1 51.125 19742 1 0 0 0 120.375 19753 0 0 1 1 1.234] [price] [41000 99000 1.25e+06]")
+		mentions(t, s, "is a time", `1 in "area"`)
 	}
 }
 
