@@ -51,4 +51,5 @@ notebooks:
 	go run ./tools/scorecard docs/results.json $(OUT)/seed-[123]/results.json
 
 -include bench/bench.mk
+-include bench/conditional.mk
 -include bench/gpu.mk

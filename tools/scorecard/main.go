@@ -58,6 +58,7 @@ var sections = []section{
 	{"sfnn/digits", "Beyond the papers: a digit's lower half, negative test nats"},
 	{"dem/bsds300", "Beyond the papers: 8×8 patches, test nats"},
 	{"dem/contrast", "Beyond the papers: a learned term for contrast"},
+	{"sbi", "Beyond the papers: inverse problems, C2ST"},
 	{"uci", "Beyond the papers: regression tables, test nats and coverage"},
 	{"sfnn/skip", "Beyond the papers: faces with a skip from x, test nats"},
 	{"sfnn/beyond", "Beyond the papers: SFNN estimators"},

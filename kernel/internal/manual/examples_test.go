@@ -39,7 +39,7 @@ var given = map[string]string{
 // names are the packages that the examples use with no import.
 func names() map[string]string {
 	all := maps.Clone(prelude.Packages)
-	for _, path := range []string{"sfnn/ensemble", "sfnn/crossval", "nb/patches", "dem/restore", "dem/mcmc/logp", "learn/predict"} {
+	for _, path := range []string{"sfnn/ensemble", "sfnn/crossval", "sfnn/inverse", "nb/patches", "dem/restore", "dem/mcmc/logp", "learn/predict"} {
 		all[filepath.Base(path)] = prelude.Module + "/" + path
 	}
 	all["signal"] = "os/signal"
