@@ -59,9 +59,10 @@ func InferSupport(values []float64) (s learn.Support) {
 		default:
 			continue
 		}
-		if r.value == least {
+		switch r.value {
+		case least:
 			s.Low = least + 0
-		} else if r.value == greatest {
+		case greatest:
 			s.High = greatest + 0
 		}
 	}

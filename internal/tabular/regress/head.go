@@ -62,7 +62,7 @@ var logisticScale = math.Sqrt(3) / math.Pi
 
 // latent returns the distribution of a real output's latent variable.
 func (h Head) latent(p part) Latent {
-	d := Latent{Location: p.mu, Logistic: h.Coding.logistic(p.From, h.Degrees),
+	d := Latent{Location: p.mu, Logistic: h.logistic(p.From, h.Degrees),
 		LogDensity: func(u *Node) *Node { return LogDensity(Div(Square(Sub(u, p.mu)), p.variance), p.variance, h.Degrees) }}
 	d.Standard = func(u *Node) *Node { return Div(Sub(u, p.mu), h.scale(p)) }
 	if d.Logistic {
@@ -76,7 +76,7 @@ func (h Head) scale(p part) *Node {
 	if p.Kind == learn.CountColumn {
 		_, scale := p.logistic()
 		return scale
-	} else if h.Coding.logistic(p.From, h.Degrees) {
+	} else if h.logistic(p.From, h.Degrees) {
 		return MulScalar(Sqrt(p.variance), logisticScale)
 	}
 	return Sqrt(p.variance)
