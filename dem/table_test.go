@@ -181,7 +181,7 @@ func TestBadDataIsRefusedOrWarnedOf(t *testing.T) {
 		"column 1 of the data (counted from 0) has a value 1e+06": said(outlier, 0),
 		"column 1 of the data (counted from 0) is constant":       said(secondColumn(func(i int, _ float64) float64 { return math.Nextafter(0.3, float64(i%2)) }), 0),
 		"learn.BinaryColumn in":                                   said(secondColumn(func(i int, _ float64) float64 { return float64(i % 2) }), 0),
-		"learn.CountColumn":                                       said(secondColumn(func(_ int, v float64) float64 { return math.Round(v * v) }), 0),
+		"add noise as wide as its steps":                          said(secondColumn(func(_ int, v float64) float64 { return math.Round(v * v) }), 0),
 		"is 0 in 60% of the cases":                                said(secondColumn(func(i int, v float64) float64 { return v * float64(i%5/3) }), 0),
 		"linear function":                                         said(secondColumn(func(i int, _ float64) float64 { return x.At(i, 0) }), 0),
 		"overflows":                                               said(secondColumn(func(_ int, v float64) float64 { return 1e200 * v }), 0),

@@ -145,9 +145,9 @@ func (t Table) Ties(floor float64) []string {
 		case distinct == 2:
 			return "has only two values, " + Spikes + "code it as 0 and 1, and give an SFNN or MDN its kind learn.BinaryColumn in Pairs.Columns, or use sfnn.Bernoulli"
 		case onGrid || whole:
-			return fmt.Sprintf("has values that repeat on a grid, %sgive it a learn.Support with that Step in Pairs.Columns", Spikes)
+			return fmt.Sprintf("has values that repeat on a grid, %sadd noise as wide as its steps, or give a model of p(y|x) a learn.Support with that Step in Pairs.Columns", Spikes)
 		}
-		return fmt.Sprintf("is %v in %.0f%% of the cases, %sgive it a learn.Support with that value among its Atoms in Pairs.Columns",
+		return fmt.Sprintf("is %v in %.0f%% of the cases, %sgive a model of p(y|x) a learn.Support with that value among its Atoms in Pairs.Columns",
 			commonest, 100*float64(most)/float64(n), Spikes)
 	})
 }
