@@ -46,6 +46,18 @@ func withIdle(count int) func(int, float64, *rand.Rand) []any {
 	}
 }
 
+// visits gives each patient of the training table eight rows, and each fresh one a single row.
+func visits() func(int, float64, *rand.Rand) []any {
+	var patient int
+	var x, own float64
+	return func(i int, a float64, r *rand.Rand) []any {
+		if i%8 == 0 || i >= 1000 {
+			patient, x, own = i, a, 3*r.NormFloat64()
+		}
+		return []any{fmt.Sprint("P", patient), x, 2*x + own + r.NormFloat64()}
+	}
+}
+
 func idleNames(count int) (header string) {
 	for j := range count {
 		header += fmt.Sprint("z", j, ",")
@@ -68,14 +80,9 @@ var kinds = map[string]kind{
 		}
 		return withIdle(5)(i, r.NormFloat64(), r)
 	}},
-	"small": {header: idleNames(7), rows: 40, row: withIdle(7)},
-	"wide":  {header: idleNames(150), rows: 200, width: 4, row: withIdle(150)},
-	"patients": {header: "patient,", rows: 960, row: func(i int, _ float64, r *rand.Rand) []any {
-		if i < 1000 {
-			i /= 8
-		}
-		return []any{fmt.Sprint("P", i), effect(-i), effect(-i) + effect(i+1) + r.NormFloat64()}
-	}},
+	"small":    {header: idleNames(7), rows: 40, row: withIdle(7)},
+	"wide":     {header: idleNames(150), rows: 200, width: 4, row: withIdle(150)},
+	"patients": {header: "patient,", rows: 960, row: visits()},
 	"stores": {header: "store,", rows: 1000, width: 3.9, row: func(_ int, a float64, r *rand.Rand) []any {
 		store := r.IntN(125)
 		return []any{fmt.Sprint("S", store), a, a + effect(store) + r.NormFloat64()}
@@ -178,12 +185,12 @@ func TestTheReportSaysHowItWasTested(t *testing.T) {
 	own := fitOf(t, kinds["prices"].text(0, 100, rng), "linear")
 	own.Test = write(t, "later.csv", kinds["prices"].text(0, 20, rng)+"0,-1\n").File
 	for want, r := range map[string]request.Fit{
-		"scores are those of new groups|They predict y": fitOf(t, kinds["patients"].text(0, 960, rng), "linear"),
-		"the latest by|<th scope=\"row\">date":          fitOf(t, kinds["days"].text(0, 1000, rng), "linear"),
-		"line 9, in column|line 10, in column":          fitOf(t, kinds["typo"].text(0, 100, rng), "linear"),
-		"They do not predict y":                         fitOf(t, useless.text(0, 200, rng), "linear"),
-		"kept on one side":                              fitOf(t, useless.text(0, 50, rand.New(rand.NewPCG(1, 0)))+useless.text(0, 50, rand.New(rand.NewPCG(1, 0)))[4:], "linear"),
-		"21 others: those of later.csv|support of":      own,
+		"scores are those of new groups":                      fitOf(t, kinds["patients"].text(0, 960, rng), "linear"),
+		"the latest by|They predict y|<th scope=\"row\">date": fitOf(t, kinds["days"].text(0, 1000, rng), "linear"),
+		"line 9, in column|line 10, in column":                fitOf(t, kinds["typo"].text(0, 100, rng), "linear"),
+		"They do not predict y":                               fitOf(t, useless.text(0, 200, rng), "linear"),
+		"kept on one side":                                    fitOf(t, useless.text(0, 50, rand.New(rand.NewPCG(1, 0)))+useless.text(0, 50, rand.New(rand.NewPCG(1, 0)))[4:], "linear"),
+		"21 others: those of later.csv|support of":            own,
 	} {
 		if _, remarks := run(t.Context(), request.Request{Fit: &r}); !strings.Contains(remarks, "fitting to") {
 			t.Fatal(remarks)
