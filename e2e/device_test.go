@@ -194,8 +194,9 @@ func testFallBack(t *testing.T, in installation, s *session) {
 		`__attribute__((constructor)) static void die(void) { fputs("the driver is broken\n", stderr); abort(); }`))
 	finish(t, exec.Command("cc", "-shared", "-fPIC", "-o", dir+"/xla_cuda_plugin.so", source), 0)
 	must(t, os.WriteFile(dir+"/nvidia-smi", []byte("#!/bin/sh\necho H100\n"), 0o755))
-	s.runs(fmt.Sprintf("%%env PATH=%s:$PATH\n%%env PJRT_PLUGIN_LIBRARY_PATH=%[1]s:%[2]s\n%%env MANYMODES_HOME=%[1]s\n%%env CUDA_VISIBLE_DEVICES=0\nkept := mat.NewDense(1, 1, []float64{3})",
-		dir, filepath.Dir(in.Plugin)))
+	path := strings.TrimSpace(s.runs(`fmt.Print(os.Getenv("PATH"))`)) // The kernel's own holds its tools.
+	s.runs(fmt.Sprintf("%%env PATH=%s:%s\n%%env PJRT_PLUGIN_LIBRARY_PATH=%[1]s:%[3]s\n%%env MANYMODES_HOME=%[1]s\n%%env CUDA_VISIBLE_DEVICES=0\nkept := mat.NewDense(1, 1, []float64{3})",
+		dir, path, filepath.Dir(in.Plugin)))
 	for _, c := range []struct {
 		backend, status string
 		wants           []string
