@@ -1,7 +1,7 @@
 // Package data supplies what the notebooks learn from.
 //
 //   - Generators: [Synthetic], the SFNN paper's three problems with their true densities, and [Toy].
-//   - Sets built into the package: [Photographs], [EmbeddedFashion], [ORL] and [ExampleTable].
+//   - Sets built into the package: [Photographs], [EmbeddedFashion], [EmbeddedMNIST], [ORL] and [ExampleTable].
 //   - Readers of sets under a data folder, such as [VanHateren], [NORB] and [CMUFaces].
 //   - Readers of your own files: [ReadTable], [ReadImages] and [ReadPhotos]. Package nb/data/tables
 //     adds Excel workbooks and Parquet.

@@ -22,6 +22,8 @@ var (
 	fashionTrainFile string
 	//go:embed embedded/fashion-test.bin
 	fashionTestFile string
+	//go:embed embedded/mnist.bin
+	mnistFile string
 )
 
 // Photographs returns eight built-in photographs from scikit-image's collection, all CC0 or in the
@@ -55,20 +57,33 @@ func ORL() Images {
 // EmbeddedFashion returns the built-in part of Zalando's Fashion-MNIST: its first 8,000 training
 // and 2,000 test pictures, 28×28, in ten classes. FashionMNIST reads the whole set.
 func EmbeddedFashion() (train, test Images) {
-	return unpackFashion(fashionTrainFile, 8000), unpackFashion(fashionTestFile, 2000)
+	set := Images{Name: "Fashion-MNIST subset", Classes: fashionClasses()}
+	train, _ = unpackSparse(set, fashionTrainFile, 8000)
+	test, _ = unpackSparse(set, fashionTestFile, 2000)
+	return train, test
 }
 
-func unpackFashion(records string, n int) Images {
-	shape := learn.Shape{Height: 28, Width: 28, Channels: 1}
-	im := Images{
-		Name: "Fashion-MNIST subset", Shape: shape, Pixels: mat.NewDense(n, shape.Size(), nil),
-		Labels: make([]int, n), Classes: fashionClasses(),
-	}
-	for i := range n {
-		im.Labels[i], records = sparse.Next(records, im.Pixels.RawRowView(i))
-	}
-	return im
+// EmbeddedMNIST returns 5,000 built-in digits of LeCun, Cortes and Burges's MNIST, 28×28: 4,000 to
+// train on and 1,000 held out. The classes take turns, so any Head is balanced. The split is not
+// MNIST's own, so scores cannot be compared with published ones. MNIST reads the whole set.
+func EmbeddedMNIST() (train, test Images) {
+	set := Images{Name: "MNIST subset", Classes: digitClasses()}
+	train, rest := unpackSparse(set, mnistFile, 4000)
+	test, _ = unpackSparse(set, rest, 1000)
+	return train, test
 }
+
+// unpackSparse gives the set the first n pictures of the records.
+func unpackSparse(set Images, records string, n int) (_ Images, rest string) {
+	set.Shape = learn.Shape{Height: 28, Width: 28, Channels: 1}
+	set.Pixels, set.Labels = mat.NewDense(n, set.Shape.Size(), nil), make([]int, n)
+	for i := range n {
+		set.Labels[i], records = sparse.Next(records, set.Pixels.RawRowView(i))
+	}
+	return set, records
+}
+
+func digitClasses() []string { return strings.Split("0123456789", "") }
 
 func fashionClasses() []string {
 	return []string{"T-shirt", "trousers", "pullover", "dress", "coat", "sandal", "shirt", "sneaker", "bag", "ankle boot"}

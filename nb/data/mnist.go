@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/manymodes/manymodes/internal/formats/picture"
 	"github.com/manymodes/manymodes/learn"
@@ -13,7 +12,7 @@ import (
 // MNIST reads the handwritten digits from the four IDX files, gzipped or not, in dir/mnist. Size
 // defaults to the files' own, 28; Limit applies to each part.
 func MNIST(dir string, options ImageOptions) (train, test Images, err error) {
-	return readIDXSet(dir, "mnist", Images{Name: "MNIST", Classes: strings.Split("0123456789", "")}, options)
+	return readIDXSet(dir, "mnist", Images{Name: "MNIST", Classes: digitClasses()}, options)
 }
 
 // FashionMNIST reads the whole of Fashion-MNIST from dir/fashion_mnist, as MNIST does its set.

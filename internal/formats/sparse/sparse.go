@@ -1,4 +1,4 @@
-// Package sparse packs the embedded Fashion-MNIST pictures. Half of their pixels are black, so
+// Package sparse packs the embedded clothes and digits. Half of their pixels or more are black, so
 // leaving those out is nearly as small as gzip, and several times quicker to undo.
 //
 // A record is a label, then for each run of eight pixels a byte that marks those that are not
