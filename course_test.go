@@ -20,7 +20,7 @@ const (
 
 var (
 	lessonName    = regexp.MustCompile(`^(0[1-9]|[1-9]\d)-`)
-	notForLessons = regexp.MustCompile(`nb\.(ByScale|Scale|Param|Record|Compare|Claim|Judge|Result)\b`)
+	notForLessons = regexp.MustCompile(`nb\.(ByScale|Scale|Param|Record|Compare|Claim|Judge\w*|Result)\b`)
 	notebookLink  = regexp.MustCompile(`\]\(([^)#/]+\.ipynb)[)#]`)
 	imageAlt      = regexp.MustCompile(`<img(?: alt="([^"]*)")?`)
 	function      = regexp.MustCompile(`(?ms)^func (?:\([^)]*\) )?(\w+)\(.*?^}`)

@@ -77,7 +77,7 @@ func cached[R any](f any, run func(context.Context) (R, error), inputs ...any) (
 		}
 	})
 	label := call.Function
-	if elsewhere && call.Mentions("Record", "Compare", "Claim", "Judge") { // Those may be its own, or may not.
+	if elsewhere && call.Mentions("Record", "Compare", "Claim", "Judge", "JudgeAbove", "JudgeBelow") { // Those may be its own, or may not.
 		note(fmt.Sprintf("This result is not cached, since %s records results while another goroutine does.", label))
 		return result
 	}
@@ -106,7 +106,7 @@ func entryKey(f any, inputs []any) (key string, call codehash.Call, err error) {
 		return "", call, err
 	}
 	var settings []string
-	if call.Mentions("Scale", "ByScale", "Claim", "Judge") {
+	if call.Mentions("Scale", "ByScale", "Claim", "Judge", "JudgeAbove", "JudgeBelow") {
 		settings = append(settings, Scale())
 	}
 	if call.Mentions("DataDir") {

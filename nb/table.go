@@ -68,8 +68,8 @@ func (t *Table) String() string {
 		say(aligned, strings.Join(row, "\t"))
 	}
 	_ = aligned.Flush() // A Builder takes every write.
-	for i, note := range t.notes {
-		fmt.Fprintf(&out, "⚠%d %s\n", i+1, note)
+	for _, line := range t.footnotes() {
+		say(&out, line)
 	}
 	return strings.TrimSuffix(out.String(), "\n")
 }
@@ -89,8 +89,12 @@ func (t *Table) html() string {
 		out.WriteString("</tr>")
 	}
 	out.WriteString("</table>")
+	return out.String() + warningsHTML(t.footnotes())
+}
+
+func (t *Table) footnotes() (lines []string) {
 	for i, note := range t.notes {
-		fmt.Fprintf(&out, "<p>⚠%d %s</p>\n", i+1, escapeHTML(note))
+		lines = append(lines, fmt.Sprintf("⚠%d %s", i+1, note))
 	}
-	return out.String()
+	return lines
 }

@@ -4,6 +4,8 @@ package results
 import (
 	"crypto/sha256"
 	"fmt"
+
+	"github.com/manymodes/manymodes/learn"
 )
 
 // ShardName returns the name of the file that holds the AIS runs behind a result.
@@ -25,6 +27,19 @@ type Entry struct {
 	Verdict string `json:"verdict,omitempty"` // Holds, Fails, Undecided or CutShort
 	Margin  bool   `json:"margin,omitempty"`  // The claim is that the value is above zero.
 
+	// Where the margin is how far a measurement lies on the claimed side of a threshold, these are the two.
+	Measured  *float64 `json:"measured,omitempty"`
+	Threshold *float64 `json:"threshold,omitempty"`
+
 	Seeds    int    `json:"seeds,omitempty"` // how many runs were combined
 	Notebook string `json:"notebook,omitempty"`
+}
+
+// Evidence writes out the value, after the measurement and the threshold if it is the margin between them.
+func (e Entry) Evidence() string {
+	value := learn.Estimate{Value: e.Value, StdErr: e.StdErr}.String()
+	if e.Measured == nil || e.Threshold == nil {
+		return value
+	}
+	return fmt.Sprintf("%s against %s, margin %s", learn.Estimate{Value: *e.Measured}, learn.Estimate{Value: *e.Threshold}, value)
 }

@@ -56,6 +56,8 @@ func OverSeeds(runs []Entry) Entry {
 	if len(runs) > 1 {
 		mean := learn.Mean(values)
 		r.Value, r.StdErr = mean.Value, math.Hypot(mean.StdErr, math.Sqrt(shared))
+		r.Measured = meanOfAll(runs, func(run Entry) *float64 { return run.Measured })
+		r.Threshold = meanOfAll(runs, func(run Entry) *float64 { return run.Threshold })
 	}
 	switch {
 	case r.Holds == nil:
@@ -70,4 +72,16 @@ func OverSeeds(runs []Entry) Entry {
 	}
 	r.Holds = new(!slices.ContainsFunc(runs, func(run Entry) bool { return run.Holds == nil || !*run.Holds }))
 	return r
+}
+
+// meanOfAll returns the mean of a field, or nil if a run lacks it.
+func meanOfAll(runs []Entry, field func(Entry) *float64) *float64 {
+	sum := 0.0
+	for _, run := range runs {
+		if field(run) == nil {
+			return nil
+		}
+		sum += *field(run)
+	}
+	return new(sum / float64(len(runs)))
 }

@@ -61,3 +61,17 @@ func TestATieIsRarelyDecided(t *testing.T) {
 		t.Errorf("%d of %d ties were decided", decided, trials)
 	}
 }
+
+func TestEvidenceHasTheMeasurementOverSeeds(t *testing.T) {
+	runs := margins(0, 1, 2, 3)
+	for i := range runs {
+		runs[i].Measured, runs[i].Threshold = new(10+runs[i].Value), new(10.0)
+	}
+	if got, want := OverSeeds(runs).Evidence(), "12 against 10, margin 2.00 ± 0.58"; got != want {
+		t.Errorf("got %q, want %q", got, want)
+	}
+	runs[2].Measured = nil
+	if got, want := OverSeeds(runs).Evidence(), "2.00 ± 0.58"; got != want {
+		t.Errorf("got %q, want %q", got, want)
+	}
+}

@@ -15,7 +15,6 @@ import (
 	"strings"
 
 	"github.com/manymodes/manymodes/internal/results"
-	"github.com/manymodes/manymodes/learn"
 )
 
 // The files in docs, from the shortest runs to the longest, and the flags that made them.
@@ -157,7 +156,7 @@ func commands(runs []results.Run, flags string) (rows []string) {
 func (s section) render(lines []line) string {
 	var numbers, claims, notes []string
 	for _, r := range lines {
-		ours := learn.Estimate{Value: r.Value, StdErr: r.StdErr}.String()
+		ours := r.Evidence()
 		for _, warning := range r.Warnings {
 			if !slices.Contains(notes, warning) {
 				notes = append(notes, warning)

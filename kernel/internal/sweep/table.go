@@ -103,7 +103,7 @@ func (r Report) Print(w io.Writer) {
 	}
 	var warnings []string
 	for _, result := range slices.Concat(r.byID()...) {
-		value, paper := result.estimate().String(), ""
+		value, paper := result.Evidence(), ""
 		if result.Verdict != "" {
 			value += ", " + result.Verdict
 		}
