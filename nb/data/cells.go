@@ -44,9 +44,6 @@ func (t Table) place(i, j int) string {
 // dates such as 20240131, or are a spreadsheet's serial numbers under a name such as "order date".
 func (t Table) IsTime(j int) bool { return sheet.AreDates(t.rows(), t.timeCells(j)) }
 
-// serialOf1970 is a spreadsheet's number for 1970-01-01.
-const serialOf1970 = 25_569
-
 var dateName = regexp.MustCompile(`(?i:(^|[^a-z])(date|datum|fecha))([^a-z]|$)|[a-z]Date$`)
 
 // timeCells gives column j's cells, with dates in place of serial numbers that have lost their format.
@@ -56,7 +53,7 @@ func (t Table) timeCells(j int) func(i int) string {
 	serial := dateName.MatchString(t.Columns[j]) && !slices.ContainsFunc(mat.Col(nil, j, t.Values), outside)
 	return func(i int) string {
 		if v := t.Values.At(i, j); serial && !math.IsNaN(v) {
-			return sheet.FormatTime(time.Unix(int64(math.Round((v-serialOf1970)*24*60*60)), 0))
+			return sheet.FormatTime(time.Unix(int64(math.Round((v-sheet.SerialOf1970)*24*60*60)), 0))
 		}
 		return t.Cell(i, j)
 	}

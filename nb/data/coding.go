@@ -151,7 +151,7 @@ func (t Table) Code(columns []learn.Column) (coded *mat.Dense, notes []string, e
 	if err != nil {
 		return nil, nil, t.fail(err)
 	}
-	if missing := countMissing(coded, columns); len(missing) > 0 {
+	if missing := t.countMissing(coded, columns); len(missing) > 0 {
 		notes = append(notes, "values are missing: "+sheet.List(missing))
 	}
 	return coded, notes, nil
@@ -197,7 +197,7 @@ func (t Table) code(columns []learn.Column) (coded *mat.Dense, notes []string, e
 		}
 		part, note := coded.Slice(0, t.rows(), at, at+c.Width()).(*mat.Dense), ""
 		if at += c.Width(); len(c.Levels) > 0 {
-			note = t.codeLevels(part, c, j)
+			notes = append(notes, t.codeLevels(part, c, j)...)
 		} else if note, err = t.codeNumbers(part, c, j); err != nil {
 			return nil, nil, err
 		}
@@ -222,7 +222,7 @@ func (t Table) codeNumbers(coded *mat.Dense, c learn.Column, j int) (note string
 		if err != nil || !t.IsTime(j) || c.Kind != learn.RealColumn || !strings.EqualFold(path.Ext(t.Name), ".xlsx") {
 			return "", errors.New(problem)
 		}
-		floats.AddConst(serialOf1970, days)
+		floats.AddConst(sheet.SerialOf1970, days)
 		coded.SetCol(0, days)
 		return fmt.Sprintf("%s holds dates here but was numbers, so the workbook's serial numbers were used", sheet.Quote(c.Name)), nil
 	}
@@ -243,33 +243,52 @@ func (t Table) codeNumbers(coded *mat.Dense, c learn.Column, j int) (note string
 	return note, nil
 }
 
-func (t Table) codeLevels(coded *mat.Dense, c learn.Column, j int) (note string) {
-	const none = -1
+// noLevel is the level of a value that is missing or new.
+const noLevel = -1
+
+// findLevels returns the level of each of column j's values, and in order those that have none.
+func (t Table) findLevels(c learn.Column, j int) (found map[string]int, unseen []string) {
 	fold := matching(c.Levels)
-	exact, folded := map[string]int{"": none}, map[string]int{}
+	found, folded := map[string]int{"": noLevel}, map[string]int{}
 	for k, level := range c.Levels {
 		if _, taken := folded[fold(level)]; taken {
-			folded[fold(level)] = none
+			folded[fold(level)] = noLevel
 		} else {
 			folded[fold(level)] = k
 		}
-		exact[level] = k
+		found[level] = k
 	}
-	var unseen []string
 	for i := range t.rows() {
 		level := t.level(i, j)
-		k, known := exact[level]
-		if !known {
-			if k, known = folded[fold(level)]; !known && item(t.Text, j) == nil && numberIn(level) != t.Values.At(i, j) { // such as 1,5 or $5
-				k, known = folded[fold(plainNumber(t.Values.At(i, j))+item(t.Units, j))]
-			}
-			if !known || k == none {
-				k, unseen = none, append(unseen, level)
-			}
-			exact[level] = k
+		k, known := found[level]
+		if known {
+			continue
 		}
-		switch row := coded.RawRowView(i); {
-		case k == none:
+		if k, known = folded[fold(level)]; !known && item(t.Text, j) == nil && numberIn(level) != t.Values.At(i, j) { // such as 1,5 or $5
+			k, known = folded[fold(plainNumber(t.Values.At(i, j))+item(t.Units, j))]
+		}
+		if !known || k == noLevel {
+			k, unseen = noLevel, append(unseen, level)
+		}
+		found[level] = k
+	}
+	return found, unseen
+}
+
+func (t Table) codeLevels(coded *mat.Dense, c learn.Column, j int) (notes []string) {
+	found, unseen := t.findLevels(c, j)
+	if len(unseen) > 0 && t.IsTime(j) {
+		if dates := sheet.MatchDates(c.Levels, unseen); len(dates) > 0 {
+			maps.Copy(found, dates)
+			unseen = slices.DeleteFunc(unseen, func(level string) bool { return found[level] != noLevel })
+			last := slices.Max(slices.Collect(maps.Keys(dates)))
+			notes = append(notes, fmt.Sprintf("%s has its dates in another form here, so %s was taken for %s",
+				sheet.Quote(c.Name), sheet.Quote(last), sheet.Quote(c.Levels[dates[last]])))
+		}
+	}
+	for i := range t.rows() {
+		switch k, row := found[t.level(i, j)], coded.RawRowView(i); {
+		case k == noLevel:
 			for l := range row {
 				row[l] = math.NaN()
 			}
@@ -279,8 +298,8 @@ func (t Table) codeLevels(coded *mat.Dense, c learn.Column, j int) (note string)
 			row[k] = 1
 		}
 	}
-	if len(unseen) == 0 {
-		return ""
+	if len(unseen) > 0 {
+		notes = append(notes, fmt.Sprintf("%s has new values, which are taken as unknown: %s", sheet.Quote(c.Name), sheet.Names(unseen)))
 	}
-	return fmt.Sprintf("%s has new values, which are taken as unknown: %s", sheet.Quote(c.Name), sheet.Names(unseen))
+	return notes
 }

@@ -97,7 +97,7 @@ func (t Table) selection(options SelectOptions) (s Selection, err error) {
 			complete = append(complete, i)
 		}
 	}
-	lacking, missing := t.rows()-len(complete), sheet.List(append(countMissing(x, s.Columns.X), countMissing(y, s.Columns.Y)...))
+	lacking, missing := t.rows()-len(complete), sheet.List(append(t.countMissing(x, s.Columns.X), t.countMissing(y, s.Columns.Y)...))
 	switch {
 	case lacking == 0:
 	case options.KeepMissing:
@@ -111,10 +111,17 @@ func (t Table) selection(options SelectOptions) (s Selection, err error) {
 	return s, nil
 }
 
-func countMissing(coded *mat.Dense, columns []learn.Column) (missing []string) {
+// countMissing leaves out a category's new values, which are NaN too but have a note of their own.
+func (t Table) countMissing(coded *mat.Dense, columns []learn.Column) (missing []string) {
 	at := 0
 	for _, c := range columns {
-		if n := floats.Count(math.IsNaN, mat.Col(nil, at, coded)); n > 0 {
+		n, j := 0, t.Position(c)
+		for i := range t.rows() {
+			if math.IsNaN(coded.At(i, at)) && (len(c.Levels) == 0 || t.level(i, j) == "") {
+				n++
+			}
+		}
+		if n > 0 {
 			missing = append(missing, fmt.Sprintf("%d in %s", n, sheet.Quote(c.Name)))
 		}
 		at += c.Width()

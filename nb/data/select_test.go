@@ -83,6 +83,8 @@ func TestCodeRepeatsTheCodingOnANewTable(t *testing.T) {
 	x, notes, err := fresh.Code(s.Columns.X)
 	equal(t, "a new table", []any{printed(x), err}, []any{"[0 1 0 0 1 1.5 NaN NaN NaN 0 0 2]", nil})
 	noted(t, notes, `new values, which are taken as unknown: "Rye"`, "in m² here")
+	_, notes, _ = tableFrom("town,area\nRye,1\n,2\nRye,3\n", TableOptions{}).Code(s.Columns.X[:1])
+	equal(t, "a new value is not also a missing one", notes, []string{`"town" has new values, which are taken as unknown: "Rye"`, `values are missing: 1 in "town"`})
 
 	for cause, content := range map[string]string{
 		`no column is called "area"`: strings.Replace(houses, "area", "size", 1), "neither true nor false": "town,tenure,garden,area\nAyr,lease,2,5\n",

@@ -115,7 +115,10 @@ func TestFitWritesAModelThatPredictsFromAnotherTable(t *testing.T) {
 	if got := []string{rows[0]["id"], rows[0]["area"], rows[0]["remark"], rows[1]["remark"], rows[0]["'=price_mode2"]}; !slices.Equal(got, []string{"007", "2.5", "'=1+1", "-5", ""}) {
 		t.Errorf("the cells are %q", got)
 	}
-	expectText(t, remarks, `taken as unknown: "Rye"`, "1 rows have an input beyond")
+	expectText(t, remarks, `taken as unknown: "Rye"`, "wider in 1 of the 2 rows")
+	if strings.Contains(remarks, "missing") {
+		t.Errorf("a new value is also called missing: %s", remarks)
+	}
 
 	_, remarks = run(t.Context(), request.Request{Fit: &r})
 	if expectText(t, remarks, "the earlier fit is now in"); report(filepath.Join(r.Out, "earlier-1")) != page {

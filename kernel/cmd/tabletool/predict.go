@@ -55,7 +55,7 @@ func (t tool) predict(ctx context.Context, r request.Predict) error {
 		return err
 	}
 	if t.tell("Warning", sheet.warnings...); sheet.beyond > 0 {
-		t.tell("Note", fmt.Sprintf("%d rows have an input beyond all that training saw, so their intervals are wider; the column %s names it", sheet.beyond, beyondName))
+		t.tell("Note", fmt.Sprintf("intervals are wider in %d of the %d rows, for the inputs that the column %s names", sheet.beyond, x.RawMatrix().Rows, beyondName))
 	}
 	if sheet.mostModes > r.Modes {
 		t.tell("Note", fmt.Sprintf("some rows have more modes than are listed, so their weights sum to less than 1; --modes %d lists all", sheet.mostModes))

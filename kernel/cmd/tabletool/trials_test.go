@@ -167,7 +167,7 @@ func TestIntervalsWidenForWhatTrainingNeverSaw(t *testing.T) {
 		!slices.Equal([]string{rows[0][beyondName], rows[2][beyondName], rows[3][beyondName]}, []string{"", "a", "town"}) {
 		t.Errorf("got %q", rows)
 	}
-	expectText(t, remarks, "3 rows have an input beyond")
+	expectText(t, remarks, "wider in 3 of")
 }
 
 func TestADirectionStaysOnItsCircle(t *testing.T) {

@@ -96,6 +96,36 @@ func TestAModelOfSerialNumbersStillGetsThem(t *testing.T) {
 	mentions(t, fmt.Sprint(x.RawMatrix().Data, notes, err), "[45296 45296 45311 45322]", "serial numbers")
 }
 
+// The levels are spelt as release 2dc0506 saved them: as the workbook shows them, or as its serial numbers.
+func TestAModelOfDatesAsCategoriesStillFindsItsLevels(t *testing.T) {
+	for _, c := range []struct{ code, stored, levels, want string }{
+		{"mm-dd-yy", "45322 45293 45323 45000", "01-02-24|01-31-24|02-01-24", "[1 0 2 NaN]"},
+		{"dd/mm/yyyy", "45323 45352 45292", "01/01/2024|01/02/2024|01/03/2024", "[1 2 0]"},
+		{"dd/mm/yyyy", "45323", "01/02/2024|02/01/2024", "[NaN]"}, // Nothing tells the order.
+		{"yyyy-mm-dd", "45322.75 45323", "2024-01-31|2024-02-01", "[0 1]"},
+		{"mmm-yy", "45322 45323 45681", "Feb-24|Jan-24|Mar-24", "[1 0 NaN]"},
+		{"yy/mm/dd", "45322 45323", "24/01/31|24/02/01", "[0 1]"},
+		{"d-mmm", "45322 45323", "1-Feb|31-Jan", "[1 0]"},
+		{"dddd, mmmm d, yyyy", "45322 45323", "Thursday, February 1, 2024|Wednesday, January 31, 2024", "[1 0]"},
+		{"m/d/yy h:mm", "45322.75 45322 45322.5", "1/31/24 00:00|1/31/24 18:00", "[1 0 NaN]"},
+		{"h:mm AM/PM", "0.39583333333333331 45322.75", "6:00 PM|9:30 AM", "[1 0]"},
+		{"mm:ss", "0.003819444444444444 0.0006944444444444445", "01:00|05:30", "[1 0]"},
+		{"yyyy-mm", "45322 45323.25 45324", "45322|45323.25", "[0 1 NaN]"},
+	} {
+		rows := row(1, "a", "day")
+		for i, stored := range strings.Fields(c.stored) {
+			rows += row(2+i, 1, `<c s="1"><v>`+stored+`</v></c>`)
+		}
+		column := learn.Column{Name: "day", Kind: learn.FactorColumn, Levels: strings.Split(c.levels, "|")}
+		x, notes, err := tableOf(t, workbook(strings.NewReplacer("CODE", c.code), rows, "")).Code([]learn.Column{column})
+		said := strings.Join(notes, "; ")
+		if err != nil || fmt.Sprint(x.RawMatrix().Data) != c.want || strings.Contains(said, "new values") != strings.Contains(c.want, "NaN") ||
+			strings.Contains(said, "was taken for") == (c.want == "[NaN]") {
+			t.Errorf("%s: the levels are %v, want %s; %q, %v", c.code, x, c.want, notes, err)
+		}
+	}
+}
+
 func TestUncalculatedFormulasAreRefused(t *testing.T) {
 	onLoad := strings.NewReplacer("<calcPr", `<calcPr fullCalcOnLoad="1"`)
 	formula := func(value string) string { return "<c><f>A2</f>" + value + "</c>" }
