@@ -1,8 +1,10 @@
 package fig
 
 import (
+	"errors"
 	"fmt"
 	"math"
+	"slices"
 	"strconv"
 
 	"gonum.org/v1/plot"
@@ -11,27 +13,92 @@ import (
 // resolution is the narrowest range, relative to its ends, in which float64 has room for ticks.
 const resolution = 1e-14
 
-// settleAxis sets the scale, ticks and ends of an axis: as fixed, or a little beyond the data.
-func settleAxis(axis *plot.Axis, name string, fixed *[2]float64, log, tight bool) error {
-	if axis.Min > axis.Max { // No data.
-		axis.Min, axis.Max = 1, 2
-	}
-	if fixed != nil {
-		if axis.Min, axis.Max = fixed[0], fixed[1]; !(axis.Min < axis.Max) || !isFinite(axis.Max-axis.Min) {
-			return fmt.Errorf("the %s range runs from %v to %v: give two finite ends, the lower first", name, fixed[0], fixed[1])
+// An axis is what the user has said of one. A frame's copy also has the range of the data.
+type axis struct {
+	label      string
+	fixed      *[2]float64
+	log        bool
+	ticks      []plot.Tick // nil unless given
+	categories bool
+	bare       bool // It is not drawn, and not shared.
+
+	lo, hi     float64
+	tight      bool // It ends where a heat map does.
+	grounded   bool // Histograms stand on its zero.
+	unlabelled bool
+}
+
+// XRange fixes the ends of the x axis.
+func (p *Plot) XRange(lo, hi float64) *Plot { p.x.fixed = &[2]float64{lo, hi}; return p }
+
+// YRange fixes the ends of the y axis.
+func (p *Plot) YRange(lo, hi float64) *Plot { p.y.fixed = &[2]float64{lo, hi}; return p }
+
+// LogX makes the x axis logarithmic.
+func (p *Plot) LogX() *Plot { p.x.log = true; return p }
+
+// LogY makes the y axis logarithmic.
+func (p *Plot) LogY() *Plot { p.y.log = true; return p }
+
+// reach widens the axis to the ends of bars and bands, as far as it can go.
+func (a *axis) reach(ends ...float64) {
+	for _, end := range ends {
+		if end > 0 || !a.log {
+			a.lo, a.hi = min(a.lo, end), max(a.hi, end)
 		}
 	}
-	if log && axis.Min <= 0 {
-		return fmt.Errorf("the logarithmic %s axis reaches %v: plot only positive values on it, or fix its range", name, axis.Min)
+}
+
+// adopt takes on what is known of an axis that this one shares.
+func (a *axis) adopt(other axis) error {
+	if a.ticks == nil {
+		a.ticks, a.categories = other.ticks, other.categories
+	} else if other.ticks != nil && !slices.Equal(a.ticks, other.ticks) {
+		return errors.New("it shares an axis with a panel that has other ticks or categories: give both the same, or do not share it")
 	}
-	if fixed == nil && !tight {
-		axis.Min, axis.Max = padded(axis.Min, axis.Max, log)
+	if a.fixed == nil {
+		a.fixed = other.fixed
+	} else if other.fixed != nil {
+		a.fixed = &[2]float64{min(a.fixed[0], other.fixed[0]), max(a.fixed[1], other.fixed[1])}
 	}
-	if span := axis.Max - axis.Min; !isFinite(span) || span <= resolution*math.Abs(axis.Max) {
-		return fmt.Errorf("the %s axis runs from %v to %v, which float64 cannot divide: shift or scale the values", name, axis.Min, axis.Max)
+	a.lo, a.hi = min(a.lo, other.lo), max(a.hi, other.hi)
+	a.log, a.tight, a.grounded = a.log || other.log, a.tight || other.tight, a.grounded || other.grounded
+	return nil
+}
+
+func (a *axis) hideAsRepeatOf(other axis) {
+	if a.unlabelled = true; a.label == other.label {
+		a.label = ""
 	}
-	if axis.Tick.Marker = roundTicks(axis.Min, axis.Max); log {
-		axis.Scale, axis.Tick.Marker = logScale{}, decadeTicks(axis.Min, axis.Max)
+}
+
+// settle sets the scale and ends of gonum's axis: as fixed, or a little beyond the data and any given ticks.
+func (a axis) settle(drawn *plot.Axis, name string) error {
+	for _, t := range a.ticks {
+		a.reach(t.Value)
+	}
+	lo, hi := a.lo, a.hi
+	if lo > hi { // No data.
+		lo, hi = 1, 2
+	}
+	if a.fixed != nil {
+		if lo, hi = a.fixed[0], a.fixed[1]; !(lo < hi) || !isFinite(hi-lo) {
+			return fmt.Errorf("the %s range runs from %v to %v: give two finite ends, the lower first", name, lo, hi)
+		}
+	}
+	if a.log && lo <= 0 {
+		return fmt.Errorf("the logarithmic %s axis reaches %v: plot only positive values on it, or fix its range", name, lo)
+	}
+	if a.fixed == nil && !a.tight {
+		if lo, hi = padded(lo, hi, a.log); a.grounded && a.lo == 0 {
+			lo = 0
+		}
+	}
+	if span := hi - lo; !isFinite(span) || span <= resolution*math.Abs(hi) {
+		return fmt.Errorf("the %s axis runs from %v to %v, which float64 cannot divide: shift or scale the values", name, lo, hi)
+	}
+	if drawn.Min, drawn.Max = lo, hi; a.log {
+		drawn.Scale = logScale{}
 	}
 	return nil
 }

@@ -1,13 +1,10 @@
 package fig
 
 import (
-	"image"
 	"math"
 	"math/rand/v2"
 	"strconv"
 	"testing"
-
-	"gonum.org/v1/plot/vg/draw"
 
 	"github.com/manymodes/manymodes/learn"
 )
@@ -20,14 +17,11 @@ func TestTickLabelsDifferAreTrueAndDoNotTouch(t *testing.T) {
 		ranges = append(ranges, [2]float64{lo, lo + math.Abs(lo)*math.Pow(10, 1-12*random.Float64())})
 	}
 	for _, r := range ranges {
-		p := New("", "", "").Line("", r[:], r[:]).plot
-		if settleAxis(&p.X, "x", nil, false, false) != nil || settleAxis(&p.Y, "y", nil, false, false) != nil {
-			t.Fatalf("%v is refused", r)
-		}
-		area := thinTicks(p, draw.Canvas{Rectangle: bounds(image.Pt(420, 300))})
-		ticks, right := p.X.Tick.Marker.Ticks(p.X.Min, p.X.Max), math.Inf(-1)
+		f := laidOut(t, Subplots(1, New("", "", "").Line("", r[:], r[:])))[0]
+		x := f.drawn.X
+		ticks, right := x.Tick.Marker.Ticks(x.Min, x.Max), math.Inf(-1)
 		for _, tick := range ticks {
-			middle, width := p.X.Norm(tick.Value)*float64(area.Size().X), float64(p.X.Tick.Label.Width(tick.Label))
+			middle, width := x.Norm(tick.Value)*float64(f.area.Size().X), float64(textStyle(tickSize).Width(tick.Label))
 			if v, _ := strconv.ParseFloat(tick.Label, 64); math.Abs(v-tick.Value) > (r[1]-r[0])/100 || middle-width/2 <= right {
 				t.Errorf("%v: the label %s of %v is wrong, or touches the one before", r, tick.Label, tick.Value)
 			}

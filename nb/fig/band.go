@@ -3,6 +3,7 @@ package fig
 import (
 	"cmp"
 	"fmt"
+	"image/color"
 	"math"
 	"slices"
 
@@ -18,20 +19,26 @@ func (p *Plot) Band(label string, x, low, high []float64) *Plot {
 	if len(low) != len(x) || len(high) != len(x) {
 		return p.fail(fmt.Errorf("band %q has %d values of x, %d of low and %d of high: give as many of each", label, len(x), len(low), len(high)))
 	}
-	colour, _ := p.style(p.series)
-	colour.A = 0x38
-	p.bands++
-	b := band{swatch: swatch{colour, p.bands}}
-	for i := range x {
-		if !isFinite(x[i]) {
-			continue
+	i := p.nextSeries()
+	b := band{swatch: swatch{coats: 1}}
+	for _, l := range p.layers {
+		if l.series == i {
+			b.coats++
 		}
-		if b.spans = append(b.spans, span{x[i], low[i], high[i]}); b.spans[len(b.spans)-1].finite() {
-			p.barEnds = append(p.barEnds, low[i], high[i])
+	}
+	for i := range x {
+		if isFinite(x[i]) {
+			b.spans = append(b.spans, span{x[i], low[i], high[i]})
 		}
 	}
 	slices.SortStableFunc(b.spans, func(a, b span) int { return cmp.Compare(a.x, b.x) })
-	return p.Add(label, b)
+	p.series[i].label, p.layers = label, append(p.layers, layer{label, i, b})
+	return p
+}
+
+func translucent(colour color.NRGBA) color.NRGBA {
+	colour.A = 0x38
+	return colour
 }
 
 type span struct{ x, low, high float64 }
@@ -43,7 +50,17 @@ type band struct {
 	spans []span
 }
 
-// DataRange leaves y to the plot's barEnds.
+func (b band) plotters(pen pen, on *frame) []plot.Plotter {
+	for _, s := range b.spans {
+		if s.finite() {
+			on.y.reach(s.low, s.high)
+		}
+	}
+	b.colour = translucent(pen.colour)
+	return []plot.Plotter{b}
+}
+
+// DataRange leaves out y, since a band may run off a logarithmic axis.
 func (b band) DataRange() (xMin, xMax, yMin, yMax float64) {
 	xMin, xMax = math.Inf(1), math.Inf(-1)
 	for _, s := range b.spans {

@@ -1,5 +1,7 @@
 // Package fig draws the notebooks' figures: plots (on gonum/plot), grids of pictures, and panels
-// of either. Colours are Okabe and Ito's, and heat maps run from white to dark blue, so figures
+// of either. [Subplots] lines up plots as one figure for a paper.
+//
+// Colours are Okabe and Ito's, and heat maps run from white to dark blue, so figures
 // stay readable with any colour vision.
 //
 // Methods chain. A mistake, such as lists of unequal length, is kept and returned by Image, and

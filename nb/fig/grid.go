@@ -6,9 +6,9 @@ import (
 	"image/color"
 	"math"
 	"slices"
-	"strings"
 
 	"gonum.org/v1/gonum/mat"
+	"gonum.org/v1/plot"
 	"gonum.org/v1/plot/text"
 	"gonum.org/v1/plot/vg"
 	"gonum.org/v1/plot/vg/draw"
@@ -33,6 +33,7 @@ type Grid struct {
 	headings []string
 	zoom     int
 	signed   bool
+	levels   [2]float64 // drawn as black and as white
 }
 
 type gridRow struct {
@@ -42,7 +43,7 @@ type gridRow struct {
 
 // NewGrid returns an empty grid for pictures of one shape.
 func NewGrid(title string, shape learn.Shape) *Grid {
-	return &Grid{title: title, shape: shape, zoom: max(1, 56/max(shape.Width, 1))}
+	return &Grid{title: title, shape: shape, zoom: max(1, 56/max(shape.Width, 1)), levels: [2]float64{0, 1}}
 }
 
 // Row adds one row that holds every picture of the matrices, each picture being a matrix row.
@@ -72,6 +73,10 @@ func (g *Grid) Zoom(factor int) *Grid { g.zoom = max(factor, 1); return g }
 // and patches.
 func (g *Grid) Signed() *Grid { g.signed = true; return g }
 
+// Levels sets the values that are drawn as black and as white, which are 0 and 1 at first. Narrower
+// levels bring out dim pictures, and all the pictures stay comparable.
+func (g *Grid) Levels(black, white float64) *Grid { g.levels = [2]float64{black, white}; return g }
+
 func pictureList(matrices ...mat.Matrix) (list [][]float64) {
 	for _, m := range matrices {
 		if dense, ok := m.(*mat.Dense); m == nil || (ok && dense == nil) {
@@ -88,6 +93,9 @@ func pictureList(matrices ...mat.Matrix) (list [][]float64) {
 func (g *Grid) check() (columns int, err error) {
 	if s := g.shape; s.Height < 1 || s.Width < 1 || (s.Channels != 0 && s.Channels != 1 && s.Channels != 3) {
 		return 0, fmt.Errorf("the shape is %+v: give a height, a width, and 1 or 3 channels", s)
+	}
+	if span := g.levels[1] - g.levels[0]; span == 0 || !isFinite(span) {
+		return 0, fmt.Errorf("the levels are %v: give two finite values that differ", g.levels)
 	}
 	for _, row := range g.rows {
 		columns = max(columns, len(row.pictures))
@@ -115,49 +123,53 @@ func (g *Grid) scene(to format) (scene, error) {
 	tile := image.Pt(g.shape.Width*g.zoom, g.shape.Height*g.zoom)
 	across, down := tile.X+tileGap, tile.Y+tileGap
 	left, top := margin, margin
-	rowLabels, hasMissing := make([]string, len(g.rows)), false
+	rowLabels, hasMissing := make([]block, len(g.rows)), false
+	texts := append([]string{g.title}, g.headings...)
 	for i, row := range g.rows {
-		if rowLabels[i] = wrap(row.label, labels, maxRowLabel, max(down/lineHeight(labels), 1)); row.label != "" {
-			left = max(left, 2*margin+int(labels.Width(rowLabels[i])))
+		if rowLabels[i] = newBlock(row.label, labels, maxRowLabel, linesIn(vg.Length(down), labels)); row.label != "" {
+			left, texts = max(left, 2*margin+int(rowLabels[i].width)), append(texts, row.label)
 		}
 		for _, picture := range row.pictures {
 			hasMissing = hasMissing || slices.ContainsFunc(picture, func(v float64) bool { return !isFinite(v) })
 		}
 	}
 	width := left + columns*across
-	title := wrap(g.title, titles, vg.Length(max(width-margin, maxGridTitle)), 3)
-	if title != "" {
-		top += titleSize + margin + strings.Count(title, "\n")*lineHeight(titles)
+	title := newBlock(g.title, titles, vg.Length(max(width-margin, maxGridTitle)), 3)
+	if g.title != "" {
+		top += title.height() + margin/2
 	}
-	if len(g.headings) > 0 {
-		top += labelSize + 3
+	width = max(width, margin+int(title.width)) + margin
+	headings, headingHeight := make([]block, len(g.headings)), 0
+	for j, heading := range g.headings {
+		room := width - left - j*across
+		if next := slices.IndexFunc(g.headings[j+1:], func(h string) bool { return h != "" }); next >= 0 {
+			room = (next+1)*across - tileGap
+		}
+		headings[j] = newBlock(heading, labels, vg.Length(room), 3)
+		headingHeight = max(headingHeight, headings[j].height()+tileGap)
 	}
-	width = max(width, margin+int(titles.Width(title))) + margin
+	top += headingHeight
 
 	var entries []legendEntry
 	if hasMissing {
-		entries = append(entries, missingEntry())
+		entries = append(entries, legendEntry{name: name{label: missingLabel}, thumbs: []plot.Thumbnailer{missingSwatch}})
 	}
-	notice := noticeOfLetters(to, slices.Concat(rowLabels, g.headings, []string{title})...)
+	notice := noticeOfLetters(to, texts...)
 	if hasMissing || notice != "" {
 		width = max(width, minFooterWidth)
 	}
 	foot := newFooter(entries, notice, width)
 
 	drawGrid := func(c draw.Canvas) {
-		write := func(style text.Style, x, y int, words string) {
-			c.FillText(style, vg.Point{X: c.Min.X + vg.Length(x), Y: c.Max.Y - vg.Length(y)}, words)
+		write := func(b block, x, y int, xAlign text.XAlignment, yAlign text.YAlignment) {
+			b.placed(vg.Point{X: vg.Length(x), Y: c.Size().Y - vg.Length(y)}, xAlign, yAlign).draw(c, c.Min)
 		}
-		write(aligned(titles, text.XLeft, text.YTop), margin, margin, title)
-		for j, heading := range g.headings {
-			room := width - left - j*across
-			if next := slices.IndexFunc(g.headings[j+1:], func(h string) bool { return h != "" }); next >= 0 {
-				room = (next + 1) * across
-			}
-			write(aligned(labels, text.XLeft, text.YBottom), left+j*across, top-2, wrap(heading, labels, vg.Length(room), 1))
+		write(title, margin, margin, text.XLeft, text.YTop)
+		for j, heading := range headings {
+			write(heading, left+j*across, top-tileGap, text.XLeft, text.YBottom)
 		}
 		for i, row := range g.rows {
-			write(aligned(labels, text.XRight, text.YCenter), left-margin, top+i*down+down/2, rowLabels[i])
+			write(rowLabels[i], left-margin, top+i*down+down/2, text.XRight, text.YCenter)
 			for j, picture := range row.pictures {
 				drawPixels(c, part(c, image.Pt(left+j*across, top+i*down), tile).Rectangle, g.tile(picture))
 			}
@@ -170,7 +182,8 @@ func (g *Grid) scene(to format) (scene, error) {
 
 // tile returns a picture with one pixel for each of its own.
 func (g *Grid) tile(picture []float64) image.Image {
-	offset, gain := 0.0, 1.0
+	gain := 1 / (g.levels[1] - g.levels[0])
+	offset := -gain * g.levels[0]
 	if g.signed {
 		peak := 1e-30
 		for _, v := range picture {

@@ -1,7 +1,6 @@
 package fig
 
 import (
-	"errors"
 	"fmt"
 	"image"
 	"image/color"
@@ -29,11 +28,8 @@ func Mesh(x, y []float64) *mat.Dense {
 // where it is NaN or infinite. x and y must each rise or fall, by steps of any size. Add it before
 // any series, which it would hide.
 func (p *Plot) Heat(label string, x, y, values []float64) *Plot {
-	if len(x) < 2 || len(y) < 2 || len(values) != len(x)*len(y) {
-		return p.fail(fmt.Errorf("the heat map has %d values for a mesh of %d by %d: give one for each row of Mesh(x, y)", len(values), len(x), len(y)))
-	}
-	if !isOrdered(x) || !isOrdered(y) {
-		return p.fail(errors.New("the heat map's x and y must be finite, and each rise or fall throughout"))
+	if err := checkMesh("heat map", x, y, values); err != nil {
+		return p.fail(err)
 	}
 	h := heat{x: x, y: y, values: values, lo: math.Inf(1), hi: math.Inf(-1)}
 	hasMissing := false
@@ -49,9 +45,19 @@ func (p *Plot) Heat(label string, x, y, values []float64) *Plot {
 	}
 	p.overHeat = true
 	if p.Add(label, h); hasMissing {
-		p.legend = append(p.legend, missingEntry())
+		p.Add(missingLabel, legendOnly{missingSwatch})
 	}
 	return p
+}
+
+func checkMesh(kind string, x, y, values []float64) error {
+	if len(x) < 2 || len(y) < 2 || len(values) != len(x)*len(y) {
+		return fmt.Errorf("the %s has %d values for a mesh of %d by %d: give one for each row of Mesh(x, y)", kind, len(values), len(x), len(y))
+	}
+	if !isOrdered(x) || !isOrdered(y) {
+		return fmt.Errorf("the %s's x and y must be finite, and each rise or fall throughout", kind)
+	}
+	return nil
 }
 
 func isOrdered(nodes []float64) bool {

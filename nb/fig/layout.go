@@ -1,93 +1,132 @@
 package fig
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"image"
+	"image/color"
 	"slices"
+	"strings"
 
-	"gonum.org/v1/plot"
 	"gonum.org/v1/plot/vg"
 	"gonum.org/v1/plot/vg/draw"
 )
 
-func (p *Plot) scene(to format) (scene, error) {
-	drawn := *p.plot
-	for _, end := range p.barEnds {
-		if end > 0 || !p.logY {
-			drawn.Y.Min, drawn.Y.Max = min(drawn.Y.Min, end), max(drawn.Y.Max, end)
-		}
-	}
-	err := errors.Join(p.err, settleAxis(&drawn.X, "x", p.xRange, p.logX, p.overHeat), settleAxis(&drawn.Y, "y", p.yRange, p.logY, p.overHeat))
+const (
+	plotWidth, plotHeight = 440, 320
+	maxSheetWidth         = 720 // unless asked for, since a notebook's page is little wider
+	minPanelHeight        = 200
+)
+
+func (s *Sheet) scene(to format) (scene, error) {
+	frames, legend, err := s.frames()
 	if err != nil {
-		return scene{}, fmt.Errorf("plot %q: %w", drawn.Title.Text, err)
+		return scene{}, err
 	}
-	p.wrapLabels(&drawn)
-	labels := []string{drawn.Title.Text, drawn.X.Label.Text, drawn.Y.Label.Text}
-	for _, entry := range p.legend {
+	var labels, descriptions []string
+	for _, entry := range legend {
 		labels = append(labels, entry.label)
 	}
-	foot := newFooter(p.legend, noticeOfLetters(to, labels...), p.width)
-	size := image.Pt(p.width, p.height+foot.height())
-	frame := func(c draw.Canvas) draw.Canvas {
-		return draw.Crop(c, margin, -2*margin, vg.Length(foot.height())+margin/2, -margin)
+	shows := listed("It shows", labels)
+	for _, f := range frames {
+		labels, descriptions = append(labels, f.labels()...), append(descriptions, f.description())
 	}
-	area := thinTicks(&drawn, frame(draw.Canvas{Rectangle: bounds(size)}))
+	columns, rows := min(s.columns, len(s.plots)), (len(s.plots)-1)/s.columns+1
+	size, zoom := s.askedSize(columns), s.page.zoom()
+	inner := times(size, 1/zoom)
+	foot := newFooter(legend, noticeOfLetters(to, labels...), inner.X)
+	if !s.page.inInches() || size.Y == 0 {
+		inner.Y = cmp.Or(inner.Y, s.usualHeight(inner.X, columns, rows)) + foot.height()
+		size.Y = times(inner, zoom).Y
+	}
+	panels := bounds(inner)
+	panels.Min.Y = vg.Length(foot.height())
+	if err := lineUp(frames, columns, rows, panels); err != nil {
+		return scene{}, err
+	}
+	if s.page.inInches() {
+		if err := checkWhole(frames, foot); err != nil {
+			return scene{}, err
+		}
+	}
 
-	drawPlot := func(c draw.Canvas) {
-		drawn.Draw(frame(c))
+	out := scene{size: inner, rows: onePanel(inner, strings.Join(descriptions, " ")+shows)}
+	out.draw = func(c draw.Canvas) {
+		c.SetColor(color.White)
+		c.Fill(c.Path())
+		for _, f := range frames {
+			f.draw(c)
+		}
 		foot.draw(c)
 	}
-	at := func(px, py float64) (x, y float64, ok bool) {
-		across := (px - float64(area.Min.X)) / float64(area.Size().X)
-		up := (float64(size.Y) - py - float64(area.Min.Y)) / float64(area.Size().Y)
-		if !(across >= 0 && across <= 1 && up >= 0 && up <= 1) {
-			return 0, 0, false
+	out.at = func(px, py float64) (x, y float64, ok bool) {
+		for i := 0; i < len(frames) && !ok; i++ {
+			x, y, ok = frames[i].at(vg.Point{X: vg.Length(px), Y: vg.Length(float64(inner.Y) - py)})
 		}
-		return valueAt(drawn.X, across), valueAt(drawn.Y, up), true
+		return x, y, ok
 	}
-	return scene{size, drawPlot, at, onePanel(size, p.description(&drawn))}, nil
+	if s.page.inInches() && to == onScreen {
+		return out, nil
+	}
+	return out.zoomed(size), nil
 }
 
-// wrapLabels fits the title and the axes' labels, and leaves most of the room to the data.
-func (p *Plot) wrapLabels(drawn *plot.Plot) {
-	const tickRoom = 55 // about what the other axis takes
-	width, height := vg.Length(p.width-3*margin), vg.Length(p.height-2*margin)
-	drawn.Title.Text = wrap(drawn.Title.Text, drawn.Title.TextStyle, width+margin, min(1+p.height/140, 3))
-	if drawn.Title.Text != "" {
-		height -= drawn.Title.TextStyle.Height(drawn.Title.Text)
-	}
-	drawn.X.Label.Text = wrap(drawn.X.Label.Text, drawn.X.Label.TextStyle, width-tickRoom, min(1+p.height/200, 2))
-	drawn.Y.Label.Text = wrap(drawn.Y.Label.Text, drawn.Y.Label.TextStyle, height-tickRoom, min(1+p.width/200, 2))
+// askedSize has a height of zero if that is left open.
+func (s *Sheet) askedSize(columns int) image.Point {
+	return cmp.Or(s.page.points, s.page.pixels, image.Pt(min(columns*plotWidth, maxSheetWidth), 0))
 }
 
-// thinTicks drops ticks whose labels would touch, and returns the area that is left for the data.
-func thinTicks(drawn *plot.Plot, frame draw.Canvas) vg.Rectangle {
-	area := drawn.DataCanvas(frame)
-	thinnedX := thin(&drawn.X, area.Size().X, func(label string) vg.Length { return drawn.X.Tick.Label.Width(label) + 8 })
-	thinnedY := thin(&drawn.Y, area.Size().Y, func(string) vg.Length { return tickSize + 2 })
-	if thinnedX || thinnedY {
-		area = drawn.DataCanvas(frame)
+func (s *Sheet) usualHeight(width, columns, rows int) int {
+	if s.aspect > 0 {
+		return int(s.aspect * float64(width*rows/columns))
 	}
-	return area.Rectangle
+	return rows * max(width/columns*plotHeight/plotWidth, minPanelHeight)
 }
 
-// thin keeps every second tick, or every third, until each label has the room that it needs.
-func thin(axis *plot.Axis, length vg.Length, need func(label string) vg.Length) (thinned bool) {
-	all := axis.Tick.Marker.Ticks(axis.Min, axis.Max)
-	zero := max(slices.IndexFunc(all, func(t plot.Tick) bool { return t.Value == 0 }), 0)
-	for every := 1; ; every++ {
-		var kept plot.ConstantTicks
-		fits := true
-		for i := zero % every; i < len(all); i += every {
-			if kept = append(kept, all[i]); i >= every {
-				apart := length * vg.Length(axis.Norm(all[i].Value)-axis.Norm(all[i-every].Value))
-				fits = fits && apart >= (need(all[i].Label)+need(all[i-every].Label))/2
+// lineUp gives all the frames areas of one size, in rows and columns that fill the rectangle. Labels
+// wrap to the area, and the area is what the labels leave, so it widens the insets until they suffice.
+func lineUp(frames []*frame, columns, rows int, whole vg.Rectangle) error {
+	share := vg.Point{X: whole.Size().X / vg.Length(columns), Y: whole.Size().Y / vg.Length(rows)}
+	left, right, bottom, top := make([]vg.Length, columns), make([]vg.Length, columns), make([]vg.Length, rows), make([]vg.Length, rows)
+	sum := func(lists ...[]vg.Length) (total vg.Length) {
+		for _, l := range slices.Concat(lists...) {
+			total += l
+		}
+		return total
+	}
+	for used := vg.Length(-1); used != sum(left, right, bottom, top); {
+		used = sum(left, right, bottom, top)
+		// Whole pixels keep lines and heat maps sharp.
+		size := vg.Point{X: vg.Length(int(whole.Size().X-sum(left, right)) / columns), Y: vg.Length(int(whole.Size().Y-sum(bottom, top)) / rows)}
+		if size.X < 10 || size.Y < 10 {
+			return frames[0].blame(errors.New("the labels leave no room for the data: make the figure larger, or the font smaller"))
+		}
+		for _, f := range frames {
+			i, j := f.row, f.column
+			corner := vg.Point{X: whole.Min.X + sum(left[:j+1], right[:j]) + vg.Length(j)*size.X, Y: whole.Max.Y - sum(top[:i+1], bottom[:i]) - vg.Length(i+1)*size.Y}
+			f.area, f.inset = vg.Rectangle{Min: corner, Max: corner.Add(size)}, inset{left[j], right[j], bottom[i], top[i]}
+		}
+		for _, f := range frames {
+			need, err := f.layOut(share)
+			if err != nil {
+				return f.blame(err)
 			}
-		}
-		if fits {
-			axis.Tick.Marker = kept
-			return every > 1
+			i, j := f.row, f.column
+			left[j], right[j], bottom[i], top[i] = max(left[j], need.left), max(right[j], need.right), max(bottom[i], need.bottom), max(top[i], need.top)
 		}
 	}
+	return nil
+}
+
+// checkWhole refuses a label that has been cut, which a figure for print must not have.
+func checkWhole(frames []*frame, foot footer) error {
+	blocks := foot.labels()
+	for _, f := range frames {
+		blocks = append(blocks, f.trim.blocks...)
+	}
+	if i := slices.IndexFunc(blocks, func(b block) bool { return b.cut }); i >= 0 {
+		return fmt.Errorf("the label %.60q does not fit: shorten it, make the figure larger, or make the font smaller", blocks[i].label)
+	}
+	return nil
 }

@@ -2,7 +2,7 @@ package fig
 
 import (
 	"image/color"
-	"strings"
+	"slices"
 
 	"gonum.org/v1/plot"
 	"gonum.org/v1/plot/text"
@@ -12,30 +12,43 @@ import (
 
 // The legend sits in rows under the plot, where it hides no data.
 const (
-	legendRowHeight = 18
-	thumbWidth      = 20
-	entryGap        = 18
+	legendRowGap   = 4
+	thumbWidth     = 20
+	entryGap       = 18
+	maxLegendLines = 4
 )
 
 type legendEntry struct {
-	label  string
+	name
+	pen    pen
 	thumbs []plot.Thumbnailer
+	text   block
 }
 
-func (e legendEntry) width() vg.Length {
-	return thumbWidth + textStyle(labelSize-1).Width(e.label) + entryGap
+// repeats is true of the same series in another panel.
+func (e legendEntry) repeats(other legendEntry) bool {
+	return e.name == other.name && e.pen == other.pen
 }
+
+func (e legendEntry) width() vg.Length { return thumbWidth + e.text.width + entryGap }
 
 func legendRows(entries []legendEntry, width vg.Length) (rows [][]legendEntry) {
 	var used vg.Length
 	for _, e := range entries {
-		e.label = wrap(e.label, textStyle(labelSize-1), width-thumbWidth-4, 1)
+		e.text = newBlock(e.label, textStyle(labelSize-1), width-thumbWidth-4, maxLegendLines)
 		if used += e.width(); len(rows) == 0 || used > width {
 			rows, used = append(rows, nil), e.width()
 		}
 		rows[len(rows)-1] = append(rows[len(rows)-1], e)
 	}
 	return rows
+}
+
+func rowHeight(row []legendEntry) (height int) {
+	for _, e := range row {
+		height = max(height, e.text.height())
+	}
+	return height + legendRowGap
 }
 
 // A swatch is a block of colour in the legend, laid on in that many coats.
@@ -51,46 +64,51 @@ func (s swatch) Thumbnail(c *draw.Canvas) {
 	}
 }
 
-func missingEntry() legendEntry {
-	return legendEntry{missingLabel, []plot.Thumbnailer{swatch{missingColour, 1}}}
-}
-
 // A footer is the legend, and under it any notice about the figure itself.
 type footer struct {
 	rows   [][]legendEntry
-	notice string
+	notice block
 }
 
 func newFooter(entries []legendEntry, notice string, width int) footer {
 	room := vg.Length(width - 2*margin)
-	return footer{legendRows(entries, room), wrap(notice, textStyle(tickSize), room, 4)}
+	return footer{legendRows(entries, room), newBlock(notice, textStyle(tickSize), room, 4)}
 }
 
-func (f footer) noticeHeight() int {
-	if f.notice == "" {
-		return 0
+func (f footer) height() (height int) {
+	for _, row := range f.rows {
+		height += rowHeight(row)
 	}
-	return (1+strings.Count(f.notice, "\n"))*lineHeight(textStyle(tickSize)) + margin/2
+	if len(f.notice.lines) > 0 {
+		height += f.notice.height() + margin/2
+	}
+	return height
 }
 
-func (f footer) height() int { return legendRowHeight*len(f.rows) + f.noticeHeight() }
+func (f footer) labels() (labels []block) {
+	for _, e := range slices.Concat(f.rows...) {
+		labels = append(labels, e.text)
+	}
+	return labels
+}
 
 // draw draws at the bottom of c.
 func (f footer) draw(c draw.Canvas) {
-	c.FillText(aligned(textStyle(tickSize), text.XLeft, text.YBottom), c.Min.Add(vg.Point{X: margin, Y: margin / 2}), f.notice)
-	c.Min.Y += vg.Length(f.noticeHeight())
-	for i, row := range f.rows {
-		x, y := c.Center().X+entryGap/2, c.Min.Y+vg.Length(legendRowHeight*(len(f.rows)-i)-legendRowHeight/2+2)
+	f.notice.placed(vg.Point{X: margin, Y: margin / 2}, text.XLeft, text.YBottom).draw(c, c.Min)
+	top := c.Min.Y + vg.Length(f.height())
+	for _, row := range f.rows {
+		x := c.Center().X + entryGap/2 - 2
 		for _, e := range row {
 			x -= e.width() / 2
 		}
 		for _, e := range row {
-			box := draw.Canvas{Canvas: c.Canvas, Rectangle: vg.Rectangle{Min: vg.Point{X: x, Y: y - 5}, Max: vg.Point{X: x + thumbWidth, Y: y + 5}}}
+			box := draw.Canvas{Canvas: c.Canvas, Rectangle: vg.Rectangle{Min: vg.Point{X: x, Y: top - 12}, Max: vg.Point{X: x + thumbWidth, Y: top - 2}}}
 			for _, thumb := range e.thumbs {
 				thumb.Thumbnail(&box)
 			}
-			c.FillText(aligned(textStyle(labelSize-1), text.XLeft, text.YCenter), vg.Point{X: x + thumbWidth + 4, Y: y + 1}, e.label)
+			e.text.draw(c, vg.Point{X: x + thumbWidth + 4, Y: top})
 			x += e.width()
 		}
+		top -= vg.Length(rowHeight(row))
 	}
 }

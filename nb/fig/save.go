@@ -7,6 +7,7 @@ import (
 	"encoding/xml"
 	"fmt"
 	"hash/crc32"
+	"image"
 	"image/color"
 	"image/png"
 	"math"
@@ -28,14 +29,18 @@ const maxSavedPixels = 100_000_000
 // SaveOptions say how a figure is saved.
 type SaveOptions struct {
 	// DPI is the resolution of a PNG, and of the heat maps and pictures in a PDF or SVG; 300 if zero.
-	// A figure's size is taken as points, 72 to the inch, so a PNG at 72 is the one on screen.
+	// A figure's size is taken as points, 72 to the inch, so a PNG at 72 is the one on screen,
+	// unless the size is in inches.
 	DPI int
+	// Width, in inches, enlarges or reduces the whole figure, text and all. It suits a grid of pictures.
+	// A plot keeps its font size if it is given its size by Inches.
+	Width float64
 }
 
 // Save writes a figure as PDF, SVG or PNG, by the path's extension, and makes its folder. The file
 // appears whole or not at all.
 func Save(path string, f Figure, options SaveOptions) error {
-	content, err := encode(f, format(strings.ToLower(filepath.Ext(path))), cmp.Or(options.DPI, 300))
+	content, err := encode(f, format(strings.ToLower(filepath.Ext(path))), options)
 	if err == nil {
 		err = os.MkdirAll(filepath.Dir(path), 0o755)
 	}
@@ -49,7 +54,7 @@ func Save(path string, f Figure, options SaveOptions) error {
 	return nil
 }
 
-func encode(f Figure, to format, dpi int) ([]byte, error) {
+func encode(f Figure, to format, options SaveOptions) ([]byte, error) {
 	if to != asPNG && to != asSVG && to != asPDF {
 		return nil, fmt.Errorf("the extension is %q: end the name in .pdf, .svg or .png", to)
 	}
@@ -57,6 +62,15 @@ func encode(f Figure, to format, dpi int) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
+	if options.Width != 0 {
+		var paper page
+		if err := paper.setInches(options.Width, 0); err != nil {
+			return nil, fmt.Errorf("the Width is %v inches: keep it from 0.5 to 50", options.Width)
+		}
+		height := math.Ceil(float64(s.size.Y*paper.points.X) / float64(s.size.X))
+		s = s.zoomed(image.Pt(paper.points.X, int(height)))
+	}
+	dpi := cmp.Or(options.DPI, 300)
 	if most := int(dotsPerInch * math.Sqrt(maxSavedPixels/float64(max(s.size.X*s.size.Y, 1)))); dpi < 10 || dpi > most {
 		return nil, fmt.Errorf("DPI is %d: keep it from 10 to %d, at which this figure has 100 million pixels", dpi, most)
 	}

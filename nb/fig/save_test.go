@@ -8,6 +8,7 @@ import (
 	"image/png"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -53,7 +54,7 @@ func TestAnSVGKeepsTextAsText(t *testing.T) {
 		Images []struct{} `xml:"g>image"`
 	}
 	must(0, xml.Unmarshal(saved(t, "a.svg", f, 0), &file))
-	if file.Title != "An <empty> plot. Two squares." || file.Texts[0] != "<b>σ & τ</b>" || len(file.Images) != 1 {
+	if file.Title != "An <empty> plot. Two squares." || !slices.Contains(file.Texts, "<b>σ & τ</b>") || len(file.Images) != 1 {
 		t.Errorf("the file has %+v", file)
 	}
 }
@@ -66,7 +67,7 @@ func TestAPDFIsAPageOfTheFiguresSize(t *testing.T) {
 		}
 	}
 	var canvas recorder.Canvas
-	drawPixels(draw.Canvas{Canvas: surface{&canvas, asPDF, 1}}, bounds(image.Pt(1, 2)), blackOverWhite().tile([]float64{0, 1}))
+	drawPixels(draw.Canvas{Canvas: surface{&canvas, asPDF, 1, 1}}, bounds(image.Pt(1, 2)), blackOverWhite().tile([]float64{0, 1}))
 	if at(canvas.Actions[0].(*recorder.DrawImage).Image, 0, 0).R != 255 {
 		t.Error("the picture is not turned over for gonum to turn back")
 	}

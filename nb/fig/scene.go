@@ -17,9 +17,10 @@ import (
 type format string
 
 const (
-	asPNG format = ".png"
-	asSVG format = ".svg"
-	asPDF format = ".pdf"
+	onScreen format = "" // as PNG, but a figure sized in inches is enlarged
+	asPNG    format = ".png"
+	asSVG    format = ".svg"
+	asPDF    format = ".pdf"
 )
 
 // A scene is a figure laid out, ready to be drawn at any resolution.
@@ -37,6 +38,8 @@ func sceneOf(f Figure, to format) (scene, error) {
 	case nil:
 		return scene{}, errors.New("the figure is nil")
 	case *Plot:
+		return f.scene(to)
+	case *Sheet:
 		return f.scene(to)
 	case *Grid:
 		return f.scene(to)
@@ -69,34 +72,6 @@ func bounds(size image.Point) vg.Rectangle {
 	return vg.Rectangle{Max: vg.Point{X: vg.Length(size.X), Y: vg.Length(size.Y)}}
 }
 
-// A surface is a canvas that knows its format and resolution.
-type surface struct {
-	vg.Canvas
-	format format
-	scale  float64 // pixels to a point
-}
-
-// surfaceOf finds the surface under the canvases that gonum wraps around it.
-func surfaceOf(c vg.Canvas) surface {
-	switch c := c.(type) {
-	case surface:
-		return c
-	case draw.Canvas:
-		return surfaceOf(c.Canvas)
-	case *draw.Canvas:
-		return surfaceOf(c.Canvas)
-	}
-	return surface{c, asPNG, 1}
-}
-
-// SetColor keeps a translucent colour from darkening in a PDF, where gonum applies its alpha twice.
-func (s surface) SetColor(c color.Color) {
-	if translucent, ok := c.(color.NRGBA); ok && s.format == asPDF {
-		c = color.RGBA(translucent)
-	}
-	s.Canvas.SetColor(c)
-}
-
 // drawOn turns into an error the panic with which gonum's plotters meet values that they cannot draw.
 func (s scene) drawOn(canvas vg.Canvas, to format, dpi int) (err error) {
 	defer func() {
@@ -104,7 +79,7 @@ func (s scene) drawOn(canvas vg.Canvas, to format, dpi int) (err error) {
 			err = fmt.Errorf("the figure cannot be drawn: %v", cause)
 		}
 	}()
-	s.draw(draw.Canvas{Canvas: surface{canvas, to, float64(dpi) / dotsPerInch}, Rectangle: bounds(s.size)})
+	s.draw(draw.Canvas{Canvas: surface{canvas, to, float64(dpi) / dotsPerInch, 1}, Rectangle: bounds(s.size)})
 	return nil
 }
 
@@ -118,7 +93,7 @@ func (s scene) raster(dpi int) (image.Image, error) {
 }
 
 func imageOf(f Figure) (image.Image, error) {
-	s, err := sceneOf(f, asPNG)
+	s, err := sceneOf(f, onScreen)
 	if err != nil {
 		return nil, err
 	}
@@ -168,7 +143,7 @@ func resized(picture image.Image, size image.Point) *image.RGBA {
 // At returns the data coordinates under the point (px, py) of f's Image, in pixels from its top
 // left corner. ok is false outside the axes of every plot.
 func At(f Figure, px, py float64) (x, y float64, ok bool) {
-	s, err := sceneOf(f, asPNG)
+	s, err := sceneOf(f, onScreen)
 	if err != nil || s.at == nil {
 		return 0, 0, false
 	}

@@ -6,7 +6,6 @@ import (
 	"gonum.org/v1/plot/font"
 	"gonum.org/v1/plot/text"
 	"gonum.org/v1/plot/vg"
-	"gonum.org/v1/plot/vg/draw"
 )
 
 // On screen a point is one pixel, so every length here is in both.
@@ -17,19 +16,15 @@ const (
 	tickSize    = 11
 	margin      = 8
 
-	missingLabel = "NaN or infinite"
+	referenceWidth = 1.4
+	missingLabel   = "NaN or infinite"
 )
 
 var (
 	ink           = color.Gray{Y: 0x22}
 	faint         = color.Gray{Y: 0xe8}
-	reference     = color.Gray{Y: 0x55}
 	missingColour = color.RGBA{0xcc, 0x33, 0x99, 0xff} // for NaN and ±Inf
-	okabeIto      = []color.NRGBA{
-		{0x00, 0x72, 0xb2, 0xff}, {0xd5, 0x5e, 0x00, 0xff}, {0x00, 0x9e, 0x73, 0xff}, {0xcc, 0x79, 0xa7, 0xff},
-		{0xe6, 0x9f, 0x00, 0xff}, {0x56, 0xb4, 0xe9, 0xff}, {0x00, 0x00, 0x00, 0xff},
-	}
-	glyphs = []draw.GlyphDrawer{draw.CircleGlyph{}, draw.PlusGlyph{}, draw.PyramidGlyph{}, draw.CrossGlyph{}, draw.BoxGlyph{}}
+	missingSwatch = swatch{missingColour, 1}
 )
 
 func textStyle(size vg.Length) text.Style {

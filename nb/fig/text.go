@@ -1,8 +1,6 @@
 package fig
 
 import (
-	"math"
-	"sort"
 	"strings"
 	"unicode"
 
@@ -12,33 +10,6 @@ import (
 	"gonum.org/v1/plot/text"
 	"gonum.org/v1/plot/vg"
 )
-
-func lineHeight(style text.Style) int { return int(math.Ceil(float64(style.FontExtents().Height))) }
-
-// wrap breaks a label into lines that fit the width, and cuts what is left over with an ellipsis.
-func wrap(label string, style text.Style, width vg.Length, maxLines int) string {
-	if strings.Count(label, "\n") < maxLines && len(label) < 2000 && style.Width(label) <= width {
-		return label
-	}
-	var lines []string
-	for rest := []rune(strings.Join(strings.Fields(label), " ")); len(rest) > 0; {
-		fitting := func(end string) int {
-			return max(sort.Search(min(len(rest), int(width)), func(n int) bool { return style.Width(string(rest[:n+1])+end) > width }), 1)
-		}
-		n := fitting("")
-		if n < len(rest) && len(lines) == maxLines-1 {
-			return strings.Join(append(lines, strings.TrimSpace(string(rest[:fitting("…")]))+"…"), "\n")
-		}
-		for space := n; space > n/2 && n < len(rest); space-- {
-			if rest[space] == ' ' {
-				n = space
-				break
-			}
-		}
-		lines, rest = append(lines, string(rest[:n])), []rune(strings.TrimSpace(string(rest[n:])))
-	}
-	return strings.Join(lines, "\n")
-}
 
 // lettering is gonum's plain text, with the system's fonts for letters that the built-in one lacks.
 type lettering struct{ text.Plain }

@@ -18,7 +18,7 @@ type Panel struct {
 
 // Panels returns the rows of panels that make up a figure. Most figures are a single panel.
 func Panels(f Figure) ([][]Panel, error) {
-	s, err := sceneOf(f, asPNG)
+	s, err := sceneOf(f, onScreen)
 	return s.rows, err
 }
 
@@ -30,11 +30,7 @@ func onePanel(size image.Point, alt string) [][]Panel {
 func (s scene) rowsAt(corner image.Point, whole bool) (rows [][]Panel) {
 	own := s.rows
 	if whole && len(own) > 1 {
-		var texts []string
-		for _, panel := range slices.Concat(own...) {
-			texts = append(texts, panel.Alt)
-		}
-		own = onePanel(s.size, strings.Join(texts, " "))
+		own = onePanel(s.size, altOf(own))
 	}
 	for _, row := range own {
 		row = slices.Clone(row)
@@ -46,17 +42,28 @@ func (s scene) rowsAt(corner image.Point, whole bool) (rows [][]Panel) {
 	return rows
 }
 
-// description reads out the title, the axes as they were drawn, and the legend.
-func (p *Plot) description(drawn *plot.Plot) string {
-	axis := func(label string, a plot.Axis) string {
-		return fmt.Sprintf("%s, from %.3g to %.3g", label, a.Min, a.Max)
+func altOf(rows [][]Panel) string {
+	var texts []string
+	for _, panel := range slices.Concat(rows...) {
+		texts = append(texts, panel.Alt)
 	}
-	var series []string
-	for _, entry := range p.legend {
-		series = append(series, entry.label)
+	return strings.Join(texts, " ")
+}
+
+// description reads out the title, and the axes as they were drawn.
+func (f *frame) description() string {
+	read := func(label string, a axis, drawn plot.Axis) string {
+		if !a.categories {
+			return fmt.Sprintf("%s, from %.3g to %.3g", label, drawn.Min, drawn.Max)
+		}
+		var names []string
+		for _, t := range a.ticks {
+			names = append(names, t.Label)
+		}
+		return label + " (" + strings.Join(names, ", ") + ")"
 	}
-	return sentence(p.plot.Title.Text) + "A plot of " + axis(cmp.Or(p.plot.Y.Label.Text, "y"), drawn.Y) +
-		", against " + axis(cmp.Or(p.plot.X.Label.Text, "x"), drawn.X) + "." + listed("It shows", series)
+	return sentence(f.plot.title) + "A plot of " + read(cmp.Or(f.plot.y.label, "y"), f.y, f.drawn.Y) +
+		", against " + read(cmp.Or(f.plot.x.label, "x"), f.x, f.drawn.X) + "."
 }
 
 func (g *Grid) description(columns int) string {
