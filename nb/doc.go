@@ -1,5 +1,5 @@
 // Package nb is what a notebook cell calls: displays, a cache of trained models, the notebook's
-// parameters, and recorded results.
+// parameters, and recorded results, which [ReadSweep] reads back.
 //
 // A cell's variables live on until the kernel restarts. [Fit] and [Cache] also keep an expensive
 // result across restarts, and compute it again only when its inputs or its code change:

@@ -22,6 +22,9 @@ type Result struct {
 	// Row and Column place the result in Compare's table. Row defaults to the last part of ID.
 	Row, Column string
 
+	// Curves are kept with the result, as a model's Curves are, for [Sweep.Curves] to draw over the seeds.
+	Curves []learn.Curve
+
 	// LogZ is the *mcmc.LogZ that Estimate came from, if it is a log Z. A sweep then pools the AIS
 	// runs of all its seeds, rather than average their estimates.
 	LogZ encoding.BinaryMarshaler
@@ -33,6 +36,9 @@ func Record(measured ...Result) {
 		entry := results.Entry{ID: r.ID, Value: r.Estimate.Value, StdErr: r.Estimate.StdErr, Data: r.Data, Warnings: r.Estimate.Warnings}
 		if r.Paper != 0 {
 			entry.Paper = &r.Paper
+		}
+		for _, c := range r.Curves {
+			entry.Curves = append(entry.Curves, Must(results.NewCurve(c)))
 		}
 		Check(record(entry, r.LogZ, r.Estimate))
 	}

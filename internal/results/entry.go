@@ -31,6 +31,8 @@ type Entry struct {
 	Measured  *float64 `json:"measured,omitempty"`
 	Threshold *float64 `json:"threshold,omitempty"`
 
+	Curves []Curve `json:"curves,omitempty"` // in a sweep, those of every job
+
 	Seeds    int    `json:"seeds,omitempty"` // how many runs were combined
 	Notebook string `json:"notebook,omitempty"`
 }

@@ -31,30 +31,7 @@ func (p Plan) outcome(job Job) outcome {
 }
 
 // A Report is the content of a sweep's results.json.
-type Report struct {
-	Backend string    `json:"backend"`
-	Scale   string    `json:"scale"`
-	Jobs    int       `json:"jobs"`
-	Failed  []Failure `json:"failed"`
-	Results []Result  `json:"results"`
-
-	varied []string
-}
-
-// A Failure is a job that did not run to its end.
-type Failure struct {
-	Job   string `json:"job"`
-	Error string `json:"error"`
-	Log   string `json:"log"`
-}
-
-// A Result is one id at one setting, over all seeds.
-type Result struct {
-	results.Entry
-	Params map[string]string `json:"params"`
-	Method string            `json:"method"` // "single", "mean" or "pooled"
-	Values []float64         `json:"values"` // each job's
-}
+type Report results.Sweep
 
 // A Pool merges the AIS runs in some files of mcmc.LogZ.
 type Pool func(files []string) (learn.Estimate, error)
@@ -62,13 +39,13 @@ type Pool func(files []string) (learn.Estimate, error)
 // Merge combines the jobs that differ only in their seed. A setting with a failed job has no result,
 // since the seeds that survive are not a fair sample.
 func (p Plan) Merge(pool Pool) Report {
-	report := Report{Scale: p.Jobs[0].Setup.Scale, Jobs: len(p.Jobs), Failed: []Failure{}, Results: []Result{}, varied: p.Varied}
+	report := Report{Scale: p.Jobs[0].Setup.Scale, Jobs: len(p.Jobs), Failed: []results.Failure{}, Results: []results.Merged{}, Varied: append([]string{}, p.Varied...)}
 	var settings, backends []string
 	groups := map[string][]outcome{}
 	for _, job := range p.Jobs {
 		o := p.outcome(job)
 		if o.failure != "" {
-			report.Failed = append(report.Failed, Failure{p.Title(job), o.failure, p.file(job, logFile)})
+			report.Failed = append(report.Failed, results.Failure{Job: p.Title(job), Error: o.failure, Log: p.file(job, logFile)})
 		} else {
 			backends = addNew(backends, o.Backend)
 		}
@@ -93,7 +70,7 @@ func addNew(list []string, items ...string) []string {
 	return list
 }
 
-func (p Plan) mergeGroup(group []outcome, pool Pool) (merged []Result) {
+func (p Plan) mergeGroup(group []outcome, pool Pool) (merged []results.Merged) {
 	var ids []string
 	parts, shards := map[string][]results.Entry{}, map[string][]string{}
 	for _, o := range group {
@@ -114,28 +91,28 @@ func (p Plan) mergeGroup(group []outcome, pool Pool) (merged []Result) {
 		r.Notebook, r.Params = group[0].job.Notebook.Name, params
 		if files := shards[id]; len(files) > 1 && len(files) == len(parts[id]) {
 			if pooled, err := pool(files); err != nil {
-				r.warn("the AIS runs are not pooled, so this is the mean of the jobs' log Z: %v", err)
+				warn(&r, "the AIS runs are not pooled, so this is the mean of the jobs' log Z: %v", err)
 			} else {
 				r.Method, r.Value, r.StdErr, r.Warnings = "pooled", pooled.Value, pooled.StdErr, addNew([]string{}, pooled.Warnings...)
 			}
 		}
 		if len(parts[id]) < len(group) {
-			r.warn("only %d of the %d jobs recorded this", len(parts[id]), len(group))
+			warn(&r, "only %d of the %d jobs recorded this", len(parts[id]), len(group))
 		}
 		merged = append(merged, r)
 	}
 	return merged
 }
 
-func (r *Result) warn(format string, args ...any) {
+func warn(r *results.Merged, format string, args ...any) {
 	r.Warnings = append(r.Warnings, fmt.Sprintf(format, args...))
 }
 
 // combine takes the mean over jobs. Its error is that of the mean, from the spread between the jobs.
 // A job's own error may be common to all, as a test set's is, so a warning says when that is larger.
 // A claim's error includes both.
-func combine(parts []results.Entry) Result {
-	r := Result{Entry: parts[0], Method: "single"}
+func combine(parts []results.Entry) results.Merged {
+	r := results.Merged{Entry: parts[0], Method: "single"}
 	r.Warnings = []string{}
 	var sets []string
 	held, ownError := 0, 0.0
@@ -151,17 +128,20 @@ func combine(parts []results.Entry) Result {
 	}
 	if r.Method = "mean"; r.Holds != nil {
 		if r.Entry = results.OverSeeds(parts); held > 0 && held < len(parts) {
-			r.warn("the claim holds for %d of the %d seeds", held, len(parts))
+			warn(&r, "the claim holds for %d of the %d seeds", held, len(parts))
 		}
 	} else if slices.Min(r.Values) < slices.Max(r.Values) {
 		mean := learn.Mean(r.Values)
 		r.Value, r.StdErr = mean.Value, mean.StdErr
 		if spread := mean.StdErr * math.Sqrt(float64(len(parts))); ownError > 3*spread {
-			r.warn("the error is from the spread between seeds, and leaves out each job's own error of about %.2g", ownError)
+			warn(&r, "the error is from the spread between seeds, and leaves out each job's own error of about %.2g", ownError)
 		}
 	} else if ownError > 0 {
-		r.warn("every seed gave the same value, so the error is that of one job")
+		warn(&r, "every seed gave the same value, so the error is that of one job")
 	}
-	r.Data, r.Seeds = strings.Join(sets, "; "), len(parts)
+	r.Data, r.Seeds, r.Curves = strings.Join(sets, "; "), len(parts), nil
+	for _, part := range parts {
+		r.Curves = append(r.Curves, part.Curves...)
+	}
 	return r
 }

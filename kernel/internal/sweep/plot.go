@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/manymodes/manymodes/internal/results"
 	"github.com/manymodes/manymodes/learn"
 	"github.com/manymodes/manymodes/nb/fig"
 )
@@ -22,8 +23,8 @@ func (r Report) plot() ([]byte, error) {
 	var rows []fig.Figure
 	for row := range slices.Chunk(groups[:min(len(groups), maxPanels)], panelsAcross) {
 		var panels []fig.Figure
-		for _, results := range row {
-			panels = append(panels, r.panel(results).Size(380, 260))
+		for _, group := range row {
+			panels = append(panels, r.panel(group).Size(380, 260))
 		}
 		rows = append(rows, fig.Beside(panels...))
 	}
@@ -32,49 +33,49 @@ func (r Report) plot() ([]byte, error) {
 
 // panel plots one id against the first parameter whose values are numbers, with a line for each
 // setting of the others. Failing that it plots each setting's jobs in turn, about their mean.
-func (r Report) panel(results []Result) *fig.Plot {
-	for i, name := range r.varied {
-		if !slices.ContainsFunc(results, func(result Result) bool { return math.IsNaN(result.number(name)) }) {
-			return curves(results, name, slices.Delete(slices.Clone(r.varied), i, i+1))
+func (r Report) panel(group []results.Merged) *fig.Plot {
+	for i, name := range r.Varied {
+		if !slices.ContainsFunc(group, func(result results.Merged) bool { return math.IsNaN(number(result, name)) }) {
+			return curves(group, name, slices.Delete(slices.Clone(r.Varied), i, i+1))
 		}
 	}
-	plot, job := fig.New(results[0].ID, "job", results[0].axisLabel()), 1.0
-	for _, result := range results {
+	plot, job := fig.New(group[0].ID, "job", axisLabel(group[0])), 1.0
+	for _, result := range group {
 		var jobs []float64
 		for range result.Values {
 			jobs, job = append(jobs, job), job+1
 		}
-		plot.Points(result.setting(r.varied), jobs, result.Values)
+		plot.Points(setting(result, r.Varied), jobs, result.Values)
 		plot.Reference("", []float64{jobs[0] - 0.4, job - 0.6}, []float64{result.Value, result.Value})
 	}
 	return plot
 }
 
-func (r Result) axisLabel() string { return strings.TrimSuffix("value on "+r.Data, " on ") }
+func axisLabel(r results.Merged) string { return strings.TrimSuffix("value on "+r.Data, " on ") }
 
-func (r Result) number(name string) float64 {
+func number(r results.Merged, name string) float64 {
 	if v, err := strconv.ParseFloat(r.Params[name], 64); err == nil && !math.IsInf(v, 0) {
 		return v
 	}
 	return math.NaN()
 }
 
-func curves(results []Result, name string, others []string) *fig.Plot {
+func curves(group []results.Merged, name string, others []string) *fig.Plot {
 	var labels []string
-	for _, result := range results {
-		labels = addNew(labels, result.setting(others))
+	for _, result := range group {
+		labels = addNew(labels, setting(result, others))
 	}
-	results = slices.SortedFunc(slices.Values(results), func(a, b Result) int { return cmp.Compare(a.number(name), b.number(name)) })
-	plot := fig.New(results[0].ID, name, results[0].axisLabel())
-	if lo, hi := results[0].number(name), results[len(results)-1].number(name); lo > 0 && hi >= 30*lo {
+	group = slices.SortedFunc(slices.Values(group), func(a, b results.Merged) int { return cmp.Compare(number(a, name), number(b, name)) })
+	plot := fig.New(group[0].ID, name, axisLabel(group[0]))
+	if lo, hi := number(group[0], name), number(group[len(group)-1], name); lo > 0 && hi >= 30*lo {
 		plot.LogX()
 	}
 	for _, label := range labels {
 		var x []float64
 		var y []learn.Estimate
-		for _, result := range results {
-			if result.setting(others) == label {
-				x, y = append(x, result.number(name)), append(y, result.estimate())
+		for _, result := range group {
+			if setting(result, others) == label {
+				x, y = append(x, number(result, name)), append(y, learn.Estimate{Value: result.Value, StdErr: result.StdErr})
 			}
 		}
 		plot.Estimates(label, x, y)

@@ -91,6 +91,7 @@ func TestMerging(t *testing.T) {
 		seed := float64(i%3 + 1)
 		entries := []results.Entry{{ID: "score", Value: seed * seed, StdErr: 1}, {ID: "fixed", Value: 5, StdErr: 0.5},
 			{ID: "claim", Value: seed, Holds: new(seed > 1)}, {ID: "z", Value: seed}, {ID: "zs", Value: seed}, {ID: "rare", Value: 1}}
+		entries[0].Curves = []results.Curve{{Name: "loss", Steps: []float64{seed}}}
 		finish(t, plan, job, map[int]string{7: "cell 2: diverged"}[i], entries[:5+i%3/2]...)
 		must(t, errors.Join(os.WriteFile(plan.file(job, results.ShardName("z")), nil, 0o644), os.WriteFile(plan.file(job, results.ShardName("zs")), nil, 0o644)))
 	}
@@ -117,6 +118,9 @@ func TestMerging(t *testing.T) {
 			t.Errorf("got %+v, want %+v", r, want)
 		}
 	}
+	if curves := report.Results[0].Curves; len(curves) != 3 || curves[2].Steps[0] != 3 {
+		t.Errorf("the seeds' curves are %v", curves)
+	}
 	var printed strings.Builder
 	report.Print(&printed)
 	must(t, report.Save(plan.Dir))
@@ -125,7 +129,7 @@ func TestMerging(t *testing.T) {
 			t.Errorf("%q is not in\n%s%s", want, &printed, report.csv())
 		}
 	}
-	for _, entries := range [][]Result{report.Results, report.Results[:6]} { // By job, and against the rate.
+	for _, entries := range [][]results.Merged{report.Results, report.Results[:6]} { // By job, and against the rate.
 		report.Results = entries
 		picture, err := report.plot()
 		must(t, err)

@@ -13,8 +13,8 @@ import (
 	"strings"
 	"text/tabwriter"
 
+	"github.com/manymodes/manymodes/internal/results"
 	"github.com/manymodes/manymodes/kernel/internal/step"
-	"github.com/manymodes/manymodes/learn"
 )
 
 const (
@@ -37,10 +37,10 @@ func (r Report) Save(dir string) error {
 
 func (r Report) csv() []byte {
 	number := func(v float64) string { return strconv.FormatFloat(v, 'g', -1, 64) }
-	rows := [][]string{slices.Concat([]string{"notebook", "id"}, r.varied, []string{"value", "stderr", "jobs", "method", "paper", "holds", "data", "warnings", "verdict"})}
+	rows := [][]string{slices.Concat([]string{"notebook", "id"}, r.Varied, []string{"value", "stderr", "jobs", "method", "paper", "holds", "data", "warnings", "verdict"})}
 	for _, result := range r.Results {
 		row, paper, holds := []string{result.Notebook, result.ID}, "", ""
-		for _, name := range r.varied {
+		for _, name := range r.Varied {
 			row = append(row, result.Params[name])
 		}
 		if result.Paper != nil {
@@ -70,20 +70,18 @@ func (r Report) csv() []byte {
 }
 
 // setting returns the result's values of the named parameters.
-func (r Result) setting(names []string) string {
+func setting(result results.Merged, names []string) string {
 	var params []Param
 	for _, name := range names {
-		if value, ok := r.Params[name]; ok {
+		if value, ok := result.Params[name]; ok {
 			params = append(params, Param{name, value})
 		}
 	}
 	return paramsText(params)
 }
 
-func (r Result) estimate() learn.Estimate { return learn.Estimate{Value: r.Value, StdErr: r.StdErr} }
-
 // byID groups the results, in the order in which their ids first come.
-func (r Report) byID() (groups [][]Result) {
+func (r Report) byID() (groups [][]results.Merged) {
 	index := map[[2]string]int{}
 	for _, result := range r.Results {
 		key := [2]string{result.Notebook, result.ID}
@@ -115,7 +113,7 @@ func (r Report) Print(w io.Writer) {
 			paper = fmt.Sprint(*result.Paper)
 		}
 		jobs := strings.TrimSuffix(fmt.Sprint(len(result.Values), " ", result.Method), " single")
-		_, _ = fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\t%s\n", result.ID, result.setting(r.varied), value, jobs, paper, result.Data)
+		_, _ = fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\t%s\n", result.ID, setting(result, r.Varied), value, jobs, paper, result.Data)
 	}
 	_ = table.Flush()
 	for i, warning := range warnings {
