@@ -33,5 +33,5 @@ func (a *architecture) rescaled(flat []array.Array, scale, shift float64) []arra
 			}
 		}
 	}
-	return p.flatten(a)
+	return flatten(a, p)
 }

@@ -17,12 +17,10 @@ import (
 	"github.com/manymodes/manymodes/learn/predict"
 )
 
-// A chain has a net for each output, which also sees the outputs before it. Given y the nets are independent, so each
+// fitChain gives each output a net, which also sees the outputs before it. Given y the nets are independent, so each
 // is trained, stopped and scored alone. The chain's stochastic units are theirs in turn.
-type chain = regress.Chain[*Model]
-
 func fitChain(ctx context.Context, cfg Config, data learn.Pairs) (*Model, error) {
-	c, err := regress.NewChain[*Model](data)
+	c, err := regress.NewChain(data)
 	if err != nil {
 		return nil, err
 	}
@@ -39,7 +37,7 @@ func fitChain(ctx context.Context, cfg Config, data learn.Pairs) (*Model, error)
 	if err != nil {
 		return nil, err
 	}
-	if err := c.Fit(ctx, data, func(ctx context.Context, j int, cases learn.Pairs) (*Model, error) {
+	if err := c.Fit(ctx, data, func(ctx context.Context, j int, cases learn.Pairs) (regress.Link, error) {
 		return Fit(ctx, of(j, t.cfg), cases)
 	}); err != nil {
 		return nil, err
@@ -49,9 +47,9 @@ func fitChain(ctx context.Context, cfg Config, data learn.Pairs) (*Model, error)
 }
 
 // chained returns the model of a chain that has its links. Its curves are their sums, with each held at its last value once it has stopped.
-func chained(c *chain, settings *record) *Model {
+func chained(c *regress.Chain, settings *record) *Model {
 	h := train.History{Warnings: c.Warnings()}
-	for _, link := range c.Links {
+	for _, link := range regress.LinksOf[*Model](c) {
 		if h.Step, h.Seconds = max(h.Step, link.Step()), h.Seconds+link.Seconds(); h.Curves == nil {
 			h.Curves = link.Curves()
 			continue
@@ -75,7 +73,7 @@ func (m *Model) isChain() bool { return m != nil && m.chain != nil }
 // Links returns the net of each output, whose inputs are x and the outputs before it. A model that is no chain is its own only link.
 func (m *Model) Links() []*Model {
 	if m.isChain() {
-		return slices.Clone(m.chain.Links)
+		return regress.LinksOf[*Model](m.chain)
 	}
 	return []*Model{m}
 }
@@ -90,11 +88,11 @@ func (m *Model) PredictNext(ctx context.Context, x, earlier *mat.Dense) (predict
 
 func (m *Model) chainSnapshots() (models []*Model) {
 	var each [][]*Model
-	for _, link := range m.chain.Links {
+	for _, link := range m.Links() {
 		each = append(each, link.Snapshots())
 	}
 	for k := range slices.MaxFunc(each, func(a, b []*Model) int { return len(a) - len(b) }) {
-		then := &chain{Coding: m.chain.Coding}
+		then := &regress.Chain{Coding: m.chain.Coding}
 		for _, snapshots := range each {
 			then.Links = append(then.Links, snapshots[min(k, len(snapshots)-1)])
 		}
@@ -111,7 +109,7 @@ func (how Inference) ofLink(j int) Inference {
 
 func (m *Model) chainLogLikelihood(ctx context.Context, data learn.Pairs, how Inference) (learn.Estimate, error) {
 	return m.chain.LogLikelihood(ctx, data, how.Known, how.Seed, func(j int, cases learn.Pairs) (learn.Estimate, error) {
-		return m.chain.Links[j].LogLikelihood(ctx, cases, how.ofLink(j))
+		return m.Links()[j].LogLikelihood(ctx, cases, how.ofLink(j))
 	})
 }
 
@@ -125,7 +123,7 @@ func (m *Model) chainPosterior(ctx context.Context, data learn.Pairs, how Infere
 	var units, mean *mat.Dense
 	effective := slices.Repeat([]float64{math.Inf(1)}, filled.Len())
 	logWeights, _, err := c.LogWeights(filled, func(j int, cases learn.Pairs) (learn.Estimate, error) {
-		own, err := c.Links[j].Posterior(ctx, cases, how.ofLink(j))
+		own, err := m.Links()[j].Posterior(ctx, cases, how.ofLink(j))
 		if err != nil {
 			return learn.Estimate{}, err
 		}
@@ -135,7 +133,7 @@ func (m *Model) chainPosterior(ctx context.Context, data learn.Pairs, how Infere
 		for i, count := range own.EffectiveSamples {
 			effective[i] = min(effective[i], count)
 		}
-		return c.Links[j].LogLikelihood(ctx, cases, how.ofLink(j))
+		return m.Links()[j].LogLikelihood(ctx, cases, how.ofLink(j))
 	})
 	if err != nil {
 		return p, err
@@ -158,24 +156,24 @@ func (m *Model) chainPosterior(ctx context.Context, data learn.Pairs, how Infere
 }
 
 func (m *Model) chainDecode(ctx context.Context, x, units *mat.Dense) (*mat.Dense, error) {
-	each := m.chain.Links[0].arch.allUnits()
+	each := m.Links()[0].arch.allUnits()
 	if err := check.Matrix("units", units, each*len(m.chain.Links)); err != nil {
 		return nil, err
 	}
 	return m.chain.Walk(x, func(j int, inputs *mat.Dense) (*mat.Dense, error) {
-		return m.chain.Links[j].Decode(ctx, inputs, mat.DenseCopyOf(units.Slice(0, units.RawMatrix().Rows, j*each, (j+1)*each)))
+		return m.Links()[j].Decode(ctx, inputs, mat.DenseCopyOf(units.Slice(0, units.RawMatrix().Rows, j*each, (j+1)*each)))
 	})
 }
 
 // eachLink asks every link about cases that lack no output.
-func eachLink[R any](c *chain, data learn.Pairs, known *mat.Dense, ask func(j int, link *Model, cases learn.Pairs) (R, error)) (answers []R, err error) {
+func eachLink[R any](c *regress.Chain, data learn.Pairs, known *mat.Dense, ask func(j int, link *Model, cases learn.Pairs) (R, error)) (answers []R, err error) {
 	cases, err := c.Coding.Cases(data, known)
 	if err == nil && len(cases.Complete()) < cases.Len() {
 		err = errors.New("of a chain's methods, only LogLikelihood and Posterior take missing outputs: drop those cases")
 	}
 	answers = make([]R, len(c.Links))
 	for j := 0; j < len(answers) && err == nil; j++ {
-		answers[j], err = ask(j, c.Links[j], c.Cases(j, data))
+		answers[j], err = ask(j, c.Links[j].(*Model), c.Cases(j, data))
 	}
 	return answers, err
 }
@@ -199,7 +197,7 @@ func sumOfBrackets(links []Bracket, err error) (Bracket, error) {
 }
 
 func (m *Model) chainEnumerate(ctx context.Context, data learn.Pairs) (all Enumeration, err error) {
-	units := m.chain.Links[0].arch.allUnits() * len(m.chain.Links)
+	units := m.Links()[0].arch.allUnits() * len(m.chain.Links)
 	if units > maxExactUnits || checkMemory(data.Len(), 1<<units, 8) != nil {
 		return all, fmt.Errorf("the chain has %d stochastic units, whose states are too many to list for %d cases: enumerate each of its Links", units, data.Len())
 	}

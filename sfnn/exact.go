@@ -127,7 +127,7 @@ func (m *Model) Gradients(ctx context.Context, data learn.Pairs, how GradientDra
 	draws, err := m.fit.Run.RunOne(ctx, query, func(in regress.Feed) *Node {
 		n := a.bind(in.Params)
 		surrogate, _ := n.objective(chooseEstimator(how.Estimator, how.Custom), in.Batch, nil, how.Samples, in.Rand)
-		gradients := Gradient(surrogate, n.generative(a)...)
+		gradients := Gradient(surrogate, generative(a, n.parameters)...)
 		for i, g := range gradients {
 			gradients[i] = Reshape(g, 1, g.Shape().Size())
 		}

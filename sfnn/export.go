@@ -14,7 +14,7 @@ func (m *Model) Export(path string) error {
 	if err := m.ready(); err != nil {
 		return err
 	} else if m.isChain() {
-		return m.chain.Exported(fileKind, (*Model).exported).Write(path)
+		return regress.ExportedChain(m.chain, fileKind, (*Model).exported).Write(path)
 	}
 	return m.exported().Write(path)
 }

@@ -96,7 +96,7 @@ func (l loader) UnmarshalBinary(file []byte) error {
 	if a == nil || !a.whole() {
 		return regress.ErrInconsistent
 	}
-	shapes := a.shapes().flatten(a)
+	shapes := flatten(a, a.shapes())
 	if !slices.EqualFunc(arrays, slices.Repeat(shapes, 1+len(d.Snapshots)), func(a array.Array, dims []int) bool { return slices.Equal(a.Dims, dims) }) {
 		return regress.ErrInconsistent
 	}
@@ -119,7 +119,7 @@ func (l loader) UnmarshalBinary(file []byte) error {
 }
 
 func (l loader) loadChain(d description) error {
-	c, err := regress.LoadChain(*d.Table, d.Links, func(file []byte) (*Model, regress.Coding, error) {
+	c, err := regress.LoadChain(*d.Table, d.Links, func(file []byte) (regress.Link, regress.Coding, error) {
 		link := new(Model)
 		err := loader{link, l.parts}.UnmarshalBinary(file)
 		if err == nil && link.isChain() {

@@ -148,7 +148,7 @@ func (a *architecture) start(cfg Config, training regress.Cases) ([]array.Array,
 	if cfg.InitialDeviation == 0 && a.VaryingNoise {
 		a.separateStates(params)
 	}
-	flat := params.flatten(a)
+	flat := flatten(a, params)
 	_, err = a.probe(flat) // A mistake in a part that only sampling uses should not wait until after training.
 	return flat, err
 }

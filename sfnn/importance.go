@@ -33,7 +33,7 @@ type weighted[T any] struct {
 	mean          T // E[μ(h, x)|x, y], likewise
 }
 
-func (w weighted[T]) flatten(plan visits) []T {
+func flattenWeighted[T any](plan visits, w weighted[T]) []T {
 	if plan.posterior {
 		return []T{w.logLikelihood, w.effective, w.states, w.mean}
 	}

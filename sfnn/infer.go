@@ -148,7 +148,7 @@ func (m *Model) infer(ctx context.Context, cases regress.Cases, how Inference, p
 	}
 	query := regress.Query{Name: fmt.Sprint("weights", plan), Block: blockValues / (plan.chunk * width), Seed: how.Seed, Number: float64(count), Cases: cases}
 	results, err := m.fit.Run.Run(ctx, query, func(in regress.Feed) []*Node {
-		return a.bind(in.Params).sumWeights(plan, in.Batch, in.Number, in.Rand).flatten(plan)
+		return flattenWeighted(plan, a.bind(in.Params).sumWeights(plan, in.Batch, in.Number, in.Rand))
 	})
 	if err != nil {
 		return sums, err

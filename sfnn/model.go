@@ -15,7 +15,7 @@ import (
 // A Model is a trained net, from [Fit] or [Load]. It never changes, and is safe for concurrent use.
 type Model struct {
 	arch      *architecture // nil in a chain
-	chain     *chain
+	chain     *regress.Chain
 	fit       regress.Fitted
 	settings  *record // nil in a model from an older file
 	snapshots []train.Snapshot
@@ -49,12 +49,12 @@ func (m *Model) Parameters() []*mat.Dense {
 	}
 	var matrices []*mat.Dense
 	if m.isChain() {
-		for _, link := range m.chain.Links {
+		for _, link := range m.Links() {
 			matrices = append(matrices, link.Parameters()...)
 		}
 		return matrices
 	}
-	for _, p := range unflatten(m.arch, m.fit.Run.Params).generative(m.arch) {
+	for _, p := range generative(m.arch, unflatten(m.arch, m.fit.Run.Params)) {
 		width := p.Dims[len(p.Dims)-1]
 		matrices = append(matrices, mat.NewDense(len(p.Values)/width, width, slices.Clone(p.Values)))
 	}

@@ -26,12 +26,12 @@ type layer[T any] struct {
 }
 
 // generative returns the arrays of p(y, h|x), in the order of files and checkpoints.
-func (p parameters[T]) generative(a *architecture) (flat []T) {
+func generative[T any](a *architecture, p parameters[T]) (flat []T) {
 	for l, layer := range p.layers {
 		if a.isCustom(l) {
 			flat = append(flat, layer.own...)
 		} else {
-			flat = append(flat, layer.Flatten()...)
+			flat = append(flat, regress.Flatten(layer.Dense)...)
 		}
 	}
 	if a.head().Shared > 0 {
@@ -40,8 +40,8 @@ func (p parameters[T]) generative(a *architecture) (flat []T) {
 	return flat
 }
 
-func (p parameters[T]) flatten(a *architecture) []T {
-	return slices.Concat(p.generative(a), p.recognition.flatten())
+func flatten[T any](a *architecture, p parameters[T]) []T {
+	return slices.Concat(generative(a, p), flattenRecognition(p.recognition))
 }
 
 func unflatten[T any](a *architecture, in flat.List[T]) (p parameters[T]) {

@@ -34,12 +34,12 @@ type correction[T any] struct {
 	feedback         T // V, which the lowest layer lacks
 }
 
-func (r recognition[T]) flatten() (flat []T) {
+func flattenRecognition[T any](r recognition[T]) (flat []T) {
 	if len(r.corrections) > 0 {
-		flat = regress.MLP[T]{r.hidden, r.code}.Flatten()
+		flat = regress.Flatten(r.hidden, r.code)
 	}
 	for i, c := range r.corrections {
-		if flat = append(flat, c.Flatten()...); i > 0 {
+		if flat = append(flat, regress.Flatten(c.Dense)...); i > 0 {
 			flat = append(flat, c.feedback)
 		}
 	}

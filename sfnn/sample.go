@@ -48,7 +48,7 @@ func (m *Model) oneState(seed uint64) regress.Predictor {
 func (m *Model) SampleMeans(ctx context.Context, x *mat.Dense, seed uint64) (*mat.Dense, error) {
 	if m.isChain() {
 		return m.chain.Walk(x, func(j int, inputs *mat.Dense) (*mat.Dense, error) {
-			return m.chain.Links[j].SampleMeans(ctx, inputs, regress.LinkSeed(seed, j))
+			return m.Links()[j].SampleMeans(ctx, inputs, regress.LinkSeed(seed, j))
 		})
 	}
 	return m.generate(ctx, x, regress.Query{Name: "sample means", Seed: seed}, func(n network, in regress.Feed) *Node {

@@ -69,7 +69,7 @@ type rbmParameters[T any] struct {
 }
 
 func (p rbmParameters[T]) flatten() []T {
-	return slices.Concat([]T{p.projection}, p.visible.Flatten(), p.hidden.Flatten(), []T{p.coupling, p.noise})
+	return slices.Concat([]T{p.projection}, regress.Flatten(p.visible, p.hidden), []T{p.coupling, p.noise})
 }
 
 func unflattenRBM[T any](in flat.List[T]) rbmParameters[T] {

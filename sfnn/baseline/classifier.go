@@ -81,7 +81,7 @@ func FitClassifier(ctx context.Context, cfg ClassifierConfig, data learn.Labelle
 	start = append(start, regress.NewDense(rng, below, classes, float64(min(1, len(start))), 0)) // Under weights of zero, hidden units would get no signal.
 
 	job := train.Job{Task: "classifier", Metric: "log p(class)", Seed: cfg.Seed, Data: standard.Flatten(), Fuse: true}
-	job.Optimize(optimizer, start.Flatten(), func(params, data []*Node, _ *Node, rng *ops.Rand) ([]*Node, *Node) {
+	job.Optimize(optimizer, regress.Flatten(start...), func(params, data []*Node, _ *Node, rng *ops.Rand) ([]*Node, *Node) {
 		training, _ := standard.Unflatten(data)
 		objective := m.meanLogProbability(params, training.Draw(cfg.Batch, rng))
 		return Gradient(objective, params...), objective

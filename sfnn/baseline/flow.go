@@ -117,7 +117,7 @@ func initialFlow(cfg FlowConfig, s regress.Coding, data regress.Data) (params []
 	for j := range s.Outputs() {
 		layers, top := flowUnits.NewMLP(rng, s.Features()+each*j, cfg.Hidden)
 		readout := regress.NewDense(rng, top, affineReadout+cfg.Splines*splineReadout(cfg.Bins), 0.01, 0)
-		params = append(params, append(layers, readout).Flatten()...)
+		params = append(params, regress.Flatten(append(layers, readout)...)...)
 	}
 	return params
 }

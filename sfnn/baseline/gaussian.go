@@ -29,7 +29,7 @@ type GaussianConfig struct {
 // is Bayesian, and keeps each output to its support.
 type Gaussian struct {
 	fitted[GaussianConfig]
-	chain *regress.Chain[*Gaussian] // nil unless several outputs need one
+	chain *regress.Chain // nil unless several outputs need one
 }
 
 const gaussianKind = "baseline.gaussian"
@@ -150,7 +150,7 @@ func (p linear) noise(seed uint64) (*distmv.Normal, error) {
 func (m *Gaussian) LogLikelihood(ctx context.Context, data learn.Pairs) (learn.Estimate, error) {
 	if m.chain != nil {
 		return m.chain.LogLikelihood(ctx, data, nil, 0, func(j int, cases learn.Pairs) (learn.Estimate, error) {
-			return m.chain.Links[j].LogLikelihood(ctx, cases)
+			return regress.LinksOf[*Gaussian](m.chain)[j].LogLikelihood(ctx, cases)
 		})
 	}
 	standard, err := m.f.Cases(data, nil)

@@ -37,16 +37,17 @@ func needsChain(scaling learn.Scaling, data learn.Pairs) bool {
 
 func fitGaussianChain(ctx context.Context, cfg GaussianConfig, data learn.Pairs) (m *Gaussian, err error) {
 	m = new(Gaussian)
-	if m.chain, err = regress.NewChain[*Gaussian](data); err != nil {
+	if m.chain, err = regress.NewChain(data); err != nil {
 		return nil, err
 	}
-	if err := m.chain.Fit(ctx, data, func(ctx context.Context, _ int, cases learn.Pairs) (*Gaussian, error) {
+	if err := m.chain.Fit(ctx, data, func(ctx context.Context, _ int, cases learn.Pairs) (regress.Link, error) {
 		return FitGaussian(ctx, cfg, cases)
 	}); err != nil {
 		return nil, err
 	}
-	m.f.Coding, m.f.Run, m.f.Settings, m.f.History.Warnings = m.chain.Coding, regress.NewEvaluator(nil), m.chain.Links[0].f.Settings, m.chain.Warnings()
-	for _, link := range m.chain.Links {
+	links := regress.LinksOf[*Gaussian](m.chain)
+	m.f.Coding, m.f.Run, m.f.Settings, m.f.History.Warnings = m.chain.Coding, regress.NewEvaluator(nil), links[0].f.Settings, m.chain.Warnings()
+	for _, link := range links {
 		m.f.History.Seconds += link.Seconds()
 	}
 	m.f.Links, err = m.chain.Files()
@@ -58,7 +59,7 @@ func (m *Gaussian) UnmarshalBinary(file []byte) error {
 	var read Gaussian
 	err := read.fitted.UnmarshalBinary(file)
 	if err == nil && read.f.Links != nil {
-		read.chain, err = regress.LoadChain(read.f.Coding, read.f.Links, func(file []byte) (*Gaussian, regress.Coding, error) {
+		read.chain, err = regress.LoadChain(read.f.Coding, read.f.Links, func(file []byte) (regress.Link, regress.Coding, error) {
 			link := new(Gaussian)
 			err := link.UnmarshalBinary(file)
 			return link, link.f.Coding, err
@@ -77,7 +78,7 @@ func (m *Gaussian) Export(path string) error {
 	if m.chain == nil {
 		return m.fitted.Export(path)
 	}
-	return m.chain.Exported(m.family().kind, (*Gaussian).exported).Write(path)
+	return regress.ExportedChain(m.chain, m.family().kind, (*Gaussian).exported).Write(path)
 }
 
 // PredictNext returns a chain's distribution of one output, given x and the columns of y before it. earlier is nil for the first.

@@ -83,7 +83,7 @@ type mdnParameters[T any] struct {
 const mdnHeadArrays = 3*denseArrays + 1
 
 func (p mdnParameters[T]) flatten() []T {
-	return slices.Concat(p.hidden.Flatten(), p.mix.Flatten(), p.means.Flatten(), p.spreads.Flatten(), []T{p.noise})
+	return slices.Concat(regress.Flatten(p.hidden...), regress.Flatten(p.mix, p.means, p.spreads), []T{p.noise})
 }
 
 func unflattenMDN[T any](in flat.List[T]) mdnParameters[T] {

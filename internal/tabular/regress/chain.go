@@ -30,9 +30,17 @@ type Link interface {
 // A Chain gives each output a model of its own, whose inputs are x and the outputs before it:
 //
 //	log p(y|x) = Σⱼ log p(yⱼ | x, y before j)
-type Chain[M Link] struct {
+type Chain struct {
 	Coding Coding // of the whole table. It checks cases, and no link uses it.
-	Links  []M
+	Links  []Link
+}
+
+// LinksOf returns a chain's links as what they are. A Chain is not generic itself, since every cell that holds one would then compile its methods.
+func LinksOf[M Link](c *Chain) (links []M) {
+	for _, link := range c.Links {
+		links = append(links, link.(M))
+	}
+	return links
 }
 
 // fillings is how many draws integrate out a missing output on which a later one depends.
@@ -47,8 +55,8 @@ func CountOutputs(p learn.Pairs) int {
 }
 
 // NewChain checks the training data, and has no links yet.
-func NewChain[M Link](data learn.Pairs) (c *Chain[M], err error) {
-	c = new(Chain[M])
+func NewChain(data learn.Pairs) (c *Chain, err error) {
+	c = new(Chain)
 	if c.Coding, err = NewCoding(data, &learn.Scaling{Whiten: false, Robust: false}, Options{Discrete: true, checksOnly: true}); err == nil {
 		_, err = c.Coding.Cases(data, nil)
 	}
@@ -56,16 +64,16 @@ func NewChain[M Link](data learn.Pairs) (c *Chain[M], err error) {
 }
 
 // Span returns the columns of Y that link j models.
-func (c *Chain[M]) Span(j int) (from, to int) {
+func (c *Chain) Span(j int) (from, to int) {
 	columns := c.Coding.outputColumns(c.Coding.Outputs())
 	return width(columns[:j]), width(columns[:j+1])
 }
 
 // Len returns how many links the chain needs.
-func (c *Chain[M]) Len() int { return len(c.Coding.outputColumns(c.Coding.Outputs())) }
+func (c *Chain) Len() int { return len(c.Coding.outputColumns(c.Coding.Outputs())) }
 
 // Inputs returns those of link j: x, and the columns of y before its own.
-func (c *Chain[M]) Inputs(j int, x, y *mat.Dense) *mat.Dense {
+func (c *Chain) Inputs(j int, x, y *mat.Dense) *mat.Dense {
 	from, _ := c.Span(j)
 	if from == 0 {
 		return x
@@ -84,7 +92,7 @@ func Beside(a, b *mat.Dense) *mat.Dense {
 }
 
 // Cases returns those of link j, from cases that have been checked. Empty ones stay empty.
-func (c *Chain[M]) Cases(j int, p learn.Pairs) learn.Pairs {
+func (c *Chain) Cases(j int, p learn.Pairs) learn.Pairs {
 	if p.X == nil {
 		return p
 	}
@@ -97,8 +105,8 @@ func (c *Chain[M]) Cases(j int, p learn.Pairs) learn.Pairs {
 }
 
 // Fit trains the links, as many at a time as there are cores. The context's watcher is told of one at a time.
-func (c *Chain[M]) Fit(ctx context.Context, data learn.Pairs, fit func(ctx context.Context, j int, cases learn.Pairs) (M, error)) error {
-	c.Links = make([]M, c.Len())
+func (c *Chain) Fit(ctx context.Context, data learn.Pairs, fit func(ctx context.Context, j int, cases learn.Pairs) (Link, error)) error {
+	c.Links = make([]Link, c.Len())
 	var turn sync.Mutex
 	watched := -1
 	group, stoppable := errgroup.WithContext(ctx)
@@ -125,7 +133,7 @@ func (c *Chain[M]) Fit(ctx context.Context, data learn.Pairs, fit func(ctx conte
 }
 
 // Warnings returns those of all the links.
-func (c *Chain[M]) Warnings() (warnings []string) {
+func (c *Chain) Warnings() (warnings []string) {
 	for _, link := range c.Links {
 		warnings = Union(warnings, link.Warnings())
 	}
@@ -138,7 +146,7 @@ func Union(have, more []string) []string {
 }
 
 // Walk returns the y whose outputs next gives in turn, for each row of x.
-func (c *Chain[M]) Walk(x *mat.Dense, next func(j int, inputs *mat.Dense) (*mat.Dense, error)) (*mat.Dense, error) {
+func (c *Chain) Walk(x *mat.Dense, next func(j int, inputs *mat.Dense) (*mat.Dense, error)) (*mat.Dense, error) {
 	if _, err := c.Coding.X(x); err != nil {
 		return nil, err
 	}
@@ -158,14 +166,14 @@ func (c *Chain[M]) Walk(x *mat.Dense, next func(j int, inputs *mat.Dense) (*mat.
 func LinkSeed(seed uint64, j int) uint64 { return rand.NewPCG(seed, uint64(j)).Uint64() }
 
 // Sample draws one y for each row of x.
-func (c *Chain[M]) Sample(ctx context.Context, x *mat.Dense, seed uint64) (*mat.Dense, error) {
+func (c *Chain) Sample(ctx context.Context, x *mat.Dense, seed uint64) (*mat.Dense, error) {
 	return c.Walk(x, func(j int, inputs *mat.Dense) (*mat.Dense, error) {
 		return c.Links[j].Sample(ctx, inputs, LinkSeed(seed, j))
 	})
 }
 
 // PredictNext is that of predict.Chain.
-func (c *Chain[M]) PredictNext(ctx context.Context, x, earlier *mat.Dense) (predict.Prediction, error) {
+func (c *Chain) PredictNext(ctx context.Context, x, earlier *mat.Dense) (predict.Prediction, error) {
 	done, err := Earlier(c.Coding, x, earlier)
 	if err != nil {
 		return predict.Prediction{}, err
@@ -199,7 +207,7 @@ type Filled struct {
 }
 
 // Fill draws the missing outputs: many times for a case that lacks one on which a seen one depends or, with all, any.
-func (c *Chain[M]) Fill(ctx context.Context, data learn.Pairs, known *mat.Dense, all bool, seed uint64) (f Filled, err error) {
+func (c *Chain) Fill(ctx context.Context, data learn.Pairs, known *mat.Dense, all bool, seed uint64) (f Filled, err error) {
 	cases, err := c.Coding.Cases(data, known)
 	if err != nil {
 		return f, err
@@ -228,7 +236,7 @@ func (c *Chain[M]) Fill(ctx context.Context, data learn.Pairs, known *mat.Dense,
 }
 
 // LogWeights returns, for each row, the sum of the links' scores over the outputs that were seen.
-func (c *Chain[M]) LogWeights(f Filled, score func(j int, cases learn.Pairs) (learn.Estimate, error)) (logWeights []float64, warnings []string, err error) {
+func (c *Chain) LogWeights(f Filled, score func(j int, cases learn.Pairs) (learn.Estimate, error)) (logWeights []float64, warnings []string, err error) {
 	logWeights, warnings = make([]float64, f.Len()), c.Warnings()
 	for j := range c.Links {
 		own, err := score(j, c.Cases(j, f.Pairs))
@@ -247,7 +255,7 @@ func (c *Chain[M]) LogWeights(f Filled, score func(j int, cases learn.Pairs) (le
 }
 
 // LogLikelihood sums the links' scores. It integrates the missing outputs out, by draws where a later one depends on them.
-func (c *Chain[M]) LogLikelihood(ctx context.Context, data learn.Pairs, known *mat.Dense, seed uint64,
+func (c *Chain) LogLikelihood(ctx context.Context, data learn.Pairs, known *mat.Dense, seed uint64,
 	score func(j int, cases learn.Pairs) (learn.Estimate, error)) (learn.Estimate, error) {
 	f, err := c.Fill(ctx, data, known, false, seed)
 	if err != nil {
@@ -268,7 +276,7 @@ func (c *Chain[M]) LogLikelihood(ctx context.Context, data learn.Pairs, known *m
 }
 
 // Files returns each link's own.
-func (c *Chain[M]) Files() (files [][]byte, err error) {
+func (c *Chain) Files() (files [][]byte, err error) {
 	files = make([][]byte, len(c.Links))
 	for j := 0; j < len(files) && err == nil; j++ {
 		files[j], err = c.Links[j].MarshalBinary()
@@ -277,8 +285,8 @@ func (c *Chain[M]) Files() (files [][]byte, err error) {
 }
 
 // LoadChain undoes Files. read returns a link with its coding.
-func LoadChain[M Link](coding Coding, files [][]byte, read func(file []byte) (M, Coding, error)) (*Chain[M], error) {
-	c := &Chain[M]{Coding: coding}
+func LoadChain(coding Coding, files [][]byte, read func(file []byte) (Link, Coding, error)) (*Chain, error) {
+	c := &Chain{Coding: coding}
 	if !coding.Whole() || len(files) != c.Len() {
 		return nil, ErrInconsistent
 	}

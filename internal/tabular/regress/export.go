@@ -59,11 +59,11 @@ func (f *Fitted) Exported(kind string, about map[string]any, arrays Named) Expor
 	return Exported{description, entries}
 }
 
-// Exported has each link's arrays under link0_, link1_ and so on, and their descriptions as "links".
-func (c *Chain[M]) Exported(kind string, each func(link M) Exported) Exported {
+// ExportedChain has each link's arrays under link0_, link1_ and so on, and their descriptions as "links".
+func ExportedChain[M Link](c *Chain, kind string, each func(link M) Exported) Exported {
 	var links []map[string]any
 	entries := map[string]any{}
-	for j, link := range c.Links {
+	for j, link := range LinksOf[M](c) {
 		own := each(link)
 		for name, entry := range own.entries {
 			entries[fmt.Sprintf("link%d_%s", j, name)] = entry

@@ -18,16 +18,13 @@ import (
 // Dense is a layer's weights [below, units] and biases [units]: arrays on the host, or nodes in a graph.
 type Dense[T any] struct{ W, B T }
 
-// Flatten returns the weights, then the biases. [NextDense] undoes it.
-func (d Dense[T]) Flatten() []T { return []T{d.W, d.B} }
-
 // An MLP is dense layers, from the input up.
 type MLP[T any] []Dense[T]
 
-// Flatten returns each layer's weights and biases in turn. [NextMLP] undoes it.
-func (m MLP[T]) Flatten() (flat []T) {
-	for _, layer := range m {
-		flat = append(flat, layer.Flatten()...)
+// Flatten returns each layer's weights and biases in turn. [NextDense] and [NextMLP] undo it.
+func Flatten[T any](layers ...Dense[T]) (flat []T) {
+	for _, layer := range layers {
+		flat = append(flat, layer.W, layer.B)
 	}
 	return flat
 }
