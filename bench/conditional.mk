@@ -3,6 +3,8 @@
 
 TABLE_PEERS ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/manymodes-sbi
 SEEDS ?= 1
+# sbi's density estimators; leave it empty for the SFNN alone.
+ESTIMATORS ?= maf nsf
 
 .PHONY: bench-inverse bench-tables
 
@@ -13,7 +15,7 @@ $(TABLE_PEERS)/bin/python:
 		python=3.12 sbi 'arviz<1' pytorch-cpu scikit-learn ngboost lightgbm
 
 bench-inverse: bench-binary $(TABLE_PEERS)/bin/python
-	$(TABLE_PEERS)/bin/python bench/inverse.py $(OUT)/bench.test $(OUT)/inverse --data '$(DATA)'
+	$(TABLE_PEERS)/bin/python bench/inverse.py $(OUT)/bench.test $(OUT)/inverse --data '$(DATA)' --peers $(ESTIMATORS)
 
 bench-tables: setup $(TABLE_PEERS)/bin/python
 	go build -o $(OUT)/manymodes .

@@ -43,15 +43,16 @@ def main() -> None:
     parser.add_argument("--peers", nargs="*", default=["maf", "nsf"], help="sbi's density estimators")
     parser.add_argument("--folds", type=int, default=FOLDS)
     args = parser.parse_args()
-    print("| Task | Simulations | Model | C2ST | Seconds |\n" + "| --- " * 5 + "|")
-    for task in BOUNDS if args.data else ["two_moons"]:
+    fits = []
+    for task in BOUNDS if args.data else ["two_moons"]:  # All the timings come first, since only they need an idle machine.
         for count in args.simulations:
             folder = Path(args.folder).resolve() / f"{task}-{count}"
             folder.mkdir(parents=True, exist_ok=True)
-            for model in ["sfnn", *args.peers]:
-                seconds = fit(args, task, count, model, folder)
-                score = np.mean([c2st(folder, model, k, args.folds) for k in range(OBSERVATIONS)])
-                print(f"| {task} | {count} | {model} | {score:.3f} | {seconds:.0f} |", flush=True)
+            fits += [(task, count, model, folder, fit(args, task, count, model, folder)) for model in ["sfnn", *args.peers]]
+    print("| Task | Simulations | Model | C2ST | Seconds |\n" + "| --- " * 5 + "|", flush=True)
+    for task, count, model, folder, seconds in fits:
+        score = np.mean([c2st(folder, model, k, args.folds) for k in range(OBSERVATIONS)])
+        print(f"| {task} | {count} | {model} | {score:.3f} | {seconds:.0f} |", flush=True)
 
 
 if __name__ == "__main__":

@@ -41,7 +41,7 @@ func BenchmarkInverse(b *testing.B) {
 				b.Skip(err)
 			}
 			simulated := device.Must(problem.Simulate(ctx, *simulations, 3))
-			var posterior *sfnn.Model
+			var posterior *inverse.Posterior
 			for b.Loop() {
 				posterior = device.Must(inverse.Fit(ctx, sfnn.Config{}, simulated))
 			}

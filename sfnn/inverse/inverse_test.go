@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"math"
 	"math/rand/v2"
+	"slices"
 	"strings"
 	"testing"
 
@@ -140,5 +141,17 @@ func TestThePosteriorOfTwoMoonsHasTwoModes(t *testing.T) {
 	}
 	if len(modes) != 2 || modes[0].Weight > 0.6 || near < 800 {
 		t.Errorf("the modes are %.2f, and %d draws lie on the crescents", modes, near)
+	}
+}
+
+func TestTheMembersDifferAndWarmUpWithinTheirSteps(t *testing.T) {
+	posterior := device.Must(Fit(devicetest.XLA(t), sfnn.Config{Steps: 20, Seed: 2, Hidden: []int{4}, Chain: false}, device.Must(TwoMoons().Simulate(t.Context(), 10, 1))))
+	var got []string
+	for _, member := range posterior.Members {
+		cfg := device.Must(member.Settings())
+		got = append(got, fmt.Sprint(cfg.Seed, cfg.Optimizer.Warmup))
+	}
+	if !slices.Equal(got, []string{"6 2", "7 2", "8 2"}) {
+		t.Errorf("the members' seeds and warm-ups are %q", got)
 	}
 }

@@ -10,19 +10,26 @@ import (
 
 	"github.com/manymodes/manymodes/learn"
 	"github.com/manymodes/manymodes/sfnn"
+	"github.com/manymodes/manymodes/sfnn/ensemble"
 )
 
-const weightPrior = 5
+const members, weightPrior, warmup = 3, 5, 300
 
-// Fit is sfnn.Fit with defaults for simulations. A posterior may be very sharp, and its shape follows the observation, so there is
-// neither InputNoise nor a ShapePrior, and the WeightPrior is 5. Simulations may be dear, so it refits to learn from them all.
-func Fit(ctx context.Context, cfg sfnn.Config, simulations Simulations) (*sfnn.Model, error) {
+// A Posterior is p(parameters | observation). Its Members are chains.
+type Posterior = ensemble.Model[*sfnn.Model]
+
+// Fit averages three SFNNs, with defaults for simulations. A posterior may be very sharp, and its shape follows the observation, so
+// there is neither InputNoise nor a ShapePrior, and the WeightPrior is 5. The rate has a Warmup of 300 steps, or a tenth of the Steps if
+// that is less: at the full rate, the first updates can merge a parameter's modes into one for good.
+func Fit(ctx context.Context, cfg sfnn.Config, simulations Simulations) (*Posterior, error) {
 	r := &cfg.Regularization
 	r.InputNoise, r.WeightPrior, cfg.ShapePrior = cmp.Or(r.InputNoise, learn.Off), cmp.Or(r.WeightPrior, weightPrior), cmp.Or(cfg.ShapePrior, learn.Off)
-	if cfg.Validation.Len() == 0 {
-		cfg.Stopping = cmp.Or(cfg.Stopping, learn.Refit)
-	}
-	return sfnn.Fit(ctx, cfg, simulations.Pairs)
+	cfg.Optimizer.Warmup = cmp.Or(cfg.Optimizer.Warmup, min(warmup, cmp.Or(max(cfg.Steps, 0), 10*warmup)/10))
+	first := members * cfg.Seed
+	return ensemble.Fit(ctx, members, func(ctx context.Context, k uint64) (*sfnn.Model, error) {
+		cfg.Seed = first + k
+		return sfnn.Fit(ctx, cfg, simulations.Pairs)
+	})
 }
 
 const mostDraws = 10_000_000
