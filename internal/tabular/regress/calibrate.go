@@ -20,6 +20,7 @@ const (
 	mostCalibrated       = 1000    // cases
 	benefitOfDoubt       = 0.25    // nats that a wider variance may lose in all, and still be preferred
 	netFreedom           = 30      // A net's variances are at least 1 + netFreedom/n times its own, as if it had fitted half so many numbers.
+	plainLoss            = 3       // nats by which the held-out cases can refute that
 	mostGainOfACase      = 4       // nats, so that one stray case does not set the width
 
 	// A valley of the density must gain on all n cases more than training could by chance. It must also gain on the
@@ -91,11 +92,11 @@ func (f *Fitted) Calibrate(ctx context.Context, split Sides, most int, leastInfl
 	heldAt, heldY := side(split.Validation, split.HeldValues)
 	trainingAt, trainingY := side(split.Training, split.TrainingValues)
 	if s.Range != nil {
-		if s.Inflation, err = inflationOf(heldAt, heldY, benefitOfDoubt*repeated); err != nil {
-			return err
+		if s.Inflation, err = inflationOf(heldAt, heldY, benefitOfDoubt*repeated); err == nil {
+			err = raise(s.Inflation, leastInflation, heldAt, heldY, plainLoss*repeated)
 		}
-		for j, factor := range s.Inflation {
-			s.Inflation[j] = max(factor, leastInflation)
+		if err != nil {
+			return err
 		}
 	}
 	held, errHeld := heldAt(s.Inflation)
@@ -143,6 +144,31 @@ func inflationOf(at func(factors []float64) ([][]predict.Marginal, error), y *ma
 		}
 	}
 	return chosen, nil
+}
+
+// raise lifts each factor to the least, unless the held-out cases lose over so many nats by that. They do under a flow with narrow
+// modes, since a greater scale moves those apart.
+func raise(factors []float64, least float64, at func(factors []float64) ([][]predict.Marginal, error), y *mat.Dense, mostLoss float64) error {
+	if slices.Min(factors) >= least {
+		return nil
+	}
+	before, errBefore := at(factors)
+	after, errAfter := at(slices.Repeat([]float64{least}, len(factors)))
+	if err := cmp.Or(errBefore, errAfter); err != nil {
+		return err
+	}
+	for j := range factors {
+		loss := 0.0
+		for i, m := range before[j] {
+			if change := m.LogProb(y.At(i, j)) - after[j][i].LogProb(y.At(i, j)); !math.IsNaN(change) {
+				loss += change
+			}
+		}
+		if loss <= mostLoss {
+			factors[j] = max(factors[j], least)
+		}
+	}
+	return nil
 }
 
 // MarginalsOf returns Marginals for a model that has a Predictor.
