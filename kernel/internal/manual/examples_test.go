@@ -28,7 +28,7 @@ var given = map[string]string{
 	"cache.md":    "evaluate func(context.Context, *sfnn.Model) (learn.Estimate, error)",
 	"data.md":     "newTable data.Table",
 	"dem.md":      "whitened, test, table, incomplete, newRows *mat.Dense; set *patches.Set",
-	"figures.md":  "x, q05, q25, q50, q75, q95, speed, power []float64",
+	"figures.md":  "x, q05, q25, q50, q75, q95, speed, power []float64; draws, exact *mat.Dense",
 	"mcmc.md":     "model *dem.Model; brightness []float64",
 	"sfnn.md":     "known *mat.Dense; gaussian, mdn, net learn.Conditional",
 	"sweep.md":    "energy *dem.Model",
