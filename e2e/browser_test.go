@@ -151,23 +151,31 @@ func (p *page) reveal(element string) {
 	p.do(chromedp.Sleep(300 * time.Millisecond))
 }
 
-// clickAt clicks at shares of an element's width and height.
-func (p *page) clickAt(element string, across, down float64) {
+// pointAt brings an element into view, and returns the place at shares of its width and height.
+func (p *page) pointAt(element string, across, down float64) (x, y float64) {
 	p.t.Helper()
 	p.reveal(element)
 	var box struct{ Left, Top, Width, Height float64 }
 	must(p.t, json.Unmarshal([]byte(p.until("JSON.stringify("+element+".getBoundingClientRect())")), &box))
-	p.do(chromedp.MouseClickXY(box.Left+across*box.Width, box.Top+down*box.Height))
+	return box.Left + across*box.Width, box.Top + down*box.Height
+}
+
+func (p *page) clickAt(element string, across, down float64) {
+	p.t.Helper()
+	p.do(chromedp.MouseClickXY(p.pointAt(element, across, down)))
+}
+
+func (p *page) dragOver(element string, fromAcross, fromDown, toAcross, toDown float64) {
+	p.t.Helper()
+	fromX, fromY := p.pointAt(element, fromAcross, fromDown)
+	toX, toY := p.pointAt(element, toAcross, toDown)
+	p.do(chromedp.DragAndDropXY(fromX, fromY, toX, toY, 16))
 }
 
 // drag pulls a slider's knob from the middle to the right end, with the mouse.
 func (p *page) drag(slider string) {
 	p.t.Helper()
-	p.reveal(slider)
-	var box struct{ Left, Right, Top, Bottom float64 }
-	must(p.t, json.Unmarshal([]byte(p.until("JSON.stringify("+slider+".getBoundingClientRect())")), &box))
-	y := (box.Top + box.Bottom) / 2
-	p.do(chromedp.DragAndDropXY((box.Left+box.Right)/2, y, box.Right-2, y))
+	p.dragOver(slider, 0.5, 0.5, 0.995, 0.5)
 }
 
 // visibleFrames is JavaScript for the captions of the slider's frames that show a picture.

@@ -75,7 +75,7 @@ func TestTheSiteIsReadableAt800PixelsWithNoNetwork(t *testing.T) {
 	p.clickAt(`document.querySelector('.manymodes-slider button')`, 0.5, 0.5)
 	p.until(visibleFrames + " !== 'steps = 1000'")
 	p.until(visibleFrames + " === 'steps = 1000' && document.querySelector('.manymodes-slider button').innerText === 'Play'")
-	p.set(`document.querySelector('.manymodes-panel input')`, 1.5)
+	p.set(`document.querySelector('.manymodes-controls input')`, 1.5)
 	p.until(`document.querySelector('` + panelPicture + `').alt.startsWith('log₁₀ ε = 1.5.')`)
 
 	p.do(chromedp.EmulateViewport(500, 1000))

@@ -7,18 +7,23 @@ import (
 	"strconv"
 )
 
-// Controls are the sliders, choices and clicks of a [Live] figure. Each method puts its control on
+// Controls are the sliders, choices, clicks and buttons of a [Live] figure. Each method puts its control on
 // the page, and returns the control's present value.
 type Controls struct {
-	state     controlState
-	asked     []control
-	clickable bool
+	state  controlState
+	asked  []control
+	clicks int // how many of the latest the figure uses
+
+	clock           *clock
+	advance         int // how many steps Play is to take
+	plays, stepping bool
 }
 
 // controlState is where the user has put the controls. Those left out are at their start.
 type controlState struct {
-	Values map[string]float64 `json:"values"` // by label; a choice has its index
-	Click  *[2]float64        `json:"click"`  // in the plot's coordinates
+	Values map[string]float64 `json:"values"`           // by label; a choice has its index
+	Clicks [][2]float64       `json:"clicks,omitempty"` // in the plot's coordinates, oldest first
+	Steps  int                `json:"steps"`            // of a running figure
 }
 
 type control struct {
@@ -50,10 +55,31 @@ func (c *Controls) Choice(label string, options ...string) string {
 // Click returns where the plot was last clicked, in the units of its axes. Until then it returns
 // startX and startY.
 func (c *Controls) Click(startX, startY float64) (x, y float64) {
-	if c.clickable = true; c.state.Click == nil {
+	if c.clicks = max(c.clicks, 1); len(c.state.Clicks) == 0 {
 		return startX, startY
 	}
-	return c.state.Click[0], c.state.Click[1]
+	last := c.state.Clicks[len(c.state.Clicks)-1]
+	return last[0], last[1]
+}
+
+// mostClicks bounds what travels with each frame.
+const mostClicks = 1000
+
+// Clicks returns the points at which the plot has been clicked, oldest first, and adds buttons that
+// undo the last and clear them all. It keeps the latest thousand.
+func (c *Controls) Clicks() (x, y []float64) {
+	c.clicks = mostClicks
+	for _, click := range c.latestClicks() {
+		x, y = append(x, click[0]), append(y, click[1])
+	}
+	return x, y
+}
+
+func (c *Controls) latestClicks() [][2]float64 {
+	if c.clicks == 0 || len(c.state.Clicks) <= c.clicks { // A figure that ignores them for now may ask again.
+		return c.state.Clicks
+	}
+	return c.state.Clicks[len(c.state.Clicks)-c.clicks:]
 }
 
 func (c *Controls) ask(k control) float64 {
@@ -62,6 +88,9 @@ func (c *Controls) ask(k control) float64 {
 			Check(fmt.Errorf("two controls are labelled %q: give each its own label", k.label))
 		}
 		return c.asked[i].value
+	}
+	if c.stepping {
+		Check(fmt.Errorf("the control %q is first asked for inside c.Play, so it would come and go: ask for it before", k.label))
 	}
 	if !(k.lo <= k.value && k.value <= k.hi) || math.IsInf(k.hi-k.lo, 0) || k.step == 0 {
 		Check(fmt.Errorf("the slider %q runs from %v to %v and starts at %v: give the lower end, the upper end, and a start between them",
@@ -79,7 +108,7 @@ func (c *Controls) ask(k control) float64 {
 
 // settled returns the state with a value for each control that was asked for.
 func (c *Controls) settled() controlState {
-	state := controlState{map[string]float64{}, c.state.Click}
+	state := controlState{map[string]float64{}, c.latestClicks(), c.state.Steps}
 	for _, k := range c.asked {
 		state.Values[k.label] = k.value
 	}

@@ -6,7 +6,6 @@ import (
 	"image"
 	"maps"
 	"os"
-	"reflect"
 	"slices"
 	"sync"
 	"time"
@@ -26,12 +25,14 @@ import (
 //		return density(model, x)
 //	})
 //
+// [Controls.Play] makes the figure keep running.
+//
 // Live returns at once, and other cells can run while the controls work. draw sees the variables as
 // they were when its cell ended. With no kernel behind the page, as in exported HTML, the controls
 // choose among frames that were drawn in advance. A plain Go program shows the first frame.
 func Live(draw func(c *Controls) fig.Figure) {
 	p := &panel{draw: draw}
-	first := p.render(controlState{})
+	first := p.render(controlState{}, 0)
 	if send == nil {
 		showText(first.caption(), bundle{})
 		showFigure(first.figure)
@@ -45,7 +46,14 @@ func Live(draw func(c *Controls) fig.Figure) {
 		}
 	}
 	var frames []frame
-	silently(func() { frames = p.drawAhead(first, patience) })
+	silently(func() {
+		if first.plays {
+			frames = p.drawFilm(first, patience)
+		} else {
+			frames = p.drawAhead(first, patience)
+		}
+	})
+	p.clock = clock{}
 	showText("controls: "+first.caption(), bundle{protocol.MIMETextHTML: panelHTML(address, frames)})
 }
 
@@ -63,6 +71,7 @@ const (
 type panel struct {
 	draw     func(*Controls) fig.Figure
 	last     frame
+	clock    clock
 	programs sync.Map
 }
 
@@ -75,11 +84,13 @@ type frame struct {
 	pixel  *[2]float64 // the click for which it was drawn in advance
 }
 
-func (p *panel) render(state controlState) frame {
-	f := frame{Controls: &Controls{state: state}}
+// render draws the figure, after that many steps if it is a running one.
+func (p *panel) render(state controlState, advance int) frame {
+	f := frame{Controls: &Controls{state: state, clock: &p.clock, advance: advance}}
 	if store.KeepWarm(&p.programs, func() { f.figure = p.draw(f.Controls) }); f.figure == nil {
 		Check(errors.New("the function given to nb.Live returned no figure"))
 	}
+	f.state.Steps = p.clock.steps
 	drawn := pictureOf(f.figure)
 	f.html, f.size = drawn.html(f.caption()), drawn.whole.Bounds().Size()
 	p.last = f
@@ -94,11 +105,18 @@ func silently(work func()) {
 	work()
 }
 
-// A move is the page's request: the controls' values, and perhaps a click on the picture of Shown.
+// A move is the page's request: the controls' values, and what has been done to the frame of Shown.
 type move struct {
 	Values map[string]float64
 	Shown  controlState
+	Events []event
+	Ping   bool // the page only asks whether anyone still answers
+}
+
+// An event is a click on the picture, or else the press of a button.
+type event struct {
 	Pixel  *[2]float64
+	Button string
 }
 
 // A redraw is the answer to a move.
@@ -110,21 +128,44 @@ type redraw struct {
 
 func (p *panel) answer(request json.RawMessage) any {
 	var m move
-	Check(json.Unmarshal(request, &m))
+	if Check(json.Unmarshal(request, &m)); m.Ping {
+		return nil
+	}
+	if m.Shown.Steps == 0 && p.clock.steps > 0 { // The page was reloaded, and shows the start.
+		p.clock = clock{}
+	}
 	var f frame
 	silently(func() {
-		state := controlState{m.Values, m.Shown.Click}
-		if m.Pixel != nil {
-			if !reflect.DeepEqual(p.last.settled(), m.Shown) { // The page was reloaded, or is open twice.
-				p.render(m.Shown)
-			}
-			if x, y, ok := fig.At(p.last.figure, m.Pixel[0], m.Pixel[1]); ok {
-				state.Click = &[2]float64{x, y}
+		clicks, advance := slices.Clone(m.Shown.Clicks), 0
+		for _, e := range m.Events {
+			switch {
+			case e.Pixel != nil:
+				if x, y, ok := fig.At(p.figureAt(m.Shown), e.Pixel[0], e.Pixel[1]); ok {
+					clicks = append(clicks, [2]float64{x, y})
+				}
+			case e.Button == "undo":
+				clicks = clicks[:max(len(clicks)-1, 0)]
+			case e.Button == "clear":
+				clicks = nil
+			case e.Button == "step":
+				advance++
+			case e.Button == "reset":
+				p.clock, advance = clock{}, 0
 			}
 		}
-		f = p.render(state)
+		f = p.render(controlState{Values: m.Values, Clicks: clicks}, advance)
 	})
 	return redraw{f.html, f.controlsHTML(), f.settled()}
+}
+
+// figureAt returns the figure that the page shows. That is the last one, unless the page was reloaded
+// or is open twice.
+func (p *panel) figureAt(shown controlState) fig.Figure {
+	if last := p.last.settled(); !maps.Equal(last.Values, shown.Values) || !slices.Equal(last.Clicks, shown.Clicks) ||
+		shown.Steps == 0 && last.Steps > 0 {
+		p.render(shown, 0)
+	}
+	return p.last.figure
 }
 
 // A preset is a state to draw in advance.
@@ -141,7 +182,7 @@ func (p *panel) drawAhead(first frame, patience time.Duration) []frame {
 		if s.rank > 1 && time.Since(began) > patience {
 			break
 		}
-		f := p.render(s.controlState)
+		f := p.render(s.controlState, 0)
 		f.pixel = s.pixel
 		frames = append(frames, f)
 	}
@@ -172,7 +213,7 @@ func presets(first frame) []preset {
 		}
 		for _, s := range bases {
 			for i, apply := range moves {
-				next := preset{controlState{maps.Clone(s.Values), s.Click}, s.pixel, s.rank + i + 1}
+				next := preset{controlState{Values: maps.Clone(s.Values), Clicks: s.Clicks}, s.pixel, s.rank + i + 1}
 				apply(&next)
 				all = append(all, next)
 			}
@@ -184,14 +225,14 @@ func presets(first frame) []preset {
 
 // clicksOn spreads up to nine clicks over a frame's plots.
 func clicksOn(f frame) (clicks []func(*preset)) {
-	if !f.clickable {
+	if f.clicks == 0 {
 		return nil
 	}
 	for _, across := range []float64{0.25, 0.55, 0.85} {
 		for _, down := range []float64{0.2, 0.45, 0.7} {
 			pixel := [2]float64{across * float64(f.size.X), down * float64(f.size.Y)}
 			if x, y, ok := fig.At(f.figure, pixel[0], pixel[1]); ok {
-				clicks = append(clicks, func(s *preset) { s.Click, s.pixel = &[2]float64{x, y}, &pixel })
+				clicks = append(clicks, func(s *preset) { s.Clicks, s.pixel = [][2]float64{{x, y}}, &pixel })
 			}
 		}
 	}

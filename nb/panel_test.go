@@ -22,6 +22,8 @@ func withKernel(t *testing.T) func(m move) redraw {
 	return func(m move) redraw { return handler(Must(json.Marshal(m))).(redraw) }
 }
 
+func clickAt(x, y float64) []event { return []event{{Pixel: &[2]float64{x, y}}} }
+
 func square(side float64) *fig.Plot {
 	return fig.New("", "x", "y").XRange(0, side).YRange(0, side).Size(200, 200)
 }
@@ -42,12 +44,12 @@ func TestMovesReachTheFunction(t *testing.T) {
 		}
 		// The page shows another frame than the last one drawn, as it does after a reload.
 		shown := controlState{Values: map[string]float64{"side": 10, "n": 2, "<b>kind</b>": 0}}
-		clicked := moveTo(move{Values: shown.Values, Shown: shown, Pixel: &[2]float64{120, 60}})
+		clicked := moveTo(move{Values: shown.Values, Shown: shown, Events: clickAt(120, 60)})
 		wantX, wantY, _ := fig.At(square(10), 120, 60)
 		if clickX != wantX || clickY != wantY || !(4 < clickX && clickX < 7 && 5 < clickY && clickY < 8) {
 			t.Errorf("the click came at %v, %v, want %v, %v", clickX, clickY, wantX, wantY)
 		}
-		if moveTo(move{Shown: clicked.State, Pixel: &[2]float64{1, 1}}); clickX != wantX {
+		if moveTo(move{Shown: clicked.State, Events: clickAt(1, 1)}); clickX != wantX {
 			t.Errorf("a click outside the axes moved the point to %v", clickX)
 		}
 	})
@@ -76,13 +78,16 @@ func TestHeadlessRunsDrawFrames(t *testing.T) {
 
 func TestMistakesInControlsAreNamed(t *testing.T) {
 	for want, ask := range map[string]func(c *Controls){
-		"runs from 1 to 0":   func(c *Controls) { c.Slider("x", 1, 0, 0.5) },
-		"runs from 1 to 1":   func(c *Controls) { c.Slider("x", 1, 1, 1) },
-		"starts at NaN":      func(c *Controls) { c.Slider("x", 0, 1, math.NaN()) },
-		"to +Inf":            func(c *Controls) { c.Slider("x", 0, math.Inf(1), 0) },
-		"has no options":     func(c *Controls) { c.Choice("set") },
-		"its own label":      func(c *Controls) { c.Slider("x", 0, 1, 0); c.Choice("x", "a") },
-		"returned no figure": func(*Controls) {},
+		"runs from 1 to 0":    func(c *Controls) { c.Slider("x", 1, 0, 0.5) },
+		"runs from 1 to 1":    func(c *Controls) { c.Slider("x", 1, 1, 1) },
+		"starts at NaN":       func(c *Controls) { c.Slider("x", 0, 1, math.NaN()) },
+		"to +Inf":             func(c *Controls) { c.Slider("x", 0, math.Inf(1), 0) },
+		"has no options":      func(c *Controls) { c.Choice("set") },
+		"its own label":       func(c *Controls) { c.Slider("x", 0, 1, 0); c.Choice("x", "a") },
+		"needs two functions": func(c *Controls) { c.Play(nil, func(int) {}) },
+		"called twice":        func(c *Controls) { c.Play(func() {}, func(int) {}); c.Play(func() {}, func(int) {}) },
+		"ask for it before":   func(c *Controls) { c.Play(func() { c.Choice("set", "A") }, func(int) {}) },
+		"returned no figure":  func(*Controls) {},
 	} {
 		output, status := cell(true, func() { Live(func(c *Controls) fig.Figure { ask(c); return nil }) })
 		if expectAll(t, output, want); status == 0 {

@@ -139,7 +139,11 @@ func (k *kernel) comm(m wire.Message) {
 	reply := func(data any) { k.publish(m, "comm_msg", wire.Object{"comm_id": content.Comm, "data": data}) }
 	switch {
 	case data.ID != "":
+		busy := k.isBusy()
 		k.live.ask(liveRequest{cell.Request{ID: data.ID, Data: content.Data}, func(field string, value any) {
+			if field == "gone" && busy { // Its cell may be the one that has not ended yet.
+				value = "busy"
+			}
 			reply(wire.Object{"id": data.ID, field: value})
 		}})
 	case data.Page != nil:
