@@ -61,5 +61,11 @@ func exercises() map[string]exercise {
 				"bounded function, weigh by `p[1]`, and sum over the last axis."),
 		"myJump": define(myJump, checkMyJump,
 			"`rng.Normal(shape)` is symmetric, and stays so when it is multiplied by a random scale that is drawn apart from it."),
+
+		"hand": define(hand, checkHand,
+			"Walk along the arm with a running heading. Each link adds its angle to the heading, and then its length in that direction."),
+		"keepNear": define(keepNear, checkKeepNear,
+			"Loop over the rows. Where a row of `hands` is near enough, append the same row of `poses`."),
+		"meanMiss": define(meanMiss, checkMeanMiss, "Call `reach` on each pose, and take the distance from there to the target before you average."),
 	}
 }

@@ -11,9 +11,12 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"math"
 	"reflect"
 	"slices"
 	"strings"
+
+	"gonum.org/v1/gonum/mat"
 
 	"github.com/manymodes/manymodes/nb"
 )
@@ -69,7 +72,8 @@ func require(holds bool, format string, args ...any) {
 	}
 }
 
-// judge returns what is wrong with an answer. One that has returned nothing but zeros is blank.
+// judge returns what is wrong with an answer. One that has returned nothing but zeros is blank,
+// and none may change its arguments.
 func (e exercise) judge(answer any) (err error) {
 	f := reflect.ValueOf(answer)
 	if f.IsNil() {
@@ -77,9 +81,11 @@ func (e exercise) judge(answer any) (err error) {
 	}
 	returned, blank := false, true
 	watched := reflect.MakeFunc(f.Type(), func(args []reflect.Value) []reflect.Value {
+		before := numbersIn(args)
 		results := f.Call(args)
 		returned = true
 		blank = blank && !slices.ContainsFunc(results, func(v reflect.Value) bool { return !v.IsZero() })
+		require(slices.Equal(numbersIn(args), before), "You changed one of your arguments, which the caller still needs. Work on a copy.")
 		return results
 	})
 	defer func() {
@@ -96,6 +102,25 @@ func (e exercise) judge(answer any) (err error) {
 	}()
 	e.check(watched.Interface())
 	return nil
+}
+
+// numbersIn copies the numbers that a function could change under its caller.
+func numbersIn(args []reflect.Value) (numbers []uint64) {
+	for _, arg := range args {
+		var values []float64
+		switch arg := arg.Interface().(type) {
+		case []float64:
+			values = arg
+		case [][]float64:
+			values = slices.Concat(arg...)
+		case *mat.Dense:
+			values = arg.RawMatrix().Data
+		}
+		for _, v := range values {
+			numbers = append(numbers, math.Float64bits(v)) // A NaN equals itself.
+		}
+	}
+	return numbers
 }
 
 func stopped(cause any) complaint {

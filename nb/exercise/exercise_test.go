@@ -45,9 +45,14 @@ func TestEachCheckPassesTheSolutionAndFailsTheBlankAndAMistake(t *testing.T) {
 }
 
 func TestOtherRightAnswersPass(t *testing.T) {
-	for name, answer := range alternatives {
-		if err := exercises()[name].judge(answer); err != nil {
-			t.Errorf("%s: %v", name, err)
+	for name, e := range exercises() {
+		if len(alternatives[name]) == 0 {
+			t.Errorf("%s is tried in no other form", name)
+		}
+		for i, answer := range alternatives[name] {
+			if err := e.judge(answer); err != nil {
+				t.Errorf("%s, form %d: %v", name, i+1, err)
+			}
 		}
 	}
 }

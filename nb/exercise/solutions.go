@@ -8,6 +8,7 @@ import (
 	. "github.com/gomlx/gomlx/pkg/core/graph"
 	"github.com/gomlx/gomlx/pkg/core/shapes"
 	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/mat"
 	"gonum.org/v1/gonum/stat"
 
 	"github.com/manymodes/manymodes/compute"
@@ -174,4 +175,32 @@ func myJump(shape shapes.Shape, rng *compute.Rand) *Node {
 	u := rng.Uniform(shapes.Make(shape.DType, shape.Dim(0), 1))
 	scale := MulScalar(Exp(MulScalar(u, math.Log(30))), 0.1)
 	return Mul(scale, rng.Normal(shape))
+}
+
+func hand(lengths, angles []float64) []float64 {
+	var x, y, heading float64
+	for i, length := range lengths {
+		heading += angles[i]
+		x, y = x+length*math.Cos(heading), y+length*math.Sin(heading)
+	}
+	return []float64{x, y}
+}
+
+func keepNear(poses, hands *mat.Dense, target []float64, tolerance float64) [][]float64 {
+	var kept [][]float64
+	rows, _ := poses.Dims()
+	for i := range rows {
+		if floats.Distance(hands.RawRowView(i), target, 2) < tolerance {
+			kept = append(kept, poses.RawRowView(i))
+		}
+	}
+	return kept
+}
+
+func meanMiss(reach func([]float64) []float64, poses [][]float64, target []float64) float64 {
+	sum := 0.0
+	for _, pose := range poses {
+		sum += floats.Distance(reach(pose), target, 2)
+	}
+	return sum / float64(len(poses))
 }
