@@ -4,7 +4,8 @@ import sys
 from pathlib import Path
 
 project = html_title = "manymodes"
-extensions = ["myst_nb"]
+sys.path.append(str(Path(__file__).parent))
+extensions = ["myst_nb", "equations"]
 
 nb_execution_mode = "off"
 nb_render_markdown_format = "myst"
