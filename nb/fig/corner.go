@@ -48,7 +48,7 @@ func Corner(draws *mat.Dense, options CornerOptions) *Sheet {
 		if len(options.Names) == 0 {
 			names = append(names, fmt.Sprint("θ", j+1))
 		}
-		ends := []float64{truth[j]}
+		ends := sortedFinite(truth[j : j+1])
 		for _, s := range sets {
 			values := sortedFinite(Col(s.draws, j))
 			if len(values) == 0 {
@@ -57,8 +57,7 @@ func Corner(draws *mat.Dense, options CornerOptions) *Sheet {
 			lo, hi := bulk(values, 0.05)
 			ends = append(ends, lo, hi)
 		}
-		ends = sortedFinite(ends)
-		ranges[j][0], ranges[j][1] = padded(ends[0], ends[len(ends)-1], false)
+		ranges[j][0], ranges[j][1] = padded(slices.Min(ends), slices.Max(ends), false)
 	}
 
 	plots := make([]*Plot, n*n)

@@ -10,6 +10,7 @@ import (
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
 	"gonum.org/v1/plot/plotter"
+	"gonum.org/v1/plot/vg/recorder"
 
 	"github.com/manymodes/manymodes/learn"
 )
@@ -174,6 +175,25 @@ func TestMistakesOfDistributionsAreNamed(t *testing.T) {
 	} {
 		if _, err := f.Image(); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got the error %v, want one with %q", err, want)
+		}
+	}
+}
+
+func TestAwkwardSamplesAreDrawnOrRefused(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 1))
+	pool := []float64{0, 1, -3, 1e-320, 1e12, 1e12 + 1e-4, 1e15, 1e308, -1e308, math.NaN(), math.Inf(1)}
+	for range 60 {
+		some := []float64{pool[random.IntN(len(pool))], pool[random.IntN(len(pool))], pool[random.IntN(len(pool))]}[:1+random.IntN(3)]
+		draws := mat.NewDense(25, 2, nil)
+		draws.Apply(func(int, int, float64) float64 { return some[random.IntN(len(some))] }, draws)
+		values, axis := Col(draws, 0), Span(0, 1, 5)
+		for _, f := range []Figure{New("", "", "").Histogram("", values), New("", "", "").Histogram("", values).LogX().Bins(3),
+			New("", "", "").Contours("", axis, axis, values), Corner(draws, CornerOptions{})} {
+			if s, err := sceneOf(f, asSVG); err == nil {
+				if err := s.drawOn(new(recorder.Canvas), asSVG, dotsPerInch); err != nil {
+					t.Errorf("%v: %v", some, err)
+				}
+			}
 		}
 	}
 }

@@ -96,3 +96,12 @@ func Example() {
 	fmt.Println(picture.Bounds().Size(), err)
 	// Output: (300,218) <nil>
 }
+
+func TestLevelsStretchTheGreyScale(t *testing.T) {
+	tile := NewGrid("", learn.Shape{Height: 1, Width: 4}).Levels(0.2, 0.6).tile([]float64{0.1, 0.2, 0.3, 0.7})
+	for x, want := range []uint8{0, 0, 64, 255} {
+		if got := at(tile, x, 0).R; got != want {
+			t.Errorf("pixel %d is %d, want %d", x, got, want)
+		}
+	}
+}
