@@ -260,11 +260,11 @@ func (t Table) findLevels(c learn.Column, j int) (found map[string]int, unseen [
 	}
 	for i := range t.rows() {
 		level := t.level(i, j)
-		k, known := found[level]
-		if known {
+		if _, seen := found[level]; seen {
 			continue
 		}
-		if k, known = folded[fold(level)]; !known && item(t.Text, j) == nil && numberIn(level) != t.Values.At(i, j) { // such as 1,5 or $5
+		k, known := folded[fold(level)]
+		if !known && item(t.Text, j) == nil && numberIn(level) != t.Values.At(i, j) { // such as 1,5 or $5
 			k, known = folded[fold(plainNumber(t.Values.At(i, j))+item(t.Units, j))]
 		}
 		if !known || k == noLevel {
