@@ -25,6 +25,9 @@ func (p *page) runCourseNotebook(name string) (live []int) {
 	p.do(chromedp.MouseEvent("mouseMoved", x, y), chromedp.MouseClickXY(x, y))
 	p.until(`document.querySelector('.jp-Notebook-ExecutionIndicator[data-status=busy]')`)
 	for n, source := range strings.Split(content, `"cell_type":`)[1:] {
+		if strings.HasPrefix(source, ` "code"`) {
+			p.until(`/\d/.test(` + in(n, ".jp-InputPrompt") + "?.textContent ?? '')")
+		}
 		if strings.Contains(source, "nb.Live(") {
 			live = append(live, n)
 		}
