@@ -8,6 +8,9 @@ const (
 	Adam Method = iota
 	// SGD is stochastic gradient ascent with momentum, the rule of both papers.
 	SGD
+	// Muon is Adam, but each weight matrix takes an orthogonal step (Jordan et al., 2024). No one direction then
+	// changes fast, so a DEM's chains keep up at a higher rate. It takes Adam's settings.
+	Muon
 )
 
 // Schedule says how the learning rate changes over a run.

@@ -32,13 +32,13 @@ func NewOptimizer(o learn.Optimizer, defaultRate float64, steps int) (Optimizer,
 		check.Optional("Optimizer.ClipNorm", &o.ClipNorm, 0), check.Setting("Optimizer.Warmup", &o.Warmup, 0), checkSchedule(o))
 	fraction := func(x float64) bool { return x >= 0 && x < 1 }
 	switch {
-	case o.Method != learn.Adam && o.Method != learn.SGD:
-		err = fmt.Errorf("unknown Optimizer.Method %d: use learn.Adam or learn.SGD", o.Method)
+	case o.Method < learn.Adam || o.Method > learn.Muon:
+		err = fmt.Errorf("unknown Optimizer.Method %d: use learn.Adam, learn.SGD or learn.Muon", o.Method)
 	case !fraction(o.Momentum) || !fraction(o.FinalMomentum):
 		err = fmt.Errorf("the momentum runs from %v to %v: keep both in [0, 1)", o.Momentum, o.FinalMomentum)
 	case !fraction(o.Beta1) || !fraction(o.Beta2):
 		err = fmt.Errorf("the optimiser's Beta1 is %v and its Beta2 is %v: keep both in [0, 1)", o.Beta1, o.Beta2)
-	case o.Method == learn.Adam && o.Momentum+o.FinalMomentum > 0:
+	case o.Method != learn.SGD && o.Momentum+o.FinalMomentum > 0:
 		err = errors.New("momentum is a setting of SGD: set Optimizer.Method to learn.SGD, or leave the momentum zero")
 	case o.Method == learn.SGD && o.Beta1+o.Beta2+o.Epsilon > 0:
 		err = errors.New("the optimiser's Beta1, Beta2 and Epsilon are settings of Adam: set Optimizer.Method to learn.Adam, or leave them zero")
@@ -51,7 +51,7 @@ const maxAdamRate = 0.5
 
 // RateWarning speaks of a rate at which training keeps its numbers finite but learns nothing.
 func RateWarning(o learn.Optimizer) []string {
-	if o.Method == learn.Adam && o.Rate >= maxAdamRate {
+	if o.Method != learn.SGD && o.Rate >= maxAdamRate {
 		return []string{fmt.Sprintf("Adam's rate of %v is too high for the weights to settle, so the model is probably useless: lower the learning rate to about 0.01", o.Rate)}
 	}
 	return nil
@@ -92,7 +92,7 @@ func (o Optimizer) Slots(params []array.Array) []array.Array {
 		zeros := array.Zeros(p.Dims...)
 		zeros.Double = p.Double
 		s.velocity = append(s.velocity, zeros)
-		if o.Method == learn.Adam {
+		if o.Method != learn.SGD {
 			s.second = append(s.second, zeros.Clone())
 		}
 	}
@@ -117,6 +117,9 @@ func (o Optimizer) Ascend(params, slots, gradients []*Node, step *Node) (newPara
 			s.second[i] = blend(s.second[i], Square(gradients[i]), beta2)
 			correction := Div(Sqrt(filled(beta2, step)), filled(beta1, step))
 			change = Div(Mul(s.velocity[i], Mul(rate, correction)), AddScalar(Sqrt(s.second[i]), epsilon))
+			if o.Method == learn.Muon && isWeightMatrix(p) {
+				change = Mul(orthogonal(blend(s.velocity[i], gradients[i], beta1)), rate) // Nesterov's momentum
+			}
 		}
 		if o.WeightDecay > 0 && p.Rank() == 2 {
 			p = Mul(p, OneMinus(MulScalar(rate, o.WeightDecay)))
