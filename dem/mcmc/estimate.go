@@ -23,6 +23,9 @@ type Precision struct {
 	// Budget is the time after which no more work is begun; a minute if zero. The search and one
 	// run each way are made whatever it is.
 	Budget time.Duration
+	// Pace, if set, is the time that one transition of one run counts as. The Budget is then spent by that count, so
+	// the result does not depend on the machine or its load. A DEM sets it from its size.
+	Pace time.Duration
 
 	Near   *mat.Dense // points in the modes that you know of, such as data; optional
 	Kernel Kernel     // if nil, HMC whose length follows its step size
@@ -69,7 +72,7 @@ const (
 // With a [Radial] kernel it runs AIS instead, stratified by the distance from the kernel's Axis, and
 // each run keeps its distance. Use that for a model of patches, which has modes at several contrasts.
 //
-// The result depends on the seed alone, unless the budget cuts the work short.
+// The result depends on the seed alone, unless a budget with no Pace cuts the work short.
 func EstimateLogZ(ctx context.Context, target Target, cfg Precision) (*Bracket, error) {
 	ctx, done := device.SharePrograms(ctx)
 	defer done()
@@ -78,7 +81,7 @@ func EstimateLogZ(ctx context.Context, target Target, cfg Precision) (*Bracket, 
 	if stratified {
 		cfg.Kernel, temperatures = spherical{radial}, stratifiedTemperatures
 	}
-	deadline, err := cfg.fill(temperatures)
+	clock, err := cfg.fill(temperatures)
 	if err != nil {
 		return nil, err
 	}
@@ -87,19 +90,19 @@ func EstimateLogZ(ctx context.Context, target Target, cfg Precision) (*Bracket, 
 		return nil, err
 	}
 	if stratified {
-		return stratifiedLogZ(ctx, m, cfg, radial.Axis, deadline)
+		return stratifiedLogZ(ctx, m, cfg, radial.Axis, clock)
 	}
-	b, _, err := temperedLogZ(ctx, m, cfg, deadline)
+	b, _, err := temperedLogZ(ctx, m, cfg, clock)
 	return b, err
 }
 
 // temperedLogZ also returns the path that it has fitted.
-func temperedLogZ(ctx context.Context, m transition, cfg Precision, deadline time.Time) (*Bracket, path, error) {
+func temperedLogZ(ctx context.Context, m transition, cfg Precision, clock *clock) (*Bracket, path, error) {
 	p, err := newPath(ctx, m, origin{near: cfg.Near, seed: cfg.Seed, error: cfg.Error})
 	if err != nil {
 		return nil, p, err
 	}
-	e := newEstimator(ctx, p, cfg, deadline, rand.New(rand.NewPCG(cfg.Seed, 4)))
+	e := newEstimator(ctx, p, cfg, clock, rand.New(rand.NewPCG(cfg.Seed, 4)))
 	defer e.close()
 	last, err := e.tune(ctx)
 	if err != nil {
@@ -110,12 +113,12 @@ func temperedLogZ(ctx context.Context, m transition, cfg Precision, deadline tim
 	return b, e.path, err
 }
 
-// fill returns the deadline.
-func (cfg *Precision) fill(temperatures int) (time.Time, error) {
-	seconds := cfg.Budget.Seconds()
+// fill starts the clock.
+func (cfg *Precision) fill(temperatures int) (*clock, error) {
+	seconds, pace := cfg.Budget.Seconds(), cfg.Pace.Seconds()
 	err := errors.Join(check.Setting("Error", &cfg.Error, defaultError), check.Setting("Budget", &seconds, 60),
-		check.Setting("Temperatures", &cfg.Temperatures, temperatures))
-	return time.Now().Add(time.Duration(seconds * float64(time.Second))), err
+		check.Setting("Pace", &pace, 0), check.Setting("Temperatures", &cfg.Temperatures, temperatures))
+	return &clock{budget: time.Duration(seconds * float64(time.Second)), pace: cfg.Pace, began: time.Now()}, err
 }
 
 // withinSupport leaves out the runs that began where the target has no density.
@@ -134,6 +137,18 @@ func (p prepared) newBracket(seed uint64, temperatures int) (*Bracket, error) {
 func (b *Bracket) close(logWeights []float64, acceptance, endLogZ, wanted float64) {
 	floats.AddConst(-max(endLogZ, -outside), logWeights)
 	b.Reverse.add(logWeights, acceptance)
+	b.summarise(wanted)
+}
+
+// NewBracket joins runs that you have made yourself, in both directions, and warns as [EstimateLogZ] does.
+// Each LogZ needs its LogWeights, of which there must be some, and its Acceptance.
+func NewBracket(forward, reverse *LogZ, wantedError float64) *Bracket {
+	b := &Bracket{Forward: forward, Reverse: reverse}
+	b.summarise(wantedError)
+	return b
+}
+
+func (b *Bracket) summarise(wanted float64) {
 	b.Reverse.summarise()
 	b.Forward.summarise()
 	b.Estimate = b.Forward.Estimate

@@ -30,25 +30,26 @@ const (
 type estimator struct {
 	Precision
 	*mover
-	blocks   int // of a run
-	rng      *rand.Rand
-	deadline time.Time     // zero if there is none
-	pace     time.Duration // of the last run
+	blocks  int // of a run
+	rng     *rand.Rand
+	lastRun time.Duration
 }
 
-func newEstimator(ctx context.Context, p path, cfg Precision, deadline time.Time, rng *rand.Rand) *estimator {
+func newEstimator(ctx context.Context, p path, cfg Precision, clock *clock, rng *rand.Rand) *estimator {
 	rows := blockRows(p.Dim)
-	return &estimator{Precision: cfg, mover: newMover(ctx, p, rows), blocks: max(1, rowsFor(65536, p.Dim, 512, 2048)/rows), rng: rng, deadline: deadline}
+	e := &estimator{Precision: cfg, mover: newMover(ctx, p, rows), blocks: max(1, rowsFor(65536, p.Dim, 512, 2048)/rows), rng: rng}
+	e.clock = clock
+	return e
 }
 
 // affords reports whether the budget allows so many runs like the last.
 func (e *estimator) affords(runs float64) bool {
-	return e.deadline.IsZero() || time.Duration(runs*float64(e.pace)) < time.Until(e.deadline)
+	return e.clock.affords(time.Duration(runs * float64(e.lastRun)))
 }
 
 func (e *estimator) run(ctx context.Context, p plan) (outcome, error) {
-	began := time.Now()
-	defer func() { e.pace = time.Since(began) }()
+	before := e.clock.spent()
+	defer func() { e.lastRun = e.clock.spent() - before }()
 	p.moves = 1
 	return e.smc(ctx, p, e.rng)
 }
@@ -56,7 +57,7 @@ func (e *estimator) run(ctx context.Context, p plan) (outcome, error) {
 // tune refits the base to trial runs for as long as that pays, and returns the last.
 func (e *estimator) tune(ctx context.Context) (outcome, error) {
 	p := plan{blocks: e.blocks, island: e.blocks * e.rows / islands, records: trialRecords, keep: keepFor(1), lost: 1.6 * evenShare,
-		longest: 1 / float64(e.Temperatures), hurry: e.deadline}
+		longest: 1 / float64(e.Temperatures)}
 	before, leastThin, idle := math.Inf(1), 1.0, 0
 	for round := 1; ; round++ {
 		p.task = fmt.Sprintf("Trial run %d of SMC on %s", round, e.Name)

@@ -6,7 +6,6 @@ import (
 	"math"
 	"math/rand/v2"
 	"slices"
-	"time"
 
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
@@ -27,7 +26,7 @@ const (
 func (m Model) Infer(ctx context.Context, cfg Precision) (*Posterior, error) {
 	ctx, done := device.SharePrograms(ctx)
 	defer done()
-	deadline, err := cfg.fill(1)
+	clock, err := cfg.fill(1)
 	if err = errors.Join(err, m.check()); err != nil {
 		return nil, err
 	}
@@ -35,11 +34,11 @@ func (m Model) Infer(ctx context.Context, cfg Precision) (*Posterior, error) {
 	if err != nil {
 		return nil, err
 	}
-	evidence, p, err := temperedLogZ(ctx, t, cfg, deadline)
+	evidence, p, err := temperedLogZ(ctx, t, cfg, clock)
 	if err != nil {
 		return nil, err
 	}
-	chains, err := p.chainsFrom(ctx, evidence.Samples, deadline, rand.New(rand.NewPCG(cfg.Seed, 9)))
+	chains, err := p.chainsFrom(ctx, evidence.Samples, clock, rand.New(rand.NewPCG(cfg.Seed, 9)))
 	if err != nil {
 		return nil, err
 	}
@@ -53,13 +52,14 @@ func (m Model) Infer(ctx context.Context, cfg Precision) (*Posterior, error) {
 }
 
 // chainsFrom runs chains at the end of the path from samples of the target.
-func (p path) chainsFrom(ctx context.Context, starts *mat.Dense, deadline time.Time, rng *rand.Rand) (*Chains, error) {
+func (p path) chainsFrom(ctx context.Context, starts *mat.Dense, clock *clock, rng *rand.Rand) (*Chains, error) {
 	m := newMover(ctx, p, inferChains)
 	defer m.close()
+	m.clock = clock
 	blocks, err := m.place(ctx, 1, rowsOf(starts), rng)
 	defer free(blocks)
 	for thin := 1; err == nil; thin *= 2 {
-		c, began := &Chains{Count: inferChains, StepSize: math.Exp(p.logStep)}, time.Now()
+		c, before := &Chains{Count: inferChains, StepSize: math.Exp(p.logStep)}, clock.spent()
 		var draws []float64
 		for move := 1; move <= inferDraws*thin; move++ {
 			if err := m.step(ctx, blocks, 1, func(int, *block) ([]int, []float64) { return nil, []float64{p.logStep} }); err != nil {
@@ -78,7 +78,7 @@ func (p path) chainsFrom(ctx context.Context, starts *mat.Dense, deadline time.T
 			}
 		}
 		c.Samples = mat.NewDense(inferDraws*inferChains, p.Dim, draws)
-		if c.diagnose(inferDraws*thin*inferChains, p.charted); c.worstRHat() < 1+(maxRHat-1)/2 || thin == maxThin || 2*time.Since(began) > time.Until(deadline) {
+		if c.diagnose(inferDraws*thin*inferChains, p.charted); c.worstRHat() < 1+(maxRHat-1)/2 || thin == maxThin || !clock.affords(2*(clock.spent()-before)) {
 			return c, nil
 		}
 	}

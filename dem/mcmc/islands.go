@@ -33,8 +33,7 @@ type plan struct {
 	// each stage keeps this share of the particles effective, and goes no further than longest.
 	stages        []stage
 	keep, longest float64
-	lost          float64   // the share of the particles, those with the least weight, that do not hold up a stage
-	hurry         time.Time // after which the stages grow long; never if zero
+	lost          float64 // the share of the particles, those with the least weight, that do not hold up a stage
 }
 
 // An outcome is what a run of SMC leaves.
@@ -104,7 +103,7 @@ func (m *mover) smc(ctx context.Context, p plan, rng *rand.Rand) (out outcome, e
 			return out, errors.New(withWarnings(fmt.Sprintf("SMC on %s is only at β = %.3g after %d temperatures: check that its density has a finite integral",
 				m.Name, now.beta, len(out.stages)), m.diagnostics))
 		default:
-			if !p.hurry.IsZero() && time.Now().After(p.hurry) {
+			if !m.clock.affords(0) { // The stages grow long.
 				p.keep, p.longest = min(p.keep, 0.5), 1
 			}
 			stride = min(longestStride(gaps, logWeights, stride, p.keep, p.lost), p.longest)

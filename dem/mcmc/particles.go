@@ -20,7 +20,8 @@ import (
 // core's cache and run side by side. The host sees a few numbers for each, and chooses ancestors and step sizes.
 type mover struct {
 	path
-	rows int // of a block
+	rows  int // of a block
+	clock *clock
 
 	start, move *device.Program
 	fixed       []device.Tensor
@@ -144,6 +145,7 @@ func (m *mover) place(ctx context.Context, count int, points [][]float64, rng *r
 // step replaces each particle by its ancestor in its block, and moves it once at β. order returns a block's
 // ancestors, or nil to keep them all, and its log step sizes, or one for all.
 func (m *mover) step(ctx context.Context, blocks []*block, beta float64, order func(i int, b *block) (ancestors []int, logSteps []float64)) error {
+	m.clock.count(len(blocks) * m.rows)
 	return m.run(ctx, m.move, blocks, func(i int, b *block) []array.Array {
 		ancestors, logSteps := order(i, b)
 		orders := array.Zeros(m.rows, 2)

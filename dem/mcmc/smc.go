@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"slices"
-	"time"
 
 	"gonum.org/v1/gonum/mat"
 
@@ -72,7 +71,7 @@ func SMC(ctx context.Context, target Target, cfg Resampling) (*Population, error
 	}
 	rng := rand.New(rand.NewPCG(cfg.Seed, 5))
 	if cfg.Base == nil {
-		e := newEstimator(ctx, p, Precision{Error: defaultError, Temperatures: 1}, time.Time{}, rng)
+		e := newEstimator(ctx, p, Precision{Error: defaultError, Temperatures: 1}, nil, rng)
 		_, err = e.tune(ctx)
 		if p = e.path; err != nil {
 			return nil, err

@@ -43,17 +43,17 @@ const (
 type stratifier struct {
 	Precision
 	path
-	betas    []float64
-	rows     int // of a block, the pilots among them
-	rng      *rand.Rand
-	deadline time.Time
-	pace     time.Duration // of a block, for each temperature
-	trials   []float64     // estimates of log Z
-	futile   bool          // the mass lies beyond the strata, so more runs would not help
+	betas  []float64
+	rows   int // of a block, the pilots among them
+	rng    *rand.Rand
+	clock  *clock
+	pace   time.Duration // of a block, for each temperature
+	trials []float64     // estimates of log Z
+	futile bool          // the mass lies beyond the strata, so more runs would not help
 }
 
-func stratifiedLogZ(ctx context.Context, m transition, cfg Precision, axis []float64, deadline time.Time) (b *Bracket, err error) {
-	e := stratifier{Precision: cfg, deadline: deadline, rng: rand.New(rand.NewPCG(cfg.Seed, 4))}
+func stratifiedLogZ(ctx context.Context, m transition, cfg Precision, axis []float64, clock *clock) (b *Bracket, err error) {
+	e := stratifier{Precision: cfg, clock: clock, rng: rand.New(rand.NewPCG(cfg.Seed, 4))}
 	e.rows = min(rowsFor(32768, m.Dim, 128, 2048), 32*int(math.Ceil(max(3, min(0.1/(cfg.Error*cfg.Error), 64))))) // A coarse error needs few.
 	if e.path, err = newShellPath(ctx, m, axis, cfg.Near, e.rows); err != nil {
 		return nil, err
@@ -67,13 +67,14 @@ func stratifiedLogZ(ctx context.Context, m transition, cfg Precision, axis []flo
 
 // affords reports whether the budget allows so many temperatures, over all blocks.
 func (e *stratifier) affords(temperatures int) bool {
-	return time.Duration(temperatures)*e.pace < time.Until(e.deadline)
+	return e.clock.affords(time.Duration(temperatures) * e.pace)
 }
 
 func (e *stratifier) block(ctx context.Context, task string, betas []float64, start *mat.Dense) (annealed, error) {
-	began := time.Now()
+	before := e.clock.spent()
 	runs, err := e.anneal(ctx, batch{task: task, betas: betas, start: start, seed: e.rng.Uint64()})
-	e.pace = time.Since(began) / time.Duration(len(betas)-1)
+	e.clock.count(e.rows * (len(betas) - 1))
+	e.pace = (e.clock.spent() - before) / time.Duration(len(betas)-1)
 	return runs, err
 }
 

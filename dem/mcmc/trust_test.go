@@ -226,3 +226,12 @@ func TestEstimateSaysWhenItsBudgetRanOut(t *testing.T) {
 		t.Error(z)
 	}
 }
+
+func TestABudgetWithAPaceIsCountedAndNotTimed(t *testing.T) {
+	runs := func(budget, pace time.Duration) int {
+		return len(device.Must(mcmc.EstimateLogZ(devicetest.Go(t), quartic, mcmc.Precision{Error: 1e-9, Budget: budget, Pace: pace})).Forward.LogWeights)
+	}
+	if quick, slow, twice := runs(50*time.Microsecond, time.Nanosecond), runs(50_000*time.Hour, time.Hour), runs(100*time.Microsecond, time.Nanosecond); quick != slow || twice <= quick {
+		t.Errorf("one count of transitions gave %d and %d runs, and twice that count %d", quick, slow, twice)
+	}
+}
