@@ -14,6 +14,11 @@ names = np.array([["1a", "1b"]], dtype=object)
 savemat("umist.mat", {"facedat": cells, "dirnames": names}, do_compression=True)
 savemat("umist-flat.mat", {"x": faces.transpose(1, 2, 0), "label": [1, 1, 1, 2]})
 
+columns = faces.reshape(4, 9).T
+pairs = {"left_s": columns[:, :2], "right_s": columns[:, 2:], "cat_s": np.int32([3, 1])}
+norb = {f"{part}_{name}": pairs[name] for part in ("train", "test") for name in pairs}
+savemat("norb_binary.mat", norb, do_compression=True)
+
 table = np.array([[1, 2, 3], [4, 5, 6]])
 np.save("fortran-f4.npy", np.asfortranarray(table, dtype="<f4"))
 np.save("big-endian-i2.npy", table.astype(">i2"))
