@@ -39,6 +39,28 @@ func (s Summary) TooFew() bool {
 	return !(s.Effective >= max(minEffectiveRuns, minEffectiveShare*float64(s.Runs)))
 }
 
+// Bennett joins runs in both directions by Bennett's acceptance ratio (1976). The forward weights estimate Z, and the
+// reverse ones 1/Z. Its log Z has the least variance, and far less bias than either direction has alone.
+func Bennett(forward, reverse []float64) float64 {
+	logRatio := math.Log(float64(len(forward)) / float64(len(reverse)))
+	low, high := min(floats.Min(forward), -floats.Max(reverse))-20, max(floats.Max(forward), -floats.Min(reverse))+20
+	for range 100 {
+		logZ, balance := (low+high)/2, 0.0
+		for _, w := range forward {
+			balance += 1 / (1 + math.Exp(logZ-w+logRatio))
+		}
+		for _, w := range reverse {
+			balance -= 1 / (1 + math.Exp(-logZ-w-logRatio))
+		}
+		if balance > 0 {
+			low = logZ
+		} else {
+			high = logZ
+		}
+	}
+	return (low + high) / 2
+}
+
 // Weights returns weights in proportion to exp(power · logWeights) that add up to their effective number.
 func Weights(logWeights []float64, power float64) []float64 {
 	weights, peak := make([]float64, len(logWeights)), floats.Max(logWeights)

@@ -71,6 +71,15 @@ func (a Array) Clone() Array {
 	return Array{Dims: slices.Clone(a.Dims), Values: slices.Clone(a.Values), Double: a.Double}
 }
 
+// Rounded returns a copy with the values that a float32 file or device would hold.
+func (a Array) Rounded() Array {
+	a = a.Clone()
+	for i, v := range a.Values {
+		a.Values[i] = float64(float32(v))
+	}
+	return a
+}
+
 // AsDouble returns a, marked to be float64 on the device.
 func (a Array) AsDouble() Array {
 	a.Double = true
