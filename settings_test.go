@@ -136,12 +136,12 @@ func TestSettingOneFieldChangesThatOneThing(t *testing.T) {
 	})
 	t.Run("DEM", func(t *testing.T) {
 		expectOneChangeAtATime(t, dem.Config{Steps: 1, Batch: 2, Objective: dem.DenoisingScoreMatching}, with(ctx, dem.Fit, data.X),
-			needSGD+"Custom Contrast Start", trainingChanges(
+			needSGD+"Custom Start", trainingChanges(
 				to("Optimizer.Method", learn.SGD, "Optimizer.Rate"), to("Validation", unitPairs(5, 2).X, "Validation"), to("Scaling", dem.Unscaled),
 				to("Family", dem.Sigmoid), to("Hidden", []int{3, 3}), to("Shape", learn.Shape{Height: 1, Width: 2}), to("Plan", "M1-M1"),
 				to("Stages", map[string]dem.Stage{"M1": {Steps: 2}}), to("Objective", dem.Likelihood), to("Noise", 0.2),
 				to("Kernel", mcmc.Radial{Power: 2}), to("Leapfrogs", 3, "Leapfrogs", "Kernel"), to("Rescalings", 1, "Rescalings", "Kernel"),
-				to("Chains", 3), to("Rejection", 0.3), to("Restarts", 0.1), to("FastRate", 0.1), to("NoFastWeights", true), to("Snapshots", 1))...)
+				to("Base", dem.Quadratic), to("Components", 2), to("Chains", 3), to("Rejection", 0.3), to("Restarts", 0.1), to("FastRate", 0.1), to("NoFastWeights", true), to("Snapshots", 1))...)
 	})
 }
 

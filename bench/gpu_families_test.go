@@ -55,7 +55,9 @@ func families() []family {
 		{name: "flow", tolerance: coinFlip, run: scoreFlow},
 		{name: "SFNN of a table", tolerance: coinFlip, run: scoreTable},
 		{name: "radial kernel", tolerance: coinFlip, run: sampleRadially},
-		{name: "DEM with a contrast term", tolerance: coinFlip, run: freeEnergy(dem.Config{Contrast: &dem.Contrast{}})},
+		{name: "DEM on a mixture", tolerance: coinFlip, run: weighModes(dem.Config{Family: dem.MLP, Restarts: 0.01, Optimizer: learn.Optimizer{Method: learn.Muon}})},
+		{name: "DEM on round components", tolerance: coinFlip, run: weighModes(dem.Config{Family: dem.Normalized})},
+		{name: "DEM with jumps", tolerance: coinFlip, run: weighModes(dem.Config{Base: dem.Quadratic})},
 		{name: "Student's t and SVM", tolerance: coinFlip, run: scoreDEMsBaselines},
 		{name: "C-GRBM", tolerance: coinFlip, run: scoreCGRBM},
 		{name: "classifiers", tolerance: coinFlip, run: classify},
@@ -80,6 +82,18 @@ func freeEnergy(cfg dem.Config) func(context.Context) results {
 	return func(ctx context.Context) results {
 		points := normal(3, 200, 16)
 		return results{"free energy": device.Must(device.Must(dem.Fit(ctx, dem.Paper(cfg), points)).FreeEnergy(ctx, points))}
+	}
+}
+
+// weighModes trains, scores and samples a model of two clusters.
+func weighModes(cfg dem.Config) func(context.Context) results {
+	cfg.Steps, cfg.Batch, cfg.Chains, cfg.Components, cfg.Hidden, cfg.Optimizer.Rate = 20, 64, 32, 2, []int{8, 8}, 1e-4
+	return func(ctx context.Context) results {
+		points := normal(3, 400, 8)
+		points.Apply(func(i, _ int, v float64) float64 { return v/2 + float64(i%2) }, points)
+		m := device.Must(dem.Fit(ctx, cfg, points))
+		return results{"likelihood": {device.Must(m.LogLikelihood(ctx, points, mcmc.Annealing{})).Value},
+			"mean square": meanSquare(device.Must(m.Draw(ctx, dem.Sampling{Samples: 8192, Temperatures: 20})).Samples)}
 	}
 }
 
@@ -125,7 +139,7 @@ func scoreSFNN(ctx context.Context) results {
 
 func scoreDEM(ctx context.Context) results {
 	points := normal(3, 200, 4)
-	energy := device.Must(dem.Fit(ctx, dem.Config{Hidden: []int{6}, Steps: 5, Batch: 50}, points))
+	energy := device.Must(dem.Fit(ctx, dem.Config{Hidden: []int{6}, Steps: 5, Batch: 50, Base: dem.Quadratic, Components: 1}, points))
 	return results{
 		"free energy": device.Must(energy.FreeEnergy(ctx, points)),
 		"likelihood":  {device.Must(energy.LogLikelihood(ctx, points, mcmc.Annealing{Temperatures: 50, Runs: 64})).Value},

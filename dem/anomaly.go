@@ -1,15 +1,12 @@
 package dem
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"math"
 	"slices"
 
 	"gonum.org/v1/gonum/mat"
-
-	"github.com/manymodes/manymodes/internal/engine/array"
 )
 
 // Anomalies says how unusual each row is under a model. Neither measure needs log Z.
@@ -36,12 +33,11 @@ func (m *Model) Anomalies(ctx context.Context, data *mat.Dense, cfg Sampling) (*
 	if err != nil {
 		return nil, err
 	}
-	cfg.Samples = cmp.Or(cfg.Samples, 2000)
-	drawn, err := m.Condition(ctx, array.Full(math.NaN(), 1, m.arch.Dim).Matrix(), cfg)
+	drawn, err := m.Draw(ctx, cfg)
 	if err != nil {
 		return nil, err
 	}
-	usual, err := m.FreeEnergy(ctx, drawn.Samples[0])
+	usual, err := m.FreeEnergy(ctx, drawn.Samples)
 	if err != nil {
 		return nil, err
 	}

@@ -56,6 +56,7 @@ type kind struct {
 	hidden    []int  // the default, if it is not one layer of max(D, 32)
 	joint     bool   // its default plan trains all layers at once
 	pictures  bool   // it needs a Shape
+	base      Base   // the default, if it is not Mixture
 	energy    func(architecture) energy
 }
 
@@ -87,6 +88,8 @@ type (
 	}
 	// A widener's H holds the cases in by itself, so σ² starts that many times too large to do so.
 	widener interface{ widening() float64 }
+	// A quietener's usual start is far from H = 0, which a base does not need.
+	quietener interface{ quieten(own []array.Array) }
 	// A latent energy has stochastic units on top, summed out. posterior is E[h | v].
 	latent interface {
 		posterior(v *g.Node, p nodes) *g.Node
@@ -101,7 +104,10 @@ type architecture struct {
 	Classes int          `json:",omitempty"`
 	Picture *learn.Shape `json:",omitempty"`
 
-	Contrast *contrastTerm `json:",omitempty"`
+	Components   int           `json:",omitempty"` // of its base; 0 for the quadratic of eq. 4
+	Diagonal     bool          `json:",omitempty"` // whether their covariances are
+	Temperatures int           `json:",omitempty"` // that weighing them took
+	Contrast     *contrastTerm `json:",omitempty"` // only in a file of format 3 or earlier
 
 	// For a custom energy, Hidden is the width of its features, if it has any.
 	Shapes [][]int       `json:",omitempty"` // of its parameters
@@ -169,7 +175,7 @@ func (a architecture) sameLayers(b architecture) bool {
 func (a architecture) valid() bool {
 	k := a.kind()
 	switch {
-	case k.energy == nil || a.Dim < 1 || a.Classes < 0 || !a.Contrast.valid(a.Dim) ||
+	case k.energy == nil || a.Dim < 1 || a.Classes < 0 || a.Components < 0 || a.Temperatures < 0 || a.Temperatures > 2*maxTemperatures || !a.Contrast.valid(a.Dim) ||
 		slices.ContainsFunc(a.Hidden, func(units int) bool { return units < 1 }):
 		return false
 	case a.isCustom() && len(a.Hidden) == 0:
@@ -223,7 +229,6 @@ func (c Config) builtIn(dim int) (architecture, error) {
 // continuation returns the Start model's architecture, with any layers that the settings add.
 func (c Config) continuation(dim int) (architecture, error) {
 	a := c.Start.arch
-	a.Contrast = nil // A net trains without it.
 	switch have := len(a.Hidden); {
 	case c.Start.empty():
 		return a, fmt.Errorf("in Start, %w", errEmpty)

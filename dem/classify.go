@@ -1,6 +1,7 @@
 package dem
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -56,12 +57,15 @@ func FitClassifier(ctx context.Context, cfg ClassifierConfig, data learn.Labelle
 	if cfg.Training != Hybrid { // A control has no generative stage, so its only steps are those with the labels.
 		cfg.Model.Plan, cfg.Model.Stages = "", nil
 	}
+	if cfg.Model.Start == nil { // Its features are to describe the data, and not what a mixture leaves of it.
+		cfg.Model.Base = cmp.Or(cfg.Model.Base, Quadratic)
+	}
 	f, err := newFitter(ctx, cfg.Model, data.X)
 	if err != nil {
 		return nil, err
 	}
-	if f.strata != nil {
-		return nil, errors.New("a classifier cannot have a Contrast, since its labelled stage would upset that term: leave it nil")
+	if f.Base.mixed() {
+		return nil, errors.New("a classifier's features must describe the data, and not what a Mixture leaves of it: train its model with the Base dem.Quadratic")
 	}
 	if err := cfg.fill(f.full); err != nil {
 		return nil, err
@@ -83,6 +87,9 @@ func FitClassifier(ctx context.Context, cfg ClassifierConfig, data learn.Labelle
 	set := dataset[array.Array]{cases: f.all,
 		labelled:   &examples[array.Array]{array.FromMatrix(x), tabular.OneHot(y, classes)},
 		validation: &examples[array.Array]{validation, tabular.OneHot(data.ValidationLabels, classes)}}
+	if f.mixture != nil {
+		set.guide = new(f.mixture.Arrays())
+	}
 
 	seed, best := rng.Uint64(), new(Classifier)
 	for _, alpha := range cfg.Alphas {
@@ -98,6 +105,9 @@ func FitClassifier(ctx context.Context, cfg ClassifierConfig, data learn.Labelle
 			best.model, best.chosen = model, len(best.trials)
 		}
 		best.trials = append(best.trials, Trial{Alpha: alpha, Accuracy: learn.Estimate{Value: accuracy.Value, StdErr: accuracy.StdErr}})
+	}
+	if best.model, err = f.finish(ctx, best.model, len(start.snapshots)); err != nil {
+		return nil, err
 	}
 	best.model.history.Warnings = start.Warnings()
 	best.settings, err = json.Marshal(cfg)
@@ -141,7 +151,7 @@ func (c *ClassifierConfig) fill(a architecture) error {
 	case len(c.Alphas) == 0:
 		c.Alphas = []float64{0.25}
 	}
-	if c.Optimizer.Method == learn.Adam && c.Optimizer.Rate == 0 {
+	if c.Optimizer.Method != learn.SGD && c.Optimizer.Rate == 0 {
 		c.Optimizer.Rate = classifierRate
 	}
 	_, err := optimizer(c.Optimizer, 1)

@@ -16,10 +16,10 @@ import (
 	"github.com/manymodes/manymodes/learn"
 )
 
-// Sampling holds the settings of [Model.Condition] and [Model.Anomalies]. The zero value works.
+// Sampling holds the settings of [Model.Draw], [Model.Condition] and [Model.Anomalies]. The zero value works.
 type Sampling struct {
-	Samples      int // if zero, 100 for each row of Condition, and 2,000 in all for Anomalies
-	Temperatures int // if zero, 100 and 20 more for each value that a row lacks, up to 2,000
+	Samples      int // if zero, 100 for each row of Condition, and otherwise 2,000
+	Temperatures int // of the annealing; if zero, chosen by the model and by the values that a row lacks
 	Seed         uint64
 }
 
@@ -41,19 +41,19 @@ func (c *Conditional) String() string {
 	return fmt.Sprintf("conditional samples for %d rows of %d, with %d warnings", len(filled), len(c.Samples), len(c.Warnings))
 }
 
-const (
-	minRuns        = 64      // for each row, however few samples are wanted
-	blockRuns      = 4096    // on the device at once, unless one row has more
-	maxDrawnValues = 1 << 28 // 2 GB
-	settleSteps    = 20      // at β = 1, which part the copies that resampling makes
-	baseWidth      = 1.5     // the base's deviation over the persistent chains'
-)
+// checkDrawn refuses more samples than fit in 2 GB.
+func checkDrawn(samples, rows, dim int) error {
+	if float64(rows)*float64(samples)*float64(dim) > 1<<28 {
+		return fmt.Errorf("%d samples for each of %d rows would take over 2 GB: ask for fewer Samples, or pass fewer rows at a time", samples, rows)
+	}
+	return nil
+}
 
 // Condition draws from p(unknown | known) for each row of data, in which NaN marks an unknown
 // value. That is both conditional sampling and the imputation of missing values.
 //
-// The draws are annealed from a broad Gaussian and resampled by their importance weights, so separate
-// modes get their right shares, which one Markov chain would not give them.
+// The draws are annealed from the conditionals of the model's base, or of a mixture around its persistent chains. They
+// are resampled by their importance weights, so separate modes get their right shares.
 func (m *Model) Condition(ctx context.Context, data *mat.Dense, cfg Sampling) (*Conditional, error) {
 	if m.empty() {
 		return nil, errEmpty
@@ -66,22 +66,25 @@ func (m *Model) Condition(ctx context.Context, data *mat.Dense, cfg Sampling) (*
 		return nil, err
 	}
 	rows, most := incomplete(data)
-	if err := errors.Join(check.Setting("Samples", &cfg.Samples, 100), check.Setting("Temperatures", &cfg.Temperatures, min(2000, 100+20*most))); err != nil {
+	if err := errors.Join(check.Setting("Samples", &cfg.Samples, 100), check.Setting("Temperatures", &cfg.Temperatures, max(min(2000, 100+20*most), 2*m.arch.Temperatures))); err != nil {
 		return nil, err
 	}
 	n, dim := data.Dims()
-	if float64(len(rows))*float64(cfg.Samples)*float64(dim) > maxDrawnValues {
-		return nil, fmt.Errorf("%d samples for each of %d rows would take over 2 GB: ask for fewer Samples, or pass fewer rows at a time", cfg.Samples, len(rows))
+	if err := checkDrawn(cfg.Samples, len(rows), dim); err != nil {
+		return nil, err
 	}
 	c := &Conditional{Samples: make([]*mat.Dense, n), Mean: mat.DenseCopyOf(data), Deviation: mat.NewDense(n, dim, nil), Warnings: m.Warnings()}
-	s := m.newConditioner(ctx, cfg, len(rows))
+	s, err := m.newConditioner(ctx, cfg, len(rows))
+	if err != nil {
+		return nil, err
+	}
 	var done int
 	var degenerate []int
-	for block := range slices.Chunk(rows, s.targets) {
+	for block := range slices.Chunk(rows, max(1, s.block/s.runs)) {
 		if err := ctx.Err(); err != nil {
 			return nil, err
 		}
-		drawn, err := s.draw(learn.Rows(cases.Matrix(), block...))
+		drawn, err := s.draw(ctx, learn.Rows(cases.Matrix(), block...))
 		if err != nil {
 			return nil, err
 		}
@@ -95,7 +98,7 @@ func (m *Model) Condition(ctx context.Context, data *mat.Dense, cfg Sampling) (*
 			c.fill(row, m.units.Restore(drawn[i].cases))
 		}
 		done += len(block)
-		learn.Report(ctx, learn.Progress{Task: "Conditional sampling", Done: done, Total: len(rows)})
+		learn.Report(ctx, learn.Progress{Task: "Sampling " + m.String(), Done: done, Total: len(rows)})
 	}
 	if len(degenerate) > 0 {
 		c.Warnings = append(c.Warnings, fmt.Sprintf("the draws for %d of %d rows, the first being row %d, descend from too few annealing runs, "+

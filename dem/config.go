@@ -16,8 +16,8 @@ import (
 	"github.com/manymodes/manymodes/learn"
 )
 
-// Config describes a model and its training. The zero value is a one-layer PoT, trained by Adam.
-// Setting a field changes only that, but for what a Contrast or a custom energy cannot have. [Paper] gives the paper's recipe.
+// Config describes a model and its training. The zero value is a one-layer PoT on a mixture of Gaussians, trained by Adam.
+// Setting a field changes only that, but for what a custom energy cannot have. [Paper] gives the paper's recipe.
 type Config struct {
 	Family Family
 	Custom *Custom `json:"-"` // in place of Family and Hidden or, if it has Features, below their layers
@@ -30,10 +30,10 @@ type Config struct {
 	Hidden []int
 	Shape  learn.Shape // of the picture in each row, for a Conv
 
-	// Contrast adds a term for whitened patches to any family. Each chain then keeps to one contrast, by
-	// plain HMC, and there is one for each case of the Batch. Such a net cannot be scored until its term is
-	// fitted, so it takes all its Steps, on the data as it is.
-	Contrast *Contrast
+	Base Base
+	// Components is the size of the data's mixture. If it is zero, held-out cases choose up to half as many as there
+	// are chains. A Quadratic model with 1 has no guide, and its chains move by the Kernel alone.
+	Components int
 
 	// Plan lists the stages in the paper's notation. Each names the layers that it trains, adding
 	// those that are new and freezing the rest: "M1-M2-M12" trains a layer, stacks a second, then
@@ -62,19 +62,20 @@ type Config struct {
 	Start *Model `json:"-"`
 
 	// Kernel moves the persistent chains once an update, and its Init is called at the start of each stage. If it is
-	// nil, it is the paper's HMC. Leapfrogs and Rescalings, if set, are its own: see [mcmc.KernelWith].
+	// nil, it is HMC: with a Mixture, of 5 steps in a component's whitened coordinates, and otherwise the paper's. Leapfrogs and Rescalings, if set, are its own: see [mcmc.KernelWith].
 	Kernel                mcmc.Kernel `json:"-"`
 	Leapfrogs, Rescalings int
 	Chains                int     // persistent chains; Batch if zero
-	Rejection             float64 // what the step size adapts to; if zero, the kernel's own rate, which is 0.1 for HMC
+	Rejection             float64 // what the step size adapts to; if zero, the kernel's own rate, which for HMC is 0.1, or 0.25 with a Mixture
 
-	// Restarts is the chance, in each update, that a chain starts again on a case of the data. Chains that
-	// never restart can stay out of a mode for good, and training then makes that mode ever heavier.
+	// Restarts is the chance, in each update, that a chain starts again on a case of the data. Without them chains can
+	// stay out of a small mode, which training then makes ever heavier. If it is zero, it is 0.01 for a model that has
+	// a mixture as its base or its guide, and otherwise learn.Off.
 	Restarts float64
 
 	// The chains see the weights plus fast weights, which learn at the constant rate FastRate and
 	// lose 5% an update. That drives the chains from where they have been.
-	FastRate      float64 // if zero, SGD's rate or a tenth of Adam's
+	FastRate      float64 // if zero, SGD's rate or a tenth of Adam's; with a Mixture, whose chains need not leave their modes, none
 	NoFastWeights bool
 
 	Snapshots int // how many times to keep the model in each stage, besides its start
@@ -88,12 +89,15 @@ type Stage struct {
 }
 
 // Paper returns the settings with Ngiam et al.'s recipe in each field that is left zero: every step is taken, on all
-// the cases as they are, with no regularisation. The optimiser is left as it is, since [PaperOptimizer] needs tens
+// the cases as they are, with no regularisation and no mixture. The optimiser is left as it is, since [PaperOptimizer] needs tens
 // of thousands of updates.
 func Paper(c Config) Config {
 	c.Stopping, c.Regularization.InputNoise = cmp.Or(c.Stopping, learn.AllSteps), cmp.Or(c.Regularization.InputNoise, learn.Off)
 	if c.Start == nil {
-		c.Scaling = cmp.Or(c.Scaling, Unscaled)
+		c.Scaling, c.Base = cmp.Or(c.Scaling, Unscaled), cmp.Or(c.Base, Quadratic)
+	}
+	if c.Base == Quadratic || c.Base == AutoBase && c.Start.arch.Components == 0 {
+		c.Components = cmp.Or(c.Components, 1)
 	}
 	return c
 }
@@ -107,35 +111,40 @@ func PaperOptimizer() learn.Optimizer {
 const adamRate, sgdRate = 0.01, 0.001
 
 func optimizer(settings learn.Optimizer, steps int) (train.Optimizer, error) {
-	if settings.Method == learn.SGD {
+	switch settings.Method {
+	case learn.SGD:
 		return train.NewOptimizer(settings, sgdRate, steps)
+	case learn.Muon: // A longer run can afford to let the chains follow more closely.
+		return train.NewOptimizer(settings, 0.12/math.Pow(float64(max(steps, 2000)), 0.25), steps)
 	}
 	return train.NewOptimizer(settings, adamRate, steps)
 }
 
 // fill checks the settings of training on so many cases, and puts in their defaults.
 func (c *Config) fill(a architecture, cases int) error {
-	stopping, noise := learn.StopEarly, 1/math.Sqrt(float64(cases-tabular.HeldOut(cases))) // the standard error of their mean
-	if c.Contrast != nil {
-		stopping = learn.AllSteps
-	}
-	if c.Contrast != nil || a.isCustom() {
+	noise := 1 / math.Sqrt(float64(cases-tabular.HeldOut(cases))) // the standard error of their mean
+	if a.isCustom() {
 		noise = learn.Off
 	}
-	o, err := optimizer(c.Optimizer, 1)
+	if err := c.fillBase(a); err != nil {
+		return err
+	}
+	o, err := optimizer(c.Optimizer, c.Steps)
 	kernel, kernelErr := mcmc.KernelWith(c.Kernel, c.Leapfrogs, c.Rescalings)
 	c.Optimizer, c.Kernel, c.Leapfrogs, c.Rescalings = o.Optimizer, kernel, 0, 0
 	err = errors.Join(err, kernelErr, check.Setting("Steps", &c.Steps, 2000), check.Setting("Batch", &c.Batch, 200), check.Setting("Chains", &c.Chains, 0),
 		check.Setting("Noise", &c.Noise, 0), check.Setting("Snapshots", &c.Snapshots, 0), check.Setting("FastRate", &c.FastRate, 0),
-		check.Stopping(&c.Stopping, stopping), check.Regularization(&c.Regularization, learn.Regularization{WeightPrior: learn.Off, InputNoise: noise}))
+		check.Stopping(&c.Stopping, learn.StopEarly), check.Setting("Components", &c.Components, 0), check.Regularization(&c.Regularization, learn.Regularization{WeightPrior: learn.Off, InputNoise: noise}))
 	switch {
 	case err != nil:
 		return err
 	case c.Objective < Likelihood || c.Objective > DenoisingScoreMatching:
 		return fmt.Errorf("unknown Objective %d: use dem.Likelihood, dem.ScoreMatching or dem.DenoisingScoreMatching", c.Objective)
+	case c.Base.mixed() && c.Components > min(c.Batch, c.chains()):
+		return fmt.Errorf("each of the %d Components needs a chain and a case of the batch: raise Batch and Chains to that, or more", c.Components)
 	case !(c.Rejection >= 0 && c.Rejection < 1):
 		return fmt.Errorf("the rate of rejection is %v: give Rejection as a fraction below 1, such as 0.1", c.Rejection)
-	case !(c.Restarts >= 0 && c.Restarts <= 1):
+	case !(c.Restarts >= 0 && c.Restarts <= 1 || c.Restarts == learn.Off):
 		return fmt.Errorf("the chance of a restart is %v: give Restarts as a fraction, such as 0.01", c.Restarts)
 	}
 	for name, s := range c.Stages {
@@ -147,14 +156,41 @@ func (c *Config) fill(a architecture, cases int) error {
 	return nil
 }
 
+// fillBase settles Base.
+func (c *Config) fillBase(a architecture) error {
+	auto := cmp.Or(a.kind().base, Mixture)
+	if c.Start != nil && a.Components == 0 || c.Start == nil && (a.isCustom() || c.Objective != Likelihood) {
+		auto = Quadratic
+	}
+	switch c.Base = cmp.Or(c.Base, auto); {
+	case c.Base < AutoBase || c.Base > Spherical:
+		return fmt.Errorf("unknown Base %d: use dem.AutoBase, dem.Mixture, dem.Quadratic or dem.Spherical", c.Base)
+	case c.Start != nil && (c.Base.mixed() != auto.mixed() || auto.mixed() && c.Components != 0 && c.Components < a.Components):
+		return errors.New("training goes on from the Start model's base, which is another: leave Base and Components zero")
+	case c.Base.mixed() && c.Objective != Likelihood:
+		return errors.New("a Mixture is weighed by its chains, so it needs the Objective dem.Likelihood: for score matching, use the Base dem.Quadratic")
+	case c.Start != nil && auto.mixed():
+		c.Components = a.Components
+	}
+	return nil
+}
+
 func (c Config) chains() int { return cmp.Or(c.Chains, c.Batch) }
 
 // trainer returns a stage that trains those layers.
 func (f *fitter) trainer(a architecture, layers []int, o objective, settings learn.Optimizer, steps int) (trainer, error) {
 	checked, err := optimizer(settings, steps)
+	kernel, rejection, restarts := f.Kernel, f.Rejection, f.Restarts
+	if f.mixture != nil {
+		restarts = cmp.Or(restarts, 0.01)
+	}
+	if hmc, ok := kernel.(mcmc.Hamiltonian); ok && f.Base.mixed() { // Whitened, a component is crossed in a few long steps.
+		hmc.Leapfrogs = cmp.Or(hmc.Leapfrogs, 5)
+		kernel, rejection = hmc, cmp.Or(rejection, 0.25)
+	}
 	return trainer{arch: a, free: a.trains(layers), objective: o, optimizer: checked,
 		prior:  f.Regularization.WeightPrior / float64(f.data.Dims[0]),
-		kernel: f.Kernel, rejection: f.Rejection, restarts: f.Restarts, fastRate: f.fastRate(checked.Optimizer)}, err
+		kernel: kernel, rejection: rejection, restarts: restarts, fastRate: f.fastRate(checked.Optimizer)}, err
 }
 
 func (c Config) fastRate(o learn.Optimizer) float64 {
@@ -163,7 +199,9 @@ func (c Config) fastRate(o learn.Optimizer) float64 {
 		return 0
 	case c.FastRate > 0:
 		return c.FastRate
-	case o.Method == learn.Adam:
+	case c.Base.mixed():
+		return 0
+	case o.Method != learn.SGD:
 		return o.Rate / 10
 	}
 	return o.Rate

@@ -5,23 +5,14 @@ import (
 
 	g "github.com/gomlx/gomlx/pkg/core/graph"
 	"gonum.org/v1/gonum/floats"
-	"gonum.org/v1/gonum/mat"
 
 	"github.com/manymodes/manymodes/internal/engine/ops"
 	"github.com/manymodes/manymodes/internal/engine/shell"
 )
 
-// Contrast gives a model of whitened patches a learned function G of contrast, which the paper does not
-// have. It adds G(ℓ) − r²/σ² to eq. 4, where r is a case's distance from the Axis and ℓ = log r. That
-// changes the density of ℓ and nothing else. So G gives the model the data's contrasts, and the net is
-// left to learn the patterns at each contrast.
-type Contrast struct {
-	// Axis is a direction that does not count towards contrast, such as that of brightness. It is optional.
-	Axis []float64
-}
-
-// A contrastTerm is a Contrast with its knots in place. The slope of G is linear between them, and its
-// values at the knots are the term's parameters. Beyond them, where there is no data, G rises as a wall.
+// A contrastTerm is part of some stored models of patches. It adds G(ℓ) − r²/σ² to eq. 4, where r is a case's
+// distance from the Axis and ℓ = log r. The slope of G is linear between its knots, and its values at the knots are
+// the term's parameters. Beyond them G rises as a wall.
 type contrastTerm struct {
 	Axis            []float64 `json:",omitempty"`
 	Lowest, Highest float64   // ℓ at the first knot and at the last
@@ -79,31 +70,6 @@ func (c contrastTerm) gradient(v *g.Node, p nodes) *g.Node {
 	walls := g.Sub(g.MulScalar(g.Mul(at.above, g.OnePlus(at.above)), 2*float64(ops.Dim(v, 1))), g.MulScalar(at.below, 2*innerWall))
 	slope := g.Add(g.Add(first, shell.Sums(g.Mul(change, at.crossed()))), walls)
 	return g.Mul(at.across, g.Sub(g.Div(slope, at.square), g.MulScalar(precision(p), 2)))
-}
-
-// logRadii returns each case's ℓ.
-func (c contrastTerm) logRadii(cases *mat.Dense) []float64 {
-	n, dim := cases.Dims()
-	logRadii, across := make([]float64, n), make([]float64, dim)
-	for i := range n {
-		if copy(across, cases.RawRowView(i)); c.Axis != nil {
-			floats.AddScaled(across, -floats.Dot(across, c.Axis)/floats.Dot(c.Axis, c.Axis), c.Axis)
-		}
-		logRadii[i] = math.Log(max(floats.Dot(across, across), leastSquare)) / 2
-	}
-	return logRadii
-}
-
-// basis returns what each knot's slope adds to G(ℓ), for an ℓ among the knots.
-func (c contrastTerm) basis(logRadius float64) []float64 {
-	ramps := make([]float64, knots+1) // Each is the integral of a slope that rises from 0 to 1 over one gap.
-	ramps[0] = logRadius - c.Lowest
-	for k := range knots - 1 {
-		past := ramps[0]/c.spacing() - float64(k)
-		crossed := max(0, min(past, 1))
-		ramps[k+1] = c.spacing() * (crossed*crossed/2 + max(past-1, 0))
-	}
-	return floats.SubTo(make([]float64, knots), ramps[:knots], ramps[1:])
 }
 
 // valid reports whether a term from a file suits a model of that many dimensions.

@@ -9,7 +9,8 @@
 // samples, features and, through annealed importance sampling, likelihoods. [FitClassifier] adds
 // labels, as in section 6. [Paper] is the paper's own recipe.
 //
-// On a table, Fit scales the columns, stops early and checks the data. [Model.Condition] then
+// By default a mixture of Gaussians takes the quadratic's place (see [Base]), so that the model's modes have the
+// data's shares. On a table, Fit scales the columns, stops early and checks the data. [Model.Condition] then
 // samples or fills in unknown values, and [Model.Anomalies] scores how unusual rows are.
 //
 // Package mcmc has the samplers and estimators, which work with any energy. Package restore uses a
@@ -25,7 +26,7 @@
 //	the PoT and the SPoT                             spot.go
 //	the cRBM and the mcRBM                           crbm.go, mcrbm.go
 //	greedy and joint stages                          plan.go, fit.go
-//	eq. 5, AIS                                       package mcmc, called from sample.go; anneal.go
+//	eq. 5, AIS                                       package mcmc, called from score.go; anneal.go
 //	eq. 6, the energy with labels                    energy.go
 //	eq. 7, the hybrid objective                      objective.go, run by classify.go
 //
@@ -34,7 +35,8 @@
 // starting values and its gradient. A new built-in one is such a file, and an entry in
 // architecture.go. For tables, scaling.go has the scaling, stopping.go the score for early
 // stopping, warnings.go the checks of the result, and conditioner.go the conditional sampler.
-// For patches, contrast.go has the term for contrast, strata.go its training, and weigh.go its fit.
+// For many modes, base.go has the mixture's energy, strata.go the training within its components, weigher.go
+// and weigh.go their weights, and jump.go the move of chains that a mixture only guides.
 //
 // GoMLX's graph package is imported as g, since its Sigmoid would clash with this package's.
 package dem

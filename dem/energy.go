@@ -9,19 +9,26 @@ import (
 	"github.com/manymodes/manymodes/internal/engine/ops"
 )
 
-// freeEnergy is eq. 4, F(v) = vᵀv/σ² + H(v) − bᵀv, for cases v of shape [n, D]. With classes it is
-// eq. 6 with the label summed out.
+// freeEnergy is eq. 4, F(v) = vᵀv/σ² + H(v) − bᵀv, for cases v of shape [n, D]. A base takes the quadratic's place.
 func (a architecture) freeEnergy(v *g.Node, p nodes) *g.Node {
+	if p.base != nil {
+		return g.Add(baseEnergy(p.base, v), a.net(v, p))
+	}
 	// vᵀv/σ² − bᵀv = vᵀ(v − 2μ)/σ²
 	quadratic := g.Mul(g.ReduceSum(g.Mul(v, g.Sub(v, ops.Row(g.MulScalar(p.centre, 2), v))), 1), precision(p))
-	f := g.Add(quadratic, a.energy().h(v, p))
+	return g.Add(quadratic, a.net(v, p))
+}
+
+// net is H. With classes it is that of eq. 6, with the label summed out.
+func (a architecture) net(v *g.Node, p nodes) *g.Node {
+	h := a.energy().h(v, p)
 	if a.Contrast != nil {
-		f = g.Add(f, a.Contrast.energy(v, p))
+		h = g.Add(h, a.Contrast.energy(v, p))
 	}
 	if a.Classes > 0 {
-		f = g.Sub(f, ops.LogSumExp(a.logits(v, p), 1)) // −log Σ_y exp(−E(v, y))
+		h = g.Sub(h, ops.LogSumExp(a.logits(v, p), 1)) // −log Σ_y exp(−E(v, y))
 	}
-	return f
+	return h
 }
 
 // precision is 1/σ².
@@ -29,14 +36,22 @@ func precision(p nodes) *g.Node { return g.Exp(g.Neg(p.logVariance)) }
 
 // gradient is ∂F/∂v, the inner loop of every sampler. p must have its transposes.
 func (a architecture) gradient(v *g.Node, p nodes) *g.Node {
-	quadratic := g.Mul(g.Sub(v, ops.Row(p.centre, v)), g.MulScalar(precision(p), 2)) // 2(v − μ)/σ²
-	if a.Contrast != nil {
-		quadratic = g.Add(quadratic, a.Contrast.gradient(v, p))
+	if p.base != nil {
+		return a.netGradient(v, g.Gradient(g.ReduceAllSum(baseEnergy(p.base, v)), v)[0], p)
 	}
-	if closedForm := a.energy().gradient(v, quadratic, p); closedForm != nil {
+	return a.netGradient(v, g.Mul(g.Sub(v, ops.Row(p.centre, v)), g.MulScalar(precision(p), 2)), p) // 2(v − μ)/σ²
+}
+
+// netGradient adds ∂H/∂v to the slope of the rest of F.
+func (a architecture) netGradient(v, rest *g.Node, p nodes) *g.Node {
+	known := rest
+	if a.Contrast != nil {
+		known = g.Add(rest, a.Contrast.gradient(v, p))
+	}
+	if closedForm := a.energy().gradient(v, known, p); closedForm != nil {
 		return closedForm
 	}
-	return g.Gradient(g.ReduceAllSum(a.freeEnergy(v, p)), v)[0]
+	return g.Add(rest, g.Gradient(g.ReduceAllSum(a.net(v, p)), v)[0])
 }
 
 // logits is d + Σ_l a_l U_l of eq. 6, [n, classes], whose softmax is p(y | v).

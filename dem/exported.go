@@ -25,12 +25,23 @@ type Parameters struct {
 
 	Custom []*mat.Dense // in the order of Custom.Params, then of each Next's
 
-	// With a [Contrast], G has these slopes at these values of ℓ. Its slope is linear between them.
+	// With a [Mixture], F(v) = H(v) − log Σ exp(LogWeight) N(v) over these, and Sigma and B are not part of it.
+	Components []Component
+
+	// A stored model with a term G(ℓ) for contrast has these slopes of it at these values of ℓ.
 	Knots, Slopes []float64
 
 	// If the model standardises its data, eq. 4 holds for (v − Mean)/Scale, and FreeEnergy adds
 	// Σ log Scale to it. Otherwise both are nil.
 	Mean, Scale []float64
+}
+
+// A Component is one Gaussian of a model's base.
+type Component struct {
+	Share     float64 // of the data, and so of the model's mass
+	LogWeight float64
+	Mean      []float64
+	Root      *mat.Dense // its covariance is RootᵀRoot; past 256 dimensions, one row of standard deviations
 }
 
 // Parameters returns a copy of the parameters of eq. 4.
@@ -43,6 +54,11 @@ func (m *Model) Parameters() Parameters {
 	p.Mean, p.Scale = slices.Clone(m.units.Mean), slices.Clone(m.units.Scale)
 	if c := m.arch.Contrast; c != nil {
 		p.Knots, p.Slopes = floats.Span(make([]float64, knots), c.Lowest, c.Highest), slices.Clone(m.params.contrastSlopes.Values)
+	}
+	if b := m.params.base; b != nil {
+		for k, c := range gaussians(b) {
+			p.Components = append(p.Components, Component{b.shares.Values[k], c.LogWeight, c.Mean, c.Root})
+		}
 	}
 	m.arch.energy().export(m.params, &p)
 	return p

@@ -79,6 +79,9 @@ func readModel(h header, arrays *list[array.Array], code *Custom) (*Model, error
 	if !slices.EqualFunc(want.flatten(), m.flatten(), func(s spec, got array.Array) bool { return slices.Equal(s.dims, got.Dims) }) {
 		return nil, errMismatch
 	}
+	if m.chains.Dims[0] < a.Components {
+		return nil, errMismatch
+	}
 	for _, sh := range h.Snapshots {
 		sh.Scaler, sh.Settings = h.Scaler, h.Settings
 		s, err := readModel(sh, arrays, code)

@@ -9,11 +9,13 @@ import (
 	"math/rand/v2"
 	"slices"
 	"strings"
+	"time"
 
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/manymodes/manymodes/internal/engine/array"
+	"github.com/manymodes/manymodes/internal/engine/device"
 	"github.com/manymodes/manymodes/internal/engine/train"
 	"github.com/manymodes/manymodes/learn"
 )
@@ -37,7 +39,15 @@ func (f *fitter) fit(ctx context.Context) (model *Model, err error) {
 			return nil, err
 		}
 	}
+	began := time.Now()
+	if err := f.fitMixture(ctx); err != nil {
+		return nil, err
+	}
 	model = f.start()
+	inherited := len(model.snapshots)
+	if f.mixture != nil {
+		model.history.Seconds += time.Since(began).Seconds()
+	}
 	for _, step := range f.plan {
 		model, err = f.train(ctx, model, step)
 		if errors.Is(err, train.ErrDiverged) && len(f.warnings) > 0 { // No model will carry them, and they may be the cause.
@@ -46,13 +56,30 @@ func (f *fitter) fit(ctx context.Context) (model *Model, err error) {
 			return nil, err
 		}
 	}
-	if f.strata != nil {
-		if model, err = f.strata.weigh(ctx, model, f.Seed); err != nil {
+	if model, err = f.finish(ctx, model, inherited); err != nil {
+		return nil, err
+	}
+	model.warn(ctx, slices.Concat(f.warnings, f.overfitting(model), f.unsettled(model), model.history.Warnings))
+	return model, nil
+}
+
+// finish readies the model for its user, and so its snapshots but for those that it has inherited.
+func (f *fitter) finish(ctx context.Context, m *Model, inherited int) (_ *Model, err error) {
+	ctx, done := device.SharePrograms(ctx)
+	defer done()
+	all, rows := append(m.Snapshots(), m), newRowSet(f.all)
+	var later *Model
+	for i := len(all) - 1; i >= inherited; i-- {
+		if all[i], err = all[i].withoutRows(ctx, rows, later, f.Seed); err == nil && all[i].params.base != nil {
+			all[i], err = all[i].weighed(ctx, f.Seed)
+		}
+		if later = all[i]; err != nil {
 			return nil, err
 		}
 	}
-	model.warn(ctx, slices.Concat(f.warnings, f.overfitting(model), f.unsettled(model)))
-	return model, nil
+	m = all[len(all)-1]
+	m.snapshots = all[:len(all)-1]
+	return m, nil
 }
 
 // start returns the model before any stage: Start, or a first layer on the data's own Gaussian.
@@ -63,11 +90,23 @@ func (f *fitter) start() *Model {
 	for i := range f.chains() {
 		chains.Matrix().SetRow(i, cases.RawRowView(rng.IntN(f.data.Dims[0])))
 	}
+	if f.strata != nil {
+		components, _ := allot(f.strata.shares, f.chains())
+		for i, k := range components {
+			chains.Matrix().SetRow(i, f.mixture[k].At(array.Normal(rng, 1, f.full.Dim).Values))
+		}
+	}
 	if f.Start != nil {
 		m := f.Start.with(f.Start.arch, f.Start.params)
-		m.arch.Contrast, m.params.contrastSlopes = nil, nil // It is weighed again at the end.
 		m.settings = f.settings
-		if !slices.Equal(m.chains.Dims, chains.Dims) {
+		fits := slices.Equal(m.chains.Dims, chains.Dims)
+		if f.strata != nil {
+			before, _ := allot(m.params.base.shares.Values, f.chains())
+			now, _ := allot(f.strata.shares, f.chains())
+			fits, m.params.base = fits && slices.Equal(before, now), new(*m.params.base)
+			m.params.base.shares = f.strata.row()
+		}
+		if !fits {
 			m.chains = chains
 		}
 		return m
@@ -77,7 +116,14 @@ func (f *fitter) start() *Model {
 		p.logVariance.Values[0] += math.Log(w.widening())
 	}
 	p.own = a.energy().start(f.deviation, rng)
-	return &Model{arch: a, units: f.units, settings: f.settings, kept: kept[array.Array]{params: p, chains: chains, logStep: array.Full(math.Log(f.deviation / 10))}}
+	logStep := math.Log(f.deviation / 10)
+	if f.strata != nil {
+		p.base, logStep = newBase(f.mixture, f.strata.row()), firstLogStep
+		if q, ok := a.energy().(quietener); ok {
+			q.quieten(p.own)
+		}
+	}
+	return &Model{arch: a, units: f.units, settings: f.settings, kept: kept[array.Array]{params: p, chains: chains, logStep: array.Full(logStep)}}
 }
 
 // grow stacks layers until the model has that depth. Each takes the place of the old top energy.
@@ -100,13 +146,7 @@ func (f *fitter) train(ctx context.Context, m *Model, step planStep) (*Model, er
 	if err != nil {
 		return nil, err
 	}
-	data := dataset[array.Array]{cases: f.data, heldOut: f.heldOut, blur: max(0, f.Regularization.InputNoise)}
-	if data.heldOut != nil || data.blur > 0 {
-		data.gaussian = f.gaussian()
-	}
-	if f.strata != nil {
-		data.cases, t.shells = f.strata.cases, &f.strata.sampler
-	}
+	data := f.dataset()
 	job, err := t.job(ctx, m.kept, data)
 	if err != nil {
 		return nil, err

@@ -85,8 +85,8 @@ func (m *Model) Curves() []learn.Curve { return m.history.CopyOfCurves() }
 // Snapshots returns the models kept during training, in order: see Config.Snapshots.
 func (m *Model) Snapshots() []*Model { return slices.Clone(m.snapshots) }
 
-// Chains returns where training left the persistent chains, one a row. Score matching leaves them
-// where they began, on cases of the data.
+// Chains returns where training left the persistent chains, one a row. None is a case of the data. With a
+// [Mixture] each component has at least one, so use Sample for draws with the right shares.
 func (m *Model) Chains() *mat.Dense {
 	if m.empty() {
 		return nil

@@ -22,10 +22,11 @@ import (
 type normalized struct {
 	dim    int
 	hidden []int
+	based  bool // A base holds the contrasts in, and takes the place of Dℓ + ℓ²/8.
 }
 
-var normalizedKind = kind{key: "normalized", name: "Normalized DEM", sizes: 4, hidden: []int{128, 64},
-	energy: func(a architecture) energy { return normalized{a.Dim, a.Hidden} }}
+var normalizedKind = kind{key: "normalized", name: "Normalized DEM", sizes: 4, hidden: []int{128, 64}, base: Spherical,
+	energy: func(a architecture) energy { return normalized{a.Dim, a.Hidden, a.Components > 0} }}
 
 const (
 	leastMeanSquare = 1e-5 // ε
@@ -89,6 +90,9 @@ func (n normalized) h(v *g.Node, p nodes) *g.Node {
 	logContrast, activations := n.forwardPass(v, p)
 	logContrast = g.Reshape(logContrast, -1)
 	h, from := g.Mul(logContrast, g.AddScalar(g.DivScalar(logContrast, 8), float64(n.dim))), 0 // Dℓ + ℓ²/8
+	if n.based {
+		h = g.ZerosLike(h)
+	}
 	for l, a := range activations {
 		h = g.Add(h, g.ReduceSum(g.Mul(a, ops.Columns(readout(p), from, from+n.hidden[l])), 1))
 		from += n.hidden[l]

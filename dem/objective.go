@@ -63,7 +63,10 @@ func scalarLike(like *g.Node, value float64) *g.Node {
 
 // likelihood is the objective whose gradient is eq. 3, E_model[∂F/∂θ] − E_data[∂F/∂θ].
 func likelihood(a architecture, batch int) objective {
-	return objective{metric: "energy of the chains less the data's", samples: true,
+	if a.Components > 0 {
+		return stratified(a)
+	}
+	return objective{metric: contrastiveMetric, samples: true,
 		build: func(p nodes, data dataset[*g.Node], chains *g.Node, rng *ops.Rand) (*g.Node, *g.Node) {
 			return contrastive(a, p, chains, drawBatch(data, batch, rng))
 		}}
@@ -74,13 +77,17 @@ func contrastive(a architecture, p nodes, chains, cases *g.Node) (value, metric 
 	// Samples and cases go through the net together, so that the products are larger.
 	f, n := a.freeEnergy(g.Concatenate([]*g.Node{chains, cases}, 0), p), ops.Dim(chains, 0)
 	gap := g.Sub(g.ReduceAllMean(g.Slice(f, g.AxisRange(0, n))), g.ReduceAllMean(g.Slice(f, g.AxisRange(n)))) // eq. 3
-
-	near := g.LessThan(g.Abs(gap), scalarLike(gap, maxGap*float64(a.Dim+10)))
-	held := g.LessThan(g.ReduceAllMean(g.Square(chains)), g.MulScalar(g.OnePlus(g.ReduceAllMean(g.Square(cases))), maxSpread))
-	return gap, failUnless(g.LogicalAnd(near, held), gap)
+	return gap, guarded(gap, chains, cases)
 }
 
-const scoreMatchingMetric = "score-matching objective"
+// guarded returns the gap between the chains' energy and the cases', or NaN if the run has diverged.
+func guarded(gap, chains, cases *g.Node) *g.Node {
+	near := g.LessThan(g.Abs(gap), scalarLike(gap, maxGap*float64(ops.Dim(cases, 1)+10)))
+	held := g.LessThan(g.ReduceAllMean(g.Square(chains)), g.MulScalar(g.OnePlus(g.ReduceAllMean(g.Square(cases))), maxSpread))
+	return failUnless(g.LogicalAnd(near, held), gap)
+}
+
+const contrastiveMetric, scoreMatchingMetric = "energy of the chains less the data's", "score-matching objective"
 
 // scoreMatching is minus Hyvärinen's loss, ½‖∇F‖² − ∇²F, for a one-layer SPoT.
 func scoreMatching(a architecture, batch int) objective {

@@ -20,7 +20,8 @@ type params[T any] struct {
 	labelWeights []T // U_l of eq. 6 for each layer, [units, classes]; none without classes
 	labelBiases  T   // d of eq. 6, [classes]
 
-	contrastSlopes *T // of a contrast term, [knots]; nil without one
+	contrastSlopes *T       // of a contrast term, [knots]; nil without one
+	base           *base[T] // in place of the quadratic, whose σ and μ then stay as they began; nil without one
 
 	// transposed holds Wᵀ for a closed-form gradient, which would otherwise make it again at every
 	// leapfrog step. Only a sampler's parameters have it.
@@ -41,6 +42,9 @@ func (p params[T]) flatten() []T {
 	if p.contrastSlopes != nil {
 		flat = append(flat, *p.contrastSlopes)
 	}
+	if p.base != nil {
+		flat = append(flat, p.base.flatten()...)
+	}
 	return append(flat, p.transposed...)
 }
 
@@ -51,6 +55,9 @@ func unflattenParams[T any](a architecture, flat list[T]) params[T] {
 	}
 	if a.Contrast != nil {
 		p.contrastSlopes = new(flat.Next())
+	}
+	if a.Components > 0 {
+		p.base = unflattenBase(&flat)
 	}
 	p.transposed = flat
 	return p
@@ -66,6 +73,9 @@ type spec struct {
 	transposed bool // whether the gradient needs its transpose
 }
 
+// untrained is the layer of the parameters that no stage trains.
+const untrained = -1
+
 func inLayer(layer int, dims ...int) spec { return spec{dims: dims, layer: layer} }
 
 // layout describes the flattened parameters.
@@ -79,6 +89,9 @@ func (a architecture) layout() []spec {
 	}
 	if a.Contrast != nil {
 		p.contrastSlopes = &spec{dims: []int{knots}}
+	}
+	if a.Components > 0 {
+		p.base, p.logVariance.layer, p.centre.layer = a.baseLayout(), untrained, untrained
 	}
 	return p.flatten()
 }

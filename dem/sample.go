@@ -7,7 +7,6 @@ import (
 	"math/rand/v2"
 	"slices"
 
-	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/manymodes/manymodes/dem/mcmc"
@@ -16,108 +15,77 @@ import (
 	"github.com/manymodes/manymodes/learn"
 )
 
-// Sample draws n samples as the paper does: each is a chain of its own, started from N(0, I) and
-// run for 500 HMC transitions. A model with a [Contrast] uses mcmc.Radial, which can cross between
-// contrasts. For other settings and for diagnostics, pass Target to mcmc.Sample.
-func (m *Model) Sample(ctx context.Context, n int, seed uint64) (*mat.Dense, error) {
+// Draws are samples of a model, with what the sampler found.
+type Draws struct {
+	Samples  *mat.Dense
+	Warnings []string // of the sampler, and of the model's training
+}
+
+// String describes the result in a line.
+func (d *Draws) String() string {
+	if d.Samples == nil {
+		return "no samples"
+	}
+	return fmt.Sprintf("%d samples, with %d warnings", d.Samples.RawMatrix().Rows, len(d.Warnings))
+}
+
+// Draw samples the model so that each mode has its share. With a [Mixture], runs anneal from its components and are
+// resampled by their weights. Any other model's come from the runs of [Scores], which search for its modes, unless
+// Temperatures is set. No sample starts on a case of the data. For the paper's sampler, pass Target to mcmc.Sample.
+func (m *Model) Draw(ctx context.Context, cfg Sampling) (*Draws, error) {
 	if m.empty() {
 		return nil, errEmpty
 	}
-	if n < 1 {
-		return nil, fmt.Errorf("cannot draw %d samples: ask for at least one", n)
+	if err := check.Setting("Samples", &cfg.Samples, 2000); err != nil {
+		return nil, err
 	}
-	rng, blocks := rand.New(rand.NewPCG(seed, 0)), (n+blockRows-1)/blockRows
-	var values []float64
-	for range blocks {
-		hmc := mcmc.HMC{Chains: (n + blocks - 1) / blocks, Draws: 1, StepSize: math.Exp(m.logStep.Values[0]), Seed: rng.Uint64()}
-		if c := m.arch.Contrast; c != nil {
-			hmc.Kernel, hmc.Mass = mcmc.Radial{Rescalings: 2, Axis: c.Axis}, mcmc.UnitMass
+	if m.params.base != nil && cfg.Temperatures == 0 {
+		cfg.Temperatures = max(2*legs, m.arch.Temperatures)
+	}
+	if cfg.Temperatures != 0 {
+		c, err := m.Condition(ctx, array.Full(math.NaN(), 1, m.arch.Dim).Matrix(), cfg)
+		if err != nil {
+			return nil, err
 		}
-		chains, err := mcmc.Sample(ctx, m.netTarget(), hmc)
+		return &Draws{c.Samples[0], c.Warnings}, nil
+	}
+	if err := checkDrawn(cfg.Samples, 1, m.arch.Dim); err != nil {
+		return nil, err
+	}
+	b, kernel, err := m.estimateLogZ(ctx, mcmc.Precision{Error: 0.02 * math.Sqrt(float64(m.arch.Dim)), Seed: cfg.Seed})
+	if err != nil {
+		return nil, err
+	}
+	starts, err := m.units.Standardize("the samples", b.Samples)
+	if err != nil {
+		return nil, err
+	}
+	// The estimate's samples hold copies, which drift apart.
+	rng, blocks := rand.New(rand.NewPCG(cfg.Seed, 0)), (cfg.Samples+blockRuns-1)/blockRuns
+	size, values := (cfg.Samples+blocks-1)/blocks, []float64(nil)
+	for range blocks {
+		some := rng.Perm(starts.Dims[0])[:min(size, starts.Dims[0])]
+		chains, err := mcmc.Sample(ctx, m.netTarget(), mcmc.HMC{Start: learn.Rows(starts.Matrix(), some...), Chains: size,
+			Warmup: 2 * settleSteps, Draws: 1, Leapfrogs: 10, Kernel: kernel, StepSize: math.Exp(m.logStep.Values[0]), Seed: rng.Uint64()})
 		if err != nil {
 			return nil, err
 		}
 		values = append(values, chains.Samples.RawMatrix().Data...)
 	}
-	return m.units.Restore(mat.NewDense(n, m.arch.Dim, values[:n*m.arch.Dim])), nil
+	return &Draws{m.units.Restore(mat.NewDense(cfg.Samples, m.arch.Dim, values[:cfg.Samples*m.arch.Dim])), slices.Concat(m.history.Warnings, b.Warnings)}, nil
 }
 
-// LogZ estimates the logarithm of the partition function by AIS. Unless the settings say
-// otherwise, the samples that its base is fitted to continue the model's persistent chains.
-func (m *Model) LogZ(ctx context.Context, ais mcmc.Annealing) (*mcmc.LogZ, error) {
-	if m.empty() {
-		return nil, errEmpty
+// Sample is [Model.Draw] for n samples. It reports the sampler's warnings as notes of the context's progress.
+func (m *Model) Sample(ctx context.Context, n int, seed uint64) (*mat.Dense, error) {
+	if n < 1 {
+		return nil, fmt.Errorf("cannot draw %d samples: ask for at least one", n)
 	}
-	ais, err := m.annealingForNet(ais)
+	d, err := m.Draw(ctx, Sampling{Samples: n, Seed: seed})
 	if err != nil {
 		return nil, err
 	}
-	z, err := mcmc.AIS(ctx, m.netTarget(), ais)
-	if err != nil {
-		return nil, err
+	for _, warning := range d.Warnings[len(m.history.Warnings):] {
+		learn.Report(ctx, learn.Progress{Task: "Sampling " + m.String(), Note: fmt.Sprintf("Sampling %v: %s.", m, warning)})
 	}
-	if m.arch.Contrast != nil {
-		z.Warnings = append(z.Warnings, "plain AIS can miss whole ranges of this model's contrasts: use dem.Scores, which weighs each")
-	}
-	for i, frame := range z.Frames {
-		z.Frames[i].Points = m.units.Restore(frame.Points)
-		floats.AddConst((1-frame.Beta)*m.units.LogVolume(), frame.LogWeights)
-	}
-	return z, nil
-}
-
-// annealingForNet moves the settings from the data's units to the net's.
-func (m *Model) annealingForNet(ais mcmc.Annealing) (mcmc.Annealing, error) {
-	dim, scale := m.arch.Dim, m.units.Scale
-	if ais.Near == nil {
-		ais.Near = m.chains.Clone().Matrix()
-	} else if err := check.Matrix("Near", ais.Near, dim); err != nil {
-		return ais, err
-	} else if near, err := m.units.Standardize("Near", ais.Near); err != nil {
-		return ais, err
-	} else {
-		ais.Near = near.Matrix()
-	}
-	if ais.Base == nil || scale == nil {
-		return ais, nil
-	}
-	covariance := mat.Matrix(mat.NewDiagDense(dim, array.Full(1, dim).Values))
-	if ais.Base.Covariance != nil {
-		covariance = ais.Base.Covariance
-	}
-	if rows, columns := covariance.Dims(); len(ais.Base.Mean) != dim || rows != dim || columns != dim {
-		return ais, fmt.Errorf("the Base must have a Mean of %d numbers, and a Covariance of as many rows and columns", dim)
-	}
-	base := &mcmc.Gaussian{Mean: floats.SubTo(make([]float64, dim), ais.Base.Mean, m.units.Mean), Covariance: new(mat.Dense)}
-	floats.Div(base.Mean, scale)
-	base.Covariance.Apply(func(i, j int, c float64) float64 { return c / (scale[i] * scale[j]) }, covariance)
-	ais.Base = base
-	return ais, nil
-}
-
-// LogLikelihood returns the mean of log p(v) = −F(v) − log Z over the rows of data, in nats, with
-// log Z from AIS. It carries the uncertainty and the warnings of that estimate.
-func (m *Model) LogLikelihood(ctx context.Context, data *mat.Dense, ais mcmc.Annealing) (learn.Estimate, error) {
-	if err := m.check(data); err != nil {
-		return learn.Estimate{}, err
-	}
-	z, err := m.LogZ(ctx, ais)
-	if err != nil {
-		return learn.Estimate{}, err
-	}
-	return m.LogLikelihoodGiven(ctx, data, z.Estimate)
-}
-
-// LogLikelihoodGiven is LogLikelihood with a log Z that you have already: merged, reverse or exact.
-func (m *Model) LogLikelihoodGiven(ctx context.Context, data *mat.Dense, logZ learn.Estimate) (learn.Estimate, error) {
-	cases, err := m.FreeEnergy(ctx, data)
-	if err != nil {
-		return learn.Estimate{}, err
-	}
-	for i, f := range cases {
-		cases[i] = -f - logZ.Value
-	}
-	e := learn.Mean(cases)
-	e.StdErr, e.Warnings = math.Hypot(e.StdErr, logZ.StdErr), slices.Concat(logZ.Warnings, m.history.Warnings)
-	return e, nil
+	return d.Samples, nil
 }

@@ -21,7 +21,7 @@ type Scaling int
 
 const (
 	// AutoScaling standardises the data if any column's standard deviation is outside ½ to 2, or its mean
-	// outside −1 to 1. It leaves the data alone for a custom energy or a Contrast, which are written in its units.
+	// outside −1 to 1. It leaves the data alone for a custom energy, which is written in its units.
 	AutoScaling Scaling = iota
 	// Standardized gives each column a mean of 0 and a standard deviation of 1. The pixels of a Conv share
 	// one of each. A custom energy sees the standardised data.
@@ -48,7 +48,7 @@ func (c *Config) scale(columns tabular.Scaler, a architecture) (units tabular.Sc
 	if c.Start != nil {
 		units = c.Start.units
 	}
-	if (c.Start != nil && units.Scale == nil) || (c.Start == nil && (a.isCustom() || c.Contrast != nil || within(columns, 2, 1))) {
+	if (c.Start != nil && units.Scale == nil) || (c.Start == nil && (a.isCustom() || within(columns, 2, 1))) {
 		auto = Unscaled
 	}
 	switch c.Scaling = cmp.Or(c.Scaling, auto); {

@@ -6,6 +6,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/gomlx/gomlx/pkg/core/graph"
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
 
@@ -43,16 +44,24 @@ func (still) Step(_ mcmc.Density, state mcmc.State, _ *compute.Rand) (mcmc.State
 	return state, mcmc.Info{}
 }
 
+// drift is a kernel that moves every chain by a hair.
+type drift struct{ still }
+
+func (drift) Step(_ mcmc.Density, state mcmc.State, _ *compute.Rand) (mcmc.State, mcmc.Info) {
+	state.Position = graph.AddScalar(state.Position, 1e-5)
+	return state, mcmc.Info{}
+}
+
 func TestChainsRestartOnTheDataAtTheirRate(t *testing.T) {
 	ctx := devicetest.Go(t)
-	cfg := dem.Paper(dem.Config{Hidden: []int{2}, Steps: 1, Chains: 1000, Kernel: still{}})
+	cfg := dem.Paper(dem.Config{Hidden: []int{2}, Steps: 1, Chains: 1000, Kernel: drift{}})
 	cfg.Start = device.Must(dem.Fit(ctx, cfg, plane))
 	other, _ := clusters(50, 2, 0.4, 2)
 	cfg.Restarts, cfg.Steps = 0.1, 3
 	chains, restarted := device.Must(dem.Fit(ctx, cfg, other)).Chains(), 0.0
 	for i := range cfg.Chains {
 		for j := range 50 {
-			if floats.EqualApprox(chains.RawRowView(i), other.RawRowView(j), 1e-6) {
+			if floats.EqualApprox(chains.RawRowView(i), other.RawRowView(j), 1e-4) {
 				restarted++
 			}
 		}

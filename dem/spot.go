@@ -5,6 +5,7 @@ import (
 	"math/rand/v2"
 
 	g "github.com/gomlx/gomlx/pkg/core/graph"
+	"gonum.org/v1/gonum/floats"
 
 	"github.com/manymodes/manymodes/internal/engine/array"
 	"github.com/manymodes/manymodes/internal/engine/ops"
@@ -63,6 +64,8 @@ func (s spot) start(deviation float64, rng *rand.Rand) []array.Array {
 	first := layer[array.Array]{filters(rng, 1, deviation, s.dim, units), s.firstBiases(rng)}
 	return layered[array.Array]{}.topped(first, array.Full(math.Log(min(1, float64(s.dim)/float64(units))), units))
 }
+
+func (spot) quieten(own []array.Array) { floats.AddConst(-3, unflattenLayered(own).head.Values) }
 
 // stack starts the new layer as a copy of the old top energy Σ αᵢaᵢ, plus noise. It can, because
 // log(1 + (1 + x)²) = log 2 + x + O(x³).

@@ -1,11 +1,9 @@
 package dem
 
 import (
-	"cmp"
-	"errors"
-	"fmt"
+	"context"
 	"math"
-	"slices"
+	"math/rand/v2"
 
 	"github.com/gomlx/gomlx/pkg/core/dtypes"
 	g "github.com/gomlx/gomlx/pkg/core/graph"
@@ -14,120 +12,144 @@ import (
 	"github.com/manymodes/manymodes/dem/mcmc"
 	"github.com/manymodes/manymodes/internal/engine/array"
 	"github.com/manymodes/manymodes/internal/engine/ops"
-	"github.com/manymodes/manymodes/internal/engine/shell"
+	"github.com/manymodes/manymodes/internal/mixture"
 	"github.com/manymodes/manymodes/learn"
 )
 
-// strata is the data of a model with a Contrast, whose net trains on p(v | contrast). The cases are
-// parted by contrast into one stratum for each chain. An update draws a case from each, and holds that
-// stratum's chain at the case's contrast. So no chain has to travel between contrasts.
-type strata struct {
-	term     contrastTerm
-	cases    array.Array // by rising contrast
-	logRadii []float64   // their ℓ
-	sampler  shellSampler
+// A net with a base trains on p(v | k). Each case is given a component by its responsibilities, and each chain keeps
+// to one, so no chain has to cross between modes. The best H is still the data's log ratio to the mixture.
 
-	inherited int // the number of the Start model's snapshots, which stay as they are
+// An allotment gives each of some rows a component, and that component's stratum of the sorted cases. All are [rows, 1].
+type allotment[T any] struct {
+	component, first, count T
+	weight                  T // its component's share over its component's rows
 }
 
-const untrainedShare = 1e-3 // of the cases, at each end, that lie beyond the knots
+func (a *allotment[T]) flatten() []T { return []T{a.component, a.first, a.count, a.weight} }
 
-// newStrata returns nil if the model is to have no contrast term.
-func (f *fitter) newStrata() (*strata, error) {
-	if f.Contrast == nil {
-		return nil, nil
+func unflattenAllotment[T any](flat *list[T]) *allotment[T] {
+	return &allotment[T]{flat.Next(), flat.Next(), flat.Next(), flat.Next()}
+}
+
+// oneHot turns each row's component into [rows, K].
+func oneHot(component *g.Node, components int) *g.Node {
+	return ops.Indicator(g.Equal(component, g.Iota(component.Graph(), ops.Like(component, 1, components), 1)), component)
+}
+
+// allot returns the component of each of n rows. Each gets one, and the rest follow the shares.
+func allot(shares []float64, n int) (components, counts []int) {
+	counts, wants := make([]int, len(shares)), make([]float64, len(shares))
+	floats.AddConst(math.Inf(1), wants)
+	for range n {
+		k := floats.MaxIdx(wants)
+		counts[k]++
+		wants[k] = shares[k] / (float64(counts[k]) + 0.5)
 	}
-	term := contrastTerm{Axis: slices.Clone(f.Contrast.Axis)}
-	hmc, plain := f.Kernel.(mcmc.Hamiltonian)
-	if !plain || hmc.Rescalings != 0 {
-		return nil, errors.New("with a Contrast each chain keeps to one contrast: leave Kernel and Rescalings zero, and set Leapfrogs")
-	} else if err := f.checkContrast(term.Axis); err != nil {
+	for k, count := range counts {
+		for range count {
+			components = append(components, k)
+		}
+	}
+	return components, counts
+}
+
+// strata is the data of a model with a base.
+type strata struct {
+	cases  array.Array // by component
+	counts []int
+	shares []float64
+}
+
+func newStrata(ctx context.Context, m mixture.Mixture, data array.Array, rng *rand.Rand) (*strata, error) {
+	members, _, err := m.Assign(ctx, data.Matrix())
+	if err != nil {
 		return nil, err
 	}
-	logRadii := term.logRadii(f.data.Matrix())
-	order, skipped := make([]int, len(logRadii)), int(untrainedShare*float64(len(logRadii)))
-	floats.Argsort(logRadii, order)
-	switch term.Lowest, term.Highest = logRadii[skipped], logRadii[len(logRadii)-1-skipped]; {
-	case logRadii[0] <= math.Log(leastSquare)/2:
-		return nil, errors.New("some cases have no contrast at all, where a density can grow without limit: dequantise them, or drop them")
-	case term.spacing() < 1e-4:
-		return nil, errors.New("all the cases have the same contrast, so it has no density: leave Contrast nil")
+	s, rows := new(strata), []int(nil)
+	for _, own := range members {
+		before, due := len(rows), rng.Float64()
+		for i, row := range own.Rows { // systematic sampling
+			if due += own.Weights[i]; due >= 1 {
+				due, rows = due-1, append(rows, row)
+			}
+		}
+		if len(rows) == before { // Other data has left a Start model's component empty, so this case will have next to no weight.
+			rows = append(rows, 0)
+		}
+		s.counts, s.shares = append(s.counts, len(rows)-before), append(s.shares, own.Count()+1e-3)
 	}
-	s := &strata{term: term, cases: array.FromMatrix(learn.Rows(f.data.Matrix(), order...)), logRadii: logRadii,
-		sampler: shellSampler{term.Axis, cmp.Or(hmc.Leapfrogs, 20), cmp.Or(f.Rejection, shellRejection)}}
-	if f.Start != nil {
-		s.inherited = len(f.Start.snapshots)
-	}
+	floats.Scale(1/floats.Sum(s.shares), s.shares)
+	s.shares = array.Vector(s.shares).Rounded().Values // as a file has them, so that it allots the chains alike
+	s.cases = array.FromMatrix(learn.Rows(data.Matrix(), rows...))
 	return s, nil
 }
 
-// checkContrast refuses the settings that training by contrast would have to ignore.
-func (f *fitter) checkContrast(axis []float64) error {
-	length := floats.Norm(axis, 2)
-	switch {
-	case axis != nil && (len(axis) != f.full.Dim || !(length > 0) || math.IsInf(length, 0)):
-		return fmt.Errorf("the Contrast's Axis must be nil, or %d finite numbers that are not all zero", f.full.Dim)
-	case f.full.Dim-min(1, len(axis)) < 2:
-		return errors.New("a Contrast needs two or more dimensions besides its Axis")
-	case f.Objective != Likelihood:
-		return errors.New("a Contrast is learned from the chains, so it needs the Objective dem.Likelihood")
-	case f.Batch != f.chains():
-		return fmt.Errorf("with a Contrast each chain is paired with one case, but Batch is %d and Chains is %d: set Batch alone", f.Batch, f.Chains)
-	case f.Stopping != learn.AllSteps || f.Validation != nil || f.Regularization.InputNoise > 0:
-		return errors.New("a model with a Contrast takes all its Steps on the data as it is: leave Stopping, Validation and InputNoise zero")
-	case f.units.Scale != nil:
-		return errors.New("a Contrast is for whitened data, which is not standardised again: leave Scaling zero")
+// row returns the shares as a base keeps them.
+func (s *strata) row() array.Array {
+	return array.Array{Dims: []int{1, len(s.shares)}, Values: s.shares}
+}
+
+func (s *strata) allotment(n int) *allotment[array.Array] {
+	a := &allotment[array.Array]{array.Zeros(n, 1), array.Zeros(n, 1), array.Zeros(n, 1), array.Zeros(n, 1)}
+	components, counts := allot(s.shares, n)
+	var first int
+	for i, k := range components {
+		if i > 0 && k > components[i-1] {
+			first += s.counts[k-1]
+		}
+		a.component.Values[i], a.first.Values[i], a.count.Values[i] = float64(k), float64(first), float64(s.counts[k])
+		a.weight.Values[i] = s.shares[k] / float64(counts[k])
 	}
-	return nil
+	return a
 }
 
-// drawStrata returns one case from each of n equal parts of the sorted cases.
-func drawStrata(sorted *g.Node, n int, rng *ops.Rand) *g.Node {
-	total, column := float64(ops.Dim(sorted, 0)), ops.Like(sorted, n, 1)
-	place := g.MulScalar(g.Add(g.Iota(sorted.Graph(), column, 0), rng.Uniform(column)), total/float64(n))
-	return g.StopGradient(g.Gather(sorted, g.ConvertDType(g.MinScalar(place, total-1), dtypes.Int32)))
-}
-
-// updateOnShells takes the place of update.
-func (t trainer) updateOnShells(s state[*g.Node], sorted, step *g.Node, rng *ops.Rand) (state[*g.Node], *g.Node) {
-	n, axis := ops.Dim(s.chains, 0), shell.NewAxis(s.chains, t.shells.axis)
-	cases, draws := drawStrata(sorted, n, rng), rng.Uniform(ops.Like(sorted, n))
-	from := g.Where(g.LessThan(draws, scalarLike(draws, t.restarts)), cases, s.chains)
-	now, steps := t.shells.move(t.pushedDensity(s), from, axis.Radius(cases), s.kernel[logSteps], rng)
-	s.chains, s.kernel = g.StopGradient(now.Position), map[string]*g.Node{logSteps: steps}
-	value, metric := contrastive(t.arch, s.params, s.chains, cases)
-	return t.climb(s, value, metric, step)
-}
-
-// A shellSampler is HMC at given distances from an axis. Each chain adapts a step size of its own.
-type shellSampler struct {
-	axis      []float64
-	leapfrogs int
-	rejection float64
-}
-
-const (
-	shellRejection, shellLogStep = 0.3, -3
-	logSteps                     = "log steps" // their name in a state's kernel
-)
-
-// move puts each chain at its radius, and takes one transition there. The radii and the steps are [chains, 1].
-func (s shellSampler) move(density mcmc.Density, chains, radius, logSteps *g.Node, rng *ops.Rand) (now mcmc.Point, nextLogSteps *g.Node) {
-	axis := shell.NewAxis(chains, s.axis)
-	release := func(u *g.Node, at mcmc.Point) mcmc.Point {
-		energy, gradient := axis.Release(u, radius, at.Energy, at.Gradient)
-		return mcmc.Point{Position: u, Energy: energy, Gradient: gradient}
+// drawStrata returns a case of each row's component, blurred in that component's own shape.
+func drawStrata(d dataset[*g.Node], rows allotment[*g.Node], c chart, rng *ops.Rand) *g.Node {
+	place := g.Min(g.Floor(g.Mul(rng.Uniform(rows.count.Shape()), rows.count)), g.MinusOne(rows.count))
+	cases := g.StopGradient(g.Gather(d.cases, g.Add(g.ConvertDType(rows.first, dtypes.Int32), g.ConvertDType(place, dtypes.Int32))))
+	if d.blur == 0 {
+		return cases
 	}
-	onShell := func(u *g.Node) mcmc.Point { return density.At(axis.At(u, radius)) }
-	free := mcmc.NewDensity(func(u *g.Node, _ []*g.Node) *g.Node { return release(u, onShell(u)).Energy },
-		func(u *g.Node, _ []*g.Node) *g.Node { return release(u, onShell(u)).Gradient }, nil)
+	return g.StopGradient(g.Add(cases, g.MulScalar(mixture.Times(rng.Normal(cases.Shape()), c.components.Roots), d.blur)))
+}
 
-	here := onShell(chains)
-	from, start := release(axis.At(chains, axis.Radius(rng.Normal(chains.Shape()))), here), rng.Normal(chains.Shape())
-	jittered := g.Mul(g.Exp(logSteps), g.MulScalar(g.Sqrt(rng.Uniform(radius.Shape())), 1.5))
-	to, end := free.Leapfrog(from, start, jittered, mcmc.Metric{}, s.leapfrogs)
-	gain := g.Add(g.Sub(to.Energy, from.Energy), g.Sub(halfSquare(end), halfSquare(start)))
-	now, info := mcmc.Metropolis(here, onShell(to.Position), gain, rng)
-	surplus := g.AddScalar(g.InsertAxes(info.Acceptance, -1), s.rejection-1)
-	return now, g.ClipScalar(g.Add(logSteps, g.MulScalar(surplus, 0.1)), -40, 2)
+// stratified is the objective whose gradient is eq. 3 within each component.
+func stratified(a architecture) objective {
+	return objective{metric: contrastiveMetric, samples: true,
+		build: func(p nodes, data dataset[*g.Node], chains *g.Node, rng *ops.Rand) (*g.Node, *g.Node) {
+			all, batch := a.chart(p, mixture.Nodes{}), data.batch()
+			cases := drawStrata(data, batch, all.of(batch), rng)
+			// Samples and cases go through the net together, so that the products are larger.
+			h, n := a.net(g.Concatenate([]*g.Node{chains, cases}, 0), p), ops.Dim(chains, 0)
+			mean := func(v, h *g.Node, rows allotment[*g.Node]) *g.Node {
+				own := all.of(rows)
+				return g.ReduceAllSum(g.Mul(g.Add(own.quadratic(g.StopGradient(mixture.Coordinates(own.components, v))), h), g.Reshape(rows.weight, -1)))
+			}
+			gap := g.Sub(mean(chains, g.Slice(h, g.AxisRange(0, n)), *data.chains), mean(cases, g.Slice(h, g.AxisRange(n)), batch)) // eq. 3
+			return gap, guarded(gap, chains, cases)
+		}}
+}
+
+// moveInStrata moves each chain once in its component's coordinates. Each component adapts a step size of its own.
+func (t trainer) moveInStrata(s state[*g.Node], data dataset[*g.Node], rng *ops.Rand) state[*g.Node] {
+	rows, offsets := *data.chains, *s.stepOffsets
+	c := t.arch.chart(t.pushed(s), mixture.Nodes{}).of(rows)
+	start := s.chains
+	if t.restarts > 0 {
+		start = t.restart(start, drawStrata(data, rows, c, rng), rng)
+	}
+	density := c.density()
+	from := mcmc.State{Point: density.At(mixture.Coordinates(c.components, start)), LogStep: g.Add(s.logStep, offsets), Own: s.kernel}
+	to, info := mcmc.Follow(t.kernel, density, from, t.rejection, rng)
+	// A restart counts only once it has moved, so that no chain is left on a case.
+	change := g.ReduceSum(g.Abs(g.Sub(to.Position, from.Position)), 1)
+	s.chains, s.kernel = g.Where(g.GreaterThan(change, g.ZerosLike(change)), mixture.At(c.components, to.Position), s.chains), to.Own
+	s.logStep = g.ReduceAllMean(g.Sub(to.LogStep, offsets))
+	if info.Acceptance != nil {
+		member := oneHot(rows.component, t.arch.Components)
+		surplus := g.Reshape(g.Sub(info.Acceptance, g.ReduceAllMean(info.Acceptance)), 1, -1)
+		means := g.Div(ops.Times(surplus, member), g.ReduceAndKeep(member, g.ReduceSum, 0))
+		s.stepOffsets = new(g.Add(offsets, g.MulScalar(ops.TimesT(member, means), 0.05)))
+	}
+	return s
 }

@@ -28,7 +28,6 @@ type trainer struct {
 
 	// For an objective that samples.
 	kernel    mcmc.Kernel
-	shells    *shellSampler // in its place, for a model with a Contrast
 	rejection float64
 	restarts  float64
 	fastRate  float64 // zero for no fast weights
@@ -36,33 +35,46 @@ type trainer struct {
 
 // update is one step of contrastive backpropagation (section 2.1), or of score matching.
 func (t trainer) update(s state[*g.Node], data dataset[*g.Node], step *g.Node, rng *ops.Rand) (state[*g.Node], *g.Node) {
-	if t.shells != nil {
-		return t.updateOnShells(s, data.cases, step, rng)
-	}
-	// Move the persistent chains once.
 	var samples *g.Node
 	if t.objective.samples {
-		density := t.pushedDensity(s)
-		if t.restarts > 0 {
-			draws := rng.Uniform(ops.Like(s.chains, ops.Dim(s.chains, 0)))
-			s.chains = g.Where(g.LessThan(draws, scalarLike(draws, t.restarts)), drawBatch(data, ops.Dim(s.chains, 0), rng), s.chains)
+		if s.params.base != nil {
+			s = t.moveInStrata(s, data, rng)
+		} else {
+			s = t.move(s, data, rng)
 		}
-		chains := mcmc.State{Point: density.At(s.chains), LogStep: s.logStep, Own: s.kernel}
-		chains, _ = mcmc.Follow(t.kernel, density, chains, t.rejection, rng)
-		s.chains, s.logStep, s.kernel = chains.Position, chains.LogStep, chains.Own
 		samples = g.StopGradient(s.chains)
 	}
 	value, metric := t.objective.build(s.params, data, samples, rng)
 	return t.climb(s, value, metric, step)
 }
 
-// pushedDensity is what the chains see: the slow and the fast weights together.
-func (t trainer) pushedDensity(s state[*g.Node]) mcmc.Density {
+// move moves the persistent chains once, after a jump if the guide has several components.
+func (t trainer) move(s state[*g.Node], data dataset[*g.Node], rng *ops.Rand) state[*g.Node] {
+	density := t.arch.density(t.pushed(s))
+	if t.restarts > 0 {
+		s.chains = t.restart(s.chains, rng.Batch(ops.Dim(s.chains, 0), data.cases)[0], rng)
+	}
+	chains := mcmc.State{Point: density.At(s.chains), LogStep: s.logStep, Own: s.kernel}
+	if data.guide != nil && ops.Dim(data.guide.Means, 0) > 1 {
+		chains.Point = jump(density, *data.guide, chains.Point, rng)
+	}
+	chains, _ = mcmc.Follow(t.kernel, density, chains, t.rejection, rng)
+	s.chains, s.logStep, s.kernel = chains.Position, chains.LogStep, chains.Own
+	return s
+}
+
+func (t trainer) restart(chains, cases *g.Node, rng *ops.Rand) *g.Node {
+	draws := rng.Uniform(ops.Like(chains, ops.Dim(chains, 0)))
+	return g.Where(g.LessThan(draws, scalarLike(draws, t.restarts)), cases, chains)
+}
+
+// pushed is what the chains see: the slow and the fast weights together, with their transposes.
+func (t trainer) pushed(s state[*g.Node]) nodes {
 	pushed := selected(t.free, s.params)
 	for i, fast := range s.fast {
 		pushed[i] = g.Add(pushed[i], fast)
 	}
-	return t.arch.density(t.arch.replaced(t.free, s.params, pushed))
+	return withTransposes(t.arch, t.arch.replaced(t.free, s.params, pushed), transposeNode)
 }
 
 // climb moves the free parameters up the gradient of value. For the likelihood, that is eq. 3.
@@ -83,9 +95,9 @@ func (t trainer) climb(s state[*g.Node], value, metric, step *g.Node) (state[*g.
 	return s, metric
 }
 
-// density is the model as a kernel sees it.
+// density is the model as a kernel sees it. p must have its transposes.
 func (a architecture) density(p nodes) mcmc.Density {
-	return mcmc.NewDensity(a.onList(a.freeEnergy), a.onList(a.gradient), withTransposes(a, p, transposeNode).flatten())
+	return mcmc.NewDensity(a.onList(a.freeEnergy), a.onList(a.gradient), p.flatten())
 }
 
 // state is all that one update passes to the next, and so what a checkpoint holds.
@@ -94,12 +106,17 @@ type state[T any] struct {
 	slots  []T          // the optimiser's
 	fast   []T          // the fast weights of the free parameters, if there are any
 	kernel map[string]T // the kernel's own values
+
+	stepOffsets *T // with a base, each chain's log step size less that of all, [chains, 1]
 }
 
 func (s state[T]) flatten() []T {
 	flat := slices.Concat(s.kept.flatten(), s.slots, s.fast)
 	for _, name := range slices.Sorted(maps.Keys(s.kernel)) {
 		flat = append(flat, s.kernel[name])
+	}
+	if s.stepOffsets != nil {
+		flat = append(flat, *s.stepOffsets)
 	}
 	return flat
 }
@@ -108,6 +125,9 @@ func unflattenState[T any](a architecture, like state[array.Array], flat list[T]
 	s := state[T]{kept: unflattenKept(a, &flat), slots: flat.Take(len(like.slots)), fast: flat.Take(len(like.fast)), kernel: map[string]T{}}
 	for _, name := range slices.Sorted(maps.Keys(like.kernel)) {
 		s.kernel[name] = flat.Next()
+	}
+	if like.stepOffsets != nil {
+		s.stepOffsets = new(flat.Next())
 	}
 	return s
 }
@@ -121,9 +141,10 @@ func (t trainer) job(ctx context.Context, from kept[array.Array], data dataset[a
 			start.fast = zeros(selected(t.free, unflattenParams(t.arch, t.arch.layout())))
 		}
 		var err error
-		if t.shells != nil {
-			start.kernel = map[string]array.Array{logSteps: array.Full(shellLogStep, from.chains.Dims[0], 1)}
-		} else if start, err = t.initKernel(ctx, start); err != nil {
+		if from.params.base != nil {
+			start.stepOffsets = new(array.Zeros(from.chains.Dims[0], 1))
+		}
+		if start, err = t.initKernel(ctx, start); err != nil {
 			return train.Job{}, err
 		}
 	}
@@ -141,7 +162,7 @@ func (t trainer) initKernel(ctx context.Context, s state[array.Array]) (state[ar
 	changed, own := false, map[string]array.Array{}
 	build := func(in []*g.Node) []*g.Node {
 		k := unflattenKept(t.arch, (*list[*g.Node])(&in))
-		chains := t.kernel.Init(mcmc.State{Point: t.arch.density(k.params).At(k.chains), LogStep: k.logStep, Own: map[string]*g.Node{}})
+		chains := t.kernel.Init(mcmc.State{Point: t.arch.density(withTransposes(t.arch, k.params, transposeNode)).At(k.chains), LogStep: k.logStep, Own: map[string]*g.Node{}})
 		changed = len(chains.Own) > 0 || chains.Position != k.chains || chains.LogStep != k.logStep
 		for name := range chains.Own {
 			own[name] = array.Array{}

@@ -38,8 +38,8 @@ var headlines = []headline{
 	{"DEM: the second layer pools like filters, and joint training orients them (Figures 3 and 6)", `dem/figure[36]/claim`,
 		"After 5,000 joint updates the filters are oriented, but still noisy."},
 	{"DEM: joint training gives better samples (Figures 4 and 5)", `dem/figure[45]/claim`,
-		"Chains seldom cross between the SPoT's flat and textured modes, so training misjudges their weights. A term for contrast mends most of this."},
-	{"DEM: hybrid training beats discriminative training (Table 2)", `dem/(table2|few-labels.*)/claim$`,
+		"Chains seldom cross between the SPoT's flat and textured modes, so training misjudges their weights. The default mixture mends this."},
+	{"DEM: hybrid training beats discriminative training (Table 2)", `dem/(table2|few-labels.*|norb-binary.*)/claim$`,
 		"ETH-80 has only 16 test objects, so its differences are within their errors."},
 }
 
