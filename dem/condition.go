@@ -101,8 +101,12 @@ func (m *Model) Condition(ctx context.Context, data *mat.Dense, cfg Sampling) (*
 		learn.Report(ctx, learn.Progress{Task: "Sampling " + m.String(), Done: done, Total: len(rows)})
 	}
 	if len(degenerate) > 0 {
-		c.Warnings = append(c.Warnings, fmt.Sprintf("the draws for %d of %d rows, the first being row %d, descend from too few annealing runs, "+
-			"so they may miss modes or misweigh them: raise Temperatures above %d", len(degenerate), len(rows), degenerate[0], cfg.Temperatures))
+		var which string
+		if n > 1 {
+			which = fmt.Sprintf(" for %d of %d rows, the first being row %d,", len(degenerate), len(rows), degenerate[0])
+		}
+		c.Warnings = append(c.Warnings, fmt.Sprintf("the draws%s descend from too few annealing runs, so they may miss modes or misweigh them: "+
+			"raise Temperatures above %d", which, cfg.Temperatures))
 	}
 	return c, nil
 }

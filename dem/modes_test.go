@@ -1,6 +1,7 @@
 package dem_test
 
 import (
+	"encoding/json"
 	"flag"
 	"fmt"
 	"math"
@@ -25,7 +26,10 @@ import (
 	"github.com/manymodes/manymodes/learn"
 )
 
-var trialSeeds = flag.String("seeds", "1", "from which TestFarClustersGetTheirShares draws its tables, with commas between")
+var (
+	trialSeeds    = flag.String("seeds", "4", "from which TestFarClustersGetTheirShares draws its tables, with commas between")
+	trialSettings = flag.String("settings", "{}", "the dem.Config that it tries, as JSON")
+)
 
 // farClusters is a mixture of Gaussians whose density is known.
 type farClusters struct {
@@ -96,7 +100,11 @@ func TestFarClustersGetTheirShares(t *testing.T) {
 		count, dim, n := 2+rng.IntN(7), 2+rng.IntN(19), 2000+rng.IntN(4001)
 		c := drawClusters(count, dim, rng)
 		x, test := c.rows(n), c.rows(4000)
-		m := device.Must(dem.Fit(ctx, dem.Config{Seed: seed}, x))
+		cfg := dem.Config{Seed: seed}
+		if err := json.Unmarshal([]byte(*trialSettings), &cfg); err != nil {
+			t.Fatal(err)
+		}
+		m := device.Must(dem.Fit(ctx, cfg, x))
 		drawn, score := device.Must(m.Draw(ctx, dem.Sampling{})), device.Must(m.LogLikelihood(ctx, test, mcmc.Annealing{}))
 		shares, loss := c.shareError(drawn.Samples, x), (c.logLikelihood(test)-score.Value)/float64(dim)
 		t.Logf("seed %d, %d rows of %d clusters in %d dimensions: %d components, shares off by %.3f, %.3f nat a dimension lost, %.0f s, warnings %q",
