@@ -190,7 +190,7 @@ func (w *weigher) measure(reverse bool, wanted, reserve float64, combine func(*s
 			return nil, err
 		}
 		now := anneal.Summarise(combine(s))
-		needed := max(leastRuns, int(min(1e6, float64(now.Runs)*math.Pow(now.StdErr/wanted, 2))))
+		needed := max(leastRuns, int(min(1e6, float64(now.Runs)*now.StdErr*now.StdErr/(wanted*wanted))))
 		if now.Runs >= leastRuns && (now.Runs >= needed && (math.IsInf(wanted, 1) || !now.TooFew()) || w.work-w.cost() < reserve) {
 			learn.Report(w.ctx, learn.Progress{Task: task, Done: now.Runs, Total: now.Runs})
 			return s, nil
