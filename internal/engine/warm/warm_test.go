@@ -291,7 +291,8 @@ func TestALargeArrayIsNotCopiedAndIsFreedWhenItsCellIsKilled(t *testing.T) {
 func ended(process string) func() bool {
 	return func() bool {
 		stat, err := os.ReadFile("/proc/" + process + "/stat")
-		return errors.Is(err, os.ErrNotExist) || (bytes.Contains(stat, []byte(") Z")) && len(must(os.ReadDir("/proc/"+process+"/task"))) == 1)
+		tasks, _ := os.ReadDir("/proc/" + process + "/task") // It may be reaped at any moment, and then has none.
+		return errors.Is(err, os.ErrNotExist) || (bytes.Contains(stat, []byte(") Z")) && len(tasks) <= 1)
 	}
 }
 
