@@ -105,6 +105,7 @@ type architecture struct {
 	Picture *learn.Shape `json:",omitempty"`
 
 	Components   int           `json:",omitempty"` // of its base; 0 for the quadratic of eq. 4
+	Balanced     bool          `json:",omitempty"` // whether it has the quadratic too, and the base only weighs its clusters
 	Diagonal     bool          `json:",omitempty"` // whether their covariances are
 	Temperatures int           `json:",omitempty"` // that weighing them took
 	Contrast     *contrastTerm `json:",omitempty"` // only in a file of format 3 or earlier
@@ -133,6 +134,9 @@ func (a architecture) energy() energy {
 }
 
 func (a architecture) isCustom() bool { return a.Family == customKind.key }
+
+// mixed reports whether the base takes the quadratic's place.
+func (a architecture) mixed() bool { return a.Components > 0 && !a.Balanced }
 
 // top returns the part of a stack that gives the energy.
 func (a architecture) top() architecture {
@@ -175,7 +179,7 @@ func (a architecture) sameLayers(b architecture) bool {
 func (a architecture) valid() bool {
 	k := a.kind()
 	switch {
-	case k.energy == nil || a.Dim < 1 || a.Classes < 0 || a.Components < 0 || a.Temperatures < 0 || a.Temperatures > 2*maxTemperatures || !a.Contrast.valid(a.Dim) ||
+	case k.energy == nil || a.Dim < 1 || a.Classes < 0 || a.Components < 0 || a.Balanced && a.Components == 0 || a.Temperatures < 0 || a.Temperatures > 2*maxTemperatures || !a.Contrast.valid(a.Dim) ||
 		slices.ContainsFunc(a.Hidden, func(units int) bool { return units < 1 }):
 		return false
 	case a.isCustom() && len(a.Hidden) == 0:

@@ -23,7 +23,8 @@ const (
 	// components are weighed at the end, so the model's modes have the data's shares however far apart they lie.
 	Mixture
 	// Quadratic is the paper's vᵀv/σ² − bᵀv, which leaves all the structure to the net. Unless Components is 1, a
-	// mixture still guides the chains, which jump between its components.
+	// mixture still guides the chains, which jump between its components. If training leaves the data's far clusters
+	// with the wrong shares, the model is then balanced: a constant is added to the energy of each cluster.
 	Quadratic
 	// Spherical is a Mixture whose components are round. They sort whitened patches by contrast, and leave their
 	// patterns to the net, which learns those better than whole covariances do.
@@ -90,9 +91,11 @@ func gaussians(b *base[array.Array]) mixture.Mixture {
 // A tilt is what a model adds to the energy of a mixture. The parameters must have their transposes.
 type tilt struct{ energy, slope func(v *g.Node) *g.Node }
 
-// tilt returns H for a model with a base. For any other, it returns F less the guide's energy.
+// tilt returns H for a model on a mixture. For any other, it returns eq. 4 less the guide's energy.
 func (a architecture) tilt(p nodes, guide mixture.Nodes) tilt {
-	if p.base != nil {
+	if a.Balanced {
+		guide, p.base = p.base.mixture, nil
+	} else if p.base != nil {
 		return tilt{func(v *g.Node) *g.Node { return a.net(v, p) }, func(v *g.Node) *g.Node { return a.netGradient(v, g.ZerosLike(v), p) }}
 	}
 	return tilt{

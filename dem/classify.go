@@ -110,6 +110,11 @@ func FitClassifier(ctx context.Context, cfg ClassifierConfig, data learn.Labelle
 		return nil, err
 	}
 	best.model.history.Warnings = start.Warnings()
+	if cfg.Training == Hybrid {
+		if best.model, err = f.balanced(ctx, best.model); err != nil {
+			return nil, err
+		}
+	}
 	best.settings, err = json.Marshal(cfg)
 	return best, err
 }

@@ -32,7 +32,7 @@ type Config struct {
 
 	Base Base
 	// Components is the size of the data's mixture. If it is zero, held-out cases choose up to half as many as there
-	// are chains. A Quadratic model with 1 has no guide, and its chains move by the Kernel alone.
+	// are chains. A Quadratic model with 1 has no guide: its chains move by the Kernel alone, and it is never balanced.
 	Components int
 
 	// Plan lists the stages in the paper's notation. Each names the layers that it trains, adding
@@ -96,7 +96,7 @@ func Paper(c Config) Config {
 	if c.Start == nil {
 		c.Scaling, c.Base = cmp.Or(c.Scaling, Unscaled), cmp.Or(c.Base, Quadratic)
 	}
-	if c.Base == Quadratic || c.Base == AutoBase && c.Start.arch.Components == 0 {
+	if c.Base == Quadratic || c.Base == AutoBase && !c.Start.arch.mixed() {
 		c.Components = cmp.Or(c.Components, 1)
 	}
 	return c

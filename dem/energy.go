@@ -11,11 +11,14 @@ import (
 
 // freeEnergy is eq. 4, F(v) = vᵀv/σ² + H(v) − bᵀv, for cases v of shape [n, D]. A base takes the quadratic's place.
 func (a architecture) freeEnergy(v *g.Node, p nodes) *g.Node {
-	if p.base != nil {
+	if a.mixed() {
 		return g.Add(baseEnergy(p.base, v), a.net(v, p))
 	}
 	// vᵀv/σ² − bᵀv = vᵀ(v − 2μ)/σ²
 	quadratic := g.Mul(g.ReduceSum(g.Mul(v, g.Sub(v, ops.Row(g.MulScalar(p.centre, 2), v))), 1), precision(p))
+	if p.base != nil {
+		quadratic = g.Add(quadratic, balanceEnergy(p.base, v))
+	}
 	return g.Add(quadratic, a.net(v, p))
 }
 
@@ -36,10 +39,14 @@ func precision(p nodes) *g.Node { return g.Exp(g.Neg(p.logVariance)) }
 
 // gradient is ∂F/∂v, the inner loop of every sampler. p must have its transposes.
 func (a architecture) gradient(v *g.Node, p nodes) *g.Node {
-	if p.base != nil {
+	if a.mixed() {
 		return a.netGradient(v, g.Gradient(g.ReduceAllSum(baseEnergy(p.base, v)), v)[0], p)
 	}
-	return a.netGradient(v, g.Mul(g.Sub(v, ops.Row(p.centre, v)), g.MulScalar(precision(p), 2)), p) // 2(v − μ)/σ²
+	slope := g.Mul(g.Sub(v, ops.Row(p.centre, v)), g.MulScalar(precision(p), 2)) // 2(v − μ)/σ²
+	if p.base != nil {
+		slope = g.Add(slope, g.Gradient(g.ReduceAllSum(balanceEnergy(p.base, v)), v)[0])
+	}
+	return a.netGradient(v, slope, p)
 }
 
 // netGradient adds ∂H/∂v to the slope of the rest of F.

@@ -26,7 +26,10 @@ type Parameters struct {
 	Custom []*mat.Dense // in the order of Custom.Params, then of each Next's
 
 	// With a [Mixture], F(v) = H(v) − log Σ exp(LogWeight) N(v) over these, and Sigma and B are not part of it.
+	// A Balanced model has eq. 4 less log Σ exp(LogWeight) r(v), where r is a component's responsibility. The components
+	// of one cluster share their LogWeight.
 	Components []Component
+	Balanced   bool
 
 	// A stored model with a term G(ℓ) for contrast has these slopes of it at these values of ℓ.
 	Knots, Slopes []float64
@@ -57,6 +60,9 @@ func (m *Model) Parameters() Parameters {
 	}
 	if b := m.params.base; b != nil {
 		for k, c := range gaussians(b) {
+			if p.Balanced = m.arch.Balanced; p.Balanced {
+				c.LogWeight -= b.mixture.LogWeights.Values[k]
+			}
 			p.Components = append(p.Components, Component{b.shares.Values[k], c.LogWeight, c.Mean, c.Root})
 		}
 	}

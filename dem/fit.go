@@ -29,7 +29,11 @@ func Fit(ctx context.Context, cfg Config, data *mat.Dense) (*Model, error) {
 	if err != nil {
 		return nil, err
 	}
-	return f.fit(ctx)
+	m, err := f.fit(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return f.balanced(ctx, m)
 }
 
 // fit checks the whole plan, then runs it.

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"math"
 	"math/rand/v2"
+	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -125,22 +126,49 @@ func threeClusters() (farClusters, *mat.Dense) {
 	return c, c.rows(1500)
 }
 
+// threeWells has threeClusters' shapes, and learns their depths.
+var threeWells = &dem.Custom{Params: []dem.Param{{Rows: 1, Columns: 3}}, H: func(v *Node, p []*Node) *Node {
+	centres := ConvertDType(Const(v.Graph(), [][][]float64{{{-1, -1}, {1.5, -0.5}, {0, 2}}}), v.DType())
+	squares := ReduceSum(Square(Sub(InsertAxes(v, 1), centres)), 2)
+	return Neg(ReduceMax(Sub(p[0], MulScalar(squares, 25)), 1))
+}}
+
 // Chains that neither jump nor keep to a component give these clusters 49%, 28% and 23%.
 func TestEveryKindOfModelKeepsItsModesWeights(t *testing.T) {
 	ctx := devicetest.XLA(t)
 	c, x := threeClusters()
-	wells := &dem.Custom{Params: []dem.Param{{Rows: 1, Columns: 3}}, H: func(v *Node, p []*Node) *Node {
-		centres := ConvertDType(Const(v.Graph(), [][][]float64{{{-1, -1}, {1.5, -0.5}, {0, 2}}}), v.DType())
-		squares := ReduceSum(Square(Sub(InsertAxes(v, 1), centres)), 2)
-		return Neg(ReduceMax(Sub(p[0], MulScalar(squares, 25)), 1))
-	}}
 	for name, cfg := range map[string]dem.Config{
-		"an MLP":                  {Family: dem.MLP, Hidden: []int{16, 16}, Steps: 200},
-		"an MLP on the quadratic": {Family: dem.MLP, Hidden: []int{32, 32}, Steps: 1200, Base: dem.Quadratic, Leapfrogs: 3, Stopping: learn.AllSteps},
-		"a custom energy":         {Custom: wells, Steps: 600, Leapfrogs: 3, Stopping: learn.AllSteps},
+		"an MLP":          {Family: dem.MLP, Hidden: []int{16, 16}, Steps: 200},
+		"a custom energy": {Custom: threeWells, Steps: 600, Leapfrogs: 3, Stopping: learn.AllSteps},
 	} {
 		m := device.Must(dem.Fit(ctx, cfg, x))
 		near(t, "the largest error in the shares of "+name, c.shareError(device.Must(m.Sample(ctx, 2000, 1)), x), 0, 0.05)
+	}
+}
+
+// Score matching has no gradient for the wells' depths, so only balancing can mend them.
+func TestBalancingGivesFarClustersTheirShares(t *testing.T) {
+	ctx := devicetest.XLA(t)
+	c, x := threeClusters()
+	cfg := dem.Config{Custom: threeWells, Objective: dem.DenoisingScoreMatching, Noise: 0.02, Steps: 20, Stopping: learn.AllSteps}
+	path := filepath.Join(t.TempDir(), "model")
+	if err := device.Must(dem.Fit(ctx, cfg, x)).Save(path); err != nil {
+		t.Fatal(err)
+	}
+	m := device.Must(threeWells.Load(path))
+	const side, step = 200, 0.025
+	grid := mapped(mat.NewDense(side*side, 2, nil), func(i, j int, _ float64) float64 { return step*float64([]int{i / side, i % side}[j]) - 2 })
+	masses := make([]float64, 3)
+	for i, f := range device.Must(m.FreeEnergy(ctx, grid)) {
+		floats.AddScaled(masses, math.Exp(-f)*step*step, c.shares(learn.Rows(grid, i)))
+	}
+	near(t, "the largest error in the masses", floats.Distance(masses, c.shares(x), math.Inf(1)), 0, 0.03)
+	near(t, "the largest error in the samples' shares", c.shareError(device.Must(m.Sample(ctx, 2000, 1)), x), 0, 0.03)
+	near(t, "log Z", device.Must(m.LogZ(ctx, mcmc.Annealing{})).Value, math.Log(floats.Sum(masses)), 0.1)
+
+	cfg.Custom, cfg.Start, cfg.Components = nil, m, 1
+	if plain := device.Must(dem.Fit(ctx, cfg, x)).Parameters(); !m.Parameters().Balanced || plain.Balanced || plain.Components != nil {
+		t.Errorf("the model must be balanced, and one that goes on from it with one component must not")
 	}
 }
 

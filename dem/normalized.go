@@ -26,7 +26,7 @@ type normalized struct {
 }
 
 var normalizedKind = kind{key: "normalized", name: "Normalized DEM", sizes: 4, hidden: []int{128, 64}, base: Spherical,
-	energy: func(a architecture) energy { return normalized{a.Dim, a.Hidden, a.Components > 0} }}
+	energy: func(a architecture) energy { return normalized{a.Dim, a.Hidden, a.mixed()} }}
 
 const (
 	leastMeanSquare = 1e-5 // ε

@@ -47,6 +47,7 @@ func newFitter(ctx context.Context, cfg Config, data *mat.Dense) (f *fitter, err
 		return nil, err
 	}
 	n, dim := data.Dims()
+	cfg.Start = cfg.Start.unbalanced()
 	f = &fitter{Config: cfg, warnings: append(outliers, warnings...)}
 	if f.full, err = cfg.architecture(dim); err != nil {
 		return nil, err
@@ -111,7 +112,7 @@ func (f *fitter) fitMixture(ctx context.Context) (err error) {
 	switch {
 	case f.Start != nil && f.Base.mixed():
 		f.mixture = mixture.FromArrays(f.Start.params.base.mixture)
-	case f.Base.mixed() || f.Objective == Likelihood && f.Components != 1:
+	case f.Base.mixed() || f.Components != 1:
 		f.mixture, err = mixture.Fit(ctx, mixture.Settings{Most: cmp.Or(f.Components, most), Exact: f.Components > 0, Seed: f.Seed, Spherical: f.Base == Spherical}, f.data.Matrix())
 	}
 	if err != nil || !f.Base.mixed() {

@@ -65,7 +65,7 @@ func newStrata(ctx context.Context, m mixture.Mixture, data array.Array, rng *ra
 	if err != nil {
 		return nil, err
 	}
-	s, rows := new(strata), []int(nil)
+	s, rows := &strata{shares: dataShares(members)}, []int(nil)
 	for _, own := range members {
 		before, due := len(rows), rng.Float64()
 		for i, row := range own.Rows { // systematic sampling
@@ -76,12 +76,19 @@ func newStrata(ctx context.Context, m mixture.Mixture, data array.Array, rng *ra
 		if len(rows) == before { // Other data has left a Start model's component empty, so this case will have next to no weight.
 			rows = append(rows, 0)
 		}
-		s.counts, s.shares = append(s.counts, len(rows)-before), append(s.shares, own.Count()+1e-3)
+		s.counts = append(s.counts, len(rows)-before)
 	}
-	floats.Scale(1/floats.Sum(s.shares), s.shares)
-	s.shares = array.Vector(s.shares).Rounded().Values // as a file has them, so that it allots the chains alike
 	s.cases = array.FromMatrix(learn.Rows(data.Matrix(), rows...))
 	return s, nil
+}
+
+// dataShares rounds each component's share as a file does, so that a loaded model allots its chains alike.
+func dataShares(members []mixture.Members) (shares []float64) {
+	for _, own := range members {
+		shares = append(shares, own.Count()+1e-3)
+	}
+	floats.Scale(1/floats.Sum(shares), shares)
+	return array.Vector(shares).Rounded().Values
 }
 
 // row returns the shares as a base keeps them.

@@ -4,10 +4,12 @@ import (
 	"context"
 	"math"
 	"math/bits"
+	"math/rand/v2"
 
 	g "github.com/gomlx/gomlx/pkg/core/graph"
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
+	"gonum.org/v1/gonum/stat/distuv"
 
 	"github.com/manymodes/manymodes/internal/engine/array"
 	"github.com/manymodes/manymodes/internal/engine/device"
@@ -22,6 +24,11 @@ type Members struct {
 
 // Count is the number of rows that they are worth.
 func (m Members) Count() float64 { return floats.Sum(m.Weights) }
+
+// Draw returns one member's row, by the responsibilities.
+func (m Members) Draw(rng *rand.Rand) int {
+	return m.Rows[int(distuv.NewCategorical(m.Weights, rng).Rand())]
+}
 
 func (m *Members) add(row int, weight float64) {
 	m.Rows, m.Weights = append(m.Rows, row), append(m.Weights, weight)
