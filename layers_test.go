@@ -22,6 +22,7 @@ func TestImportsPointOneWay(t *testing.T) {
 		`^sfnn(/|$)`:                         `^(nb|dem|kernel)(/|$)`,
 		`^dem(/|$)`:                          `^(nb|sfnn|kernel)(/|$)`,
 		`^(learn|nb|nb/fig|nb/data|kernel)$`: `^github.com/gomlx/`,
+		`^nb$`:                               `^go/types$`,
 		`^nb/fig$`:                           `^internal/cell/keep$`,
 	} {
 		for line := range strings.Lines(strings.ReplaceAll(string(listed), "github.com/manymodes/manymodes/", "")) {

@@ -5,6 +5,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/manymodes/manymodes/internal/engine/parallel"
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
 	"gonum.org/v1/gonum/stat"
@@ -40,7 +41,7 @@ func (c *Chains) measure() {
 	for _, field := range []*[]float64{&c.RHat, &c.ESS, &c.RankRHat, &c.BulkESS, &c.TailESS} {
 		*field = make([]float64, dim)
 	}
-	inParallel(dim, func(d int) { c.diagnoseDimension(d, length, scores) })
+	parallel.For(dim, func(d int) { c.diagnoseDimension(d, length, scores) })
 }
 
 // divergenceWarnings lets chains that jump between components have one divergence in a hundred, since a chain that is

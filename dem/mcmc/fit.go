@@ -2,14 +2,13 @@ package mcmc
 
 import (
 	"math"
-	"runtime"
 	"slices"
 
-	"golang.org/x/sync/errgroup"
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/stat"
 
 	"github.com/manymodes/manymodes/internal/engine/anneal"
+	"github.com/manymodes/manymodes/internal/engine/parallel"
 )
 
 // A cloud is weighted samples of a target.
@@ -170,7 +169,7 @@ func (m *mixture) refit(s sample, logZ float64) *mixture {
 	next, spare := &mixture{metric: m.metric, full: m.full, explored: m.explored}, float64(componentLimit(len(s.points[0]))/2-len(m.components))
 	clouds, fits := s.clouds(len(m.components), m.full), make([][]component, len(m.components))
 	divergences := make([]float64, len(clouds))
-	inParallel(len(clouds), func(k int) {
+	parallel.For(len(clouds), func(k int) {
 		c, old := clouds[k], m.components[k]
 		if old.weight = floats.Sum(c.weights); c.count() < minCount || old.wide {
 			fits[k] = []component{old}
@@ -226,17 +225,4 @@ func (m *mixture) widened(divergence float64) *mixture {
 		}
 	}
 	return m
-}
-
-// inParallel calls do for each number below n.
-func inParallel(n int, do func(i int)) {
-	var group errgroup.Group
-	group.SetLimit(runtime.GOMAXPROCS(0))
-	for i := range n {
-		group.Go(func() error {
-			do(i)
-			return nil
-		})
-	}
-	_ = group.Wait() // None fails.
 }

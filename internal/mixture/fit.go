@@ -5,15 +5,14 @@ import (
 	"context"
 	"math"
 	"math/rand/v2"
-	"runtime"
 	"slices"
 
-	"golang.org/x/sync/errgroup"
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
 	"gonum.org/v1/gonum/stat"
 
 	"github.com/manymodes/manymodes/internal/engine/device"
+	"github.com/manymodes/manymodes/internal/engine/parallel"
 	"github.com/manymodes/manymodes/learn"
 )
 
@@ -136,7 +135,7 @@ func (f fitter) converge(m Mixture, rows, iterations int) (Mixture, []Members, e
 // maximise is the M step.
 func (f fitter) maximise(members []Members) Mixture {
 	m := make(Mixture, len(members))
-	inParallel(len(m), func(k int) { m[k] = Component{f.estimate(members[k]), math.Log(members[k].Count())} })
+	parallel.For(len(m), func(k int) { m[k] = Component{f.estimate(members[k]), math.Log(members[k].Count())} })
 	total := floats.LogSumExp(m.LogWeights())
 	for k := range m {
 		m[k].LogWeight -= total
@@ -147,7 +146,7 @@ func (f fitter) maximise(members []Members) Mixture {
 // grow splits up to count components.
 func (f fitter) grow(m Mixture, members []Members, count int, rng *rand.Rand) Mixture {
 	splits, order, seed := make([]split, len(m)), make([]int, len(m)), rng.Uint64()
-	inParallel(len(m), func(k int) {
+	parallel.For(len(m), func(k int) {
 		splits[k], order[k] = f.split(m[k].Gaussian, members[k], rand.New(rand.NewPCG(seed, uint64(k)))), k
 	})
 	slices.SortStableFunc(order, func(a, b int) int { return cmp.Compare(splits[b].gain, splits[a].gain) })
@@ -158,16 +157,4 @@ func (f fitter) grow(m Mixture, members []Members, count int, rng *rand.Rand) Mi
 		}
 	}
 	return f.maximise(members)
-}
-
-func inParallel(n int, do func(i int)) {
-	var group errgroup.Group
-	group.SetLimit(runtime.GOMAXPROCS(0))
-	for i := range n {
-		group.Go(func() error {
-			do(i)
-			return nil
-		})
-	}
-	_ = group.Wait() // None fails.
 }

@@ -3,7 +3,6 @@ package codehash
 import (
 	"errors"
 	"go/ast"
-	"go/types"
 	"path"
 	"reflect"
 	"regexp"
@@ -63,7 +62,7 @@ func (c *chance) member(pkg, name string) {
 
 // scan takes in the code under a node, less the parts in except.
 func (c *chance) scan(file *sourceFile, root ast.Node, except []ast.Node) {
-	isNil := func(e ast.Expr) bool { return types.ExprString(e) == "nil" }
+	isNil := func(e ast.Expr) bool { return spelling(e) == "nil" }
 	ast.Inspect(root, func(node ast.Node) bool {
 		var made ast.Node // the type or function that gives a distribution no source
 		switch node := node.(type) {
@@ -106,10 +105,10 @@ func lacksSource(e ast.Expr) bool {
 		return false
 	}
 	for i, e := range literal.Elts {
-		if field, keyed := e.(*ast.KeyValueExpr); keyed && types.ExprString(field.Key) == "Src" {
-			return types.ExprString(field.Value) == "nil"
+		if field, keyed := e.(*ast.KeyValueExpr); keyed && spelling(field.Key) == "Src" {
+			return spelling(field.Value) == "nil"
 		} else if !keyed && i == len(literal.Elts)-1 {
-			return types.ExprString(e) == "nil"
+			return spelling(e) == "nil"
 		}
 	}
 	return true

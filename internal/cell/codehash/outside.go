@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"go/ast"
 	"go/token"
-	"go/types"
 	"os"
 	"path"
 	"slices"
@@ -70,7 +69,7 @@ func (d *digest) unwatchable() error {
 	}
 	for _, call := range d.saves { // A plot's takes a width, a height and a name.
 		if len(call.Args) == 3 || d.names["tensors"] {
-			return hidden("the file that %s writes", types.ExprString(call.Fun))
+			return hidden("the file that %s writes", spelling(call.Fun))
 		}
 	}
 	return nil

@@ -3,7 +3,8 @@ package codehash
 import (
 	"go/ast"
 	"go/token"
-	"go/types"
+	"slices"
+	"strings"
 )
 
 // A variable is a package-level variable as it is declared. Its type or its value may be nil.
@@ -65,7 +66,7 @@ func onlyLooks(name *ast.Ident, parent ast.Node) bool {
 	case *ast.SelectorExpr:
 		return parent.Sel == name
 	case *ast.CallExpr:
-		return types.ExprString(parent.Fun) == "len"
+		return spelling(parent.Fun) == "len"
 	}
 	return false
 }
@@ -95,11 +96,21 @@ func (p *program) isConstant(name string) bool {
 
 func isBasic(t ast.Expr) bool {
 	name, ok := t.(*ast.Ident)
-	if !ok || types.Universe.Lookup(name.Name) == nil {
-		return false
+	return ok && slices.Contains(basicTypes, name.Name)
+}
+
+// These two stand in for go/types, which every cell would otherwise spend a twentieth of its time linking.
+var basicTypes = strings.Fields("bool string byte rune uintptr int int8 int16 int32 int64 uint uint8 uint16 uint32 uint64 float32 float64 complex64 complex128")
+
+// spelling returns a name, or names joined by dots. Any other expression is an ellipsis.
+func spelling(e ast.Expr) string {
+	switch e := e.(type) {
+	case *ast.Ident:
+		return e.Name
+	case *ast.SelectorExpr:
+		return spelling(e.X) + "." + e.Sel.Name
 	}
-	_, basic := types.Universe.Lookup(name.Name).Type().(*types.Basic)
-	return basic
+	return "…"
 }
 
 // isPlain reports whether a value is sure to have no methods and nothing to point to.
@@ -121,7 +132,7 @@ func isPlain(value ast.Expr) bool {
 
 func calls(e ast.Expr, function string) bool {
 	call, ok := e.(*ast.CallExpr)
-	return ok && types.ExprString(call.Fun) == function
+	return ok && spelling(call.Fun) == function
 }
 
 func (p *program) isOnce(name string) bool {
