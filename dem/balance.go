@@ -47,7 +47,7 @@ func (f *fitter) balanced(ctx context.Context, m *Model) (*Model, error) {
 	if m.params.base != nil || len(f.mixture) < 2 {
 		return m, nil
 	}
-	guide := mixture.FromArrays(f.mixture.Arrays().Map(array.Array.Rounded))
+	guide := f.mixture.Rounded()
 	members, _, err := guide.Assign(ctx, f.data.Matrix())
 	clusters := mixture.Clusters(members)
 	if err != nil || len(clusters) < 2 {

@@ -118,7 +118,7 @@ func (f *fitter) fitMixture(ctx context.Context) (err error) {
 	if err != nil || !f.Base.mixed() {
 		return err
 	}
-	f.full.Components, f.mixture = len(f.mixture), mixture.FromArrays(f.mixture.Arrays().Map(array.Array.Rounded)) // as its file has it
+	f.full.Components, f.mixture = len(f.mixture), f.mixture.Rounded()
 	f.full.Diagonal = f.mixture[0].Root.RawMatrix().Rows < dim
 	f.strata, err = newStrata(ctx, f.mixture, f.data, rand.New(rand.NewPCG(f.Seed, 2<<32)))
 	return err

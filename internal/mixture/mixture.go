@@ -80,6 +80,9 @@ func (n Gaussian) inverse() *mat.Dense {
 	return inverse
 }
 
+// Rounded returns the mixture as a model's file holds it.
+func (m Mixture) Rounded() Mixture { return FromArrays(m.Arrays().Map(array.Array.Rounded)) }
+
 // LogWeights lists the components'.
 func (m Mixture) LogWeights() []float64 {
 	logWeights := make([]float64, len(m))

@@ -2,6 +2,7 @@ package mixture
 
 import (
 	"context"
+	"fmt"
 	"math"
 	"math/rand/v2"
 	"slices"
@@ -149,5 +150,19 @@ func TestTiesAndTinyTablesGiveFiniteFits(t *testing.T) {
 				}
 			}
 		}
+	}
+}
+
+func TestClustersPartOnlyComponentsWithNoRowsBetween(t *testing.T) {
+	rng, centres := rand.New(rand.NewPCG(1, 0)), []float64{0, 30, 3, 6, 42}
+	var m Mixture
+	for _, centre := range centres {
+		m = append(m, Component{Gaussian: Diagonal([]float64{centre}, []float64{1})})
+	}
+	x := mat.NewDense(2000, 1, nil)
+	x.Apply(func(i, _ int, _ float64) float64 { return centres[i%len(centres)] + rng.NormFloat64() }, x)
+	members, _, err := m.Assign(devicetest.Go(t), x)
+	if got := fmt.Sprint(Clusters(members)); err != nil || got != "[[0 2 3] [1] [4]]" {
+		t.Errorf("the clusters are %s, and the error %v", got, err)
 	}
 }
