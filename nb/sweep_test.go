@@ -75,7 +75,7 @@ func TestMistakesAboutASweepAreNamed(t *testing.T) {
 }
 
 func TestAnExportedTableKeepsTextAsText(t *testing.T) {
-	table := NewTable("50% of\n\\end", "a|b", "σ₁").Row(`[x] \input{f} $_&#`, learn.Estimate{Value: -1, StdErr: 0.1, Warnings: []string{"<few> 5%"}}).Row("*")
+	table := NewTable("50% of\n\\end", "a|b", "σ₁").Row(`[x] \input{f} $_&#`, learn.Estimate{Value: -1, StdErr: 0.1, Warnings: []string{"<few> 5% 10⁻³"}}).Row("*")
 	for name, want := range map[string]string{
 		"t.tex": `% 50% of \end
 \begin{tabular}{lr}
@@ -86,7 +86,7 @@ a\textbar{}b & $\sigma$$_1$ \\
 {*} &  \\
 \bottomrule
 \end{tabular}
-\par{\footnotesize $^{1}$ \textless{}few\textgreater{} 5\%\par}
+\par{\footnotesize $^{1}$ \textless{}few\textgreater{} 5\% 10$^-$$^3$\par}
 `,
 		"t.md": `**50% of<br>&#92;end**
 
@@ -95,7 +95,7 @@ a\textbar{}b & $\sigma$$_1$ \\
 | \[x\] &#92;input{f} <span>&#36;</span>\_&amp;\# | -1.00 ± 0.10 ⚠1 |
 | \* |  |
 
-⚠1 &lt;few&gt; 5%
+⚠1 &lt;few&gt; 5% 10⁻³
 `} {
 		path := filepath.Join(t.TempDir(), "new", name)
 		Check(table.Save(path))

@@ -106,7 +106,7 @@ func escapeLaTeX(text string) string {
 // latexEscaper also spells out the symbols that pdfLaTeX refuses. After \\, a bare [ or * would be an option.
 var latexEscaper = sync.OnceValue(func() *strings.Replacer {
 	pairs := []string{`\`, `\textbackslash{}`, "~", `\textasciitilde{}`, "^", `\textasciicircum{}`, "<", `\textless{}`, ">", `\textgreater{}`,
-		"|", `\textbar{}`, "[", "{[}", "*", "{*}", "--", "-{}-", "–", "--", "\n", " ", "\r", " ", "−", "$-$"}
+		"|", `\textbar{}`, "[", "{[}", "*", "{*}", "--", "-{}-", "–", "--", "\n", " ", "\r", " ", "−", "$-$", "⁻", "$^-$"}
 	for _, special := range "&%$#_{}" {
 		pairs = append(pairs, string(special), `\`+string(special))
 	}
@@ -116,8 +116,8 @@ var latexEscaper = sync.OnceValue(func() *strings.Replacer {
 		letters := []rune(symbol)
 		pairs = append(pairs, string(letters[0]), `$\`+string(letters[1:])+"$")
 	}
-	for digit := range 10 {
-		pairs = append(pairs, string('₀'+rune(digit)), fmt.Sprintf("$_%d$", digit))
+	for digit, raised := range []rune("⁰¹²³⁴⁵⁶⁷⁸⁹") {
+		pairs = append(pairs, string('₀'+rune(digit)), fmt.Sprintf("$_%d$", digit), string(raised), fmt.Sprintf("$^%d$", digit))
 	}
 	return strings.NewReplacer(pairs...)
 })
