@@ -25,9 +25,11 @@ func (f *fitter) heldOutScore(a architecture, data dataset[array.Array]) func(fl
 		}
 		var losses *g.Node // −log p(v)
 		if p.base != nil {
-			// The errors of the two directions mostly cancel. A well that only the chains have found cannot raise the score.
+			// The errors of the two directions mostly cancel, so a well that only the chains have found cannot raise the score.
+			// Nor can one stray chain, which may take the reverse estimate far below the forward one.
 			c := a.chart(withTransposes(a, p, transposeNode), mixture.Nodes{})
-			both := g.Add(roughLogMasses(c, 1, roughTemperatures, rng), reverseLogMasses(c, k, *d.chains, rng))
+			forward := roughLogMasses(c, 1, roughTemperatures, rng)
+			both := g.Add(forward, g.Max(forward, reverseLogMasses(c, k, *d.chains, rng)))
 			offsets := g.Sub(g.Log(p.base.shares), g.DivScalar(both, 2))
 			losses = a.freeEnergy(*d.heldOut, withOffsets(p, offsets))
 		} else {
