@@ -60,8 +60,8 @@ func nameOf(declaration ast.Decl, line int) string {
 	return f.Name.Name
 }
 
-// addsOperations looks for a call of one of GoMLX's functions that returns a node, other than an input.
-// What is built only for its fingerprint never runs.
+// addsOperations looks for a call of one of GoMLX's functions that returns a node, other than an input or a
+// scalar, which a graph makes only once. What is built only for its fingerprint never runs.
 func addsOperations(info *types.Info, declaration ast.Decl) (found bool) {
 	ast.Inspect(declaration, func(n ast.Node) bool {
 		call, ok := n.(*ast.CallExpr)
@@ -73,7 +73,7 @@ func addsOperations(info *types.Info, declaration ast.Decl) (found bool) {
 			return true
 		}
 		found = found || (callee.Pkg().Path() == graphPackage && callee.Signature().Recv() == nil &&
-			callee.Name() != "Parameter" && strings.Contains(info.TypeOf(call).String(), graphPackage+".Node"))
+			callee.Name() != "Parameter" && callee.Name() != "Scalar" && strings.Contains(info.TypeOf(call).String(), graphPackage+".Node"))
 		return callee.FullName() != module+"internal/engine/device.Fingerprint"
 	})
 	return found
