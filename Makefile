@@ -21,8 +21,9 @@ setup:
 browser:
 	@.ci/install-chromium
 
+# The tests in e2e take longest and often wait, so they start first and have a slot of their own.
 go-test:
-	go test -count=1 -timeout 25m ./...
+	go test -count=1 -timeout 25m -p $$(($$(getconf _NPROCESSORS_ONLN) + 1)) ./e2e ./...
 
 fuzz:
 	@.ci/fuzz $(FUZZTIME)
