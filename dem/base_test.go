@@ -67,6 +67,9 @@ func TestAMixturesEnergyIsThatOfItsParameters(t *testing.T) {
 func TestFilesOfFormat4Open(t *testing.T) {
 	_, got := quadrature(devicetest.Go(t), device.Must(dem.Load("testdata/mixture.model")))
 	near(t, "the likelihood", got, -1.7224, 1e-3)
+	wells := mat.NewDense(3, 2, []float64{-1, -1, 1.5, -0.5, 0, 2})
+	energies := device.Must(device.Must(threeWells.Load("testdata/balanced.model")).FreeEnergy(devicetest.Go(t), wells))
+	near(t, "the largest change in a balanced model's energies", floats.Distance(energies, []float64{-1.7189, -0.4589, 0.2611}, math.Inf(1)), 0, 1e-3)
 }
 
 func TestAStoredContrastTermStillScoresAndTrains(t *testing.T) {
