@@ -42,7 +42,7 @@ func (m *Model) unbalanced() *Model {
 	return m.with(a, p)
 }
 
-// balanced returns the model itself, unless the data has far clusters to which it gives the wrong shares.
+// balanced returns the same density, unless the data has far clusters to which it gives the wrong shares.
 func (f *fitter) balanced(ctx context.Context, m *Model) (*Model, error) {
 	if m.params.base != nil || len(f.mixture) < 2 {
 		return m, nil
@@ -71,6 +71,9 @@ func (f *fitter) balanced(ctx context.Context, m *Model) (*Model, error) {
 			shares[k] = math.Max(1e-9, wanted[i]*math.Exp(logMasses[k]-found[i]))
 		}
 	}
+	m, earlier := m.with(m.arch, m.params), m.Warnings()
+	m.warn(ctx, trial.history.Warnings) // An unsure weighing cannot vouch for the shares, whether or not it changes them.
+	m.history.Warnings = slices.Concat(earlier, trial.history.Warnings)
 	floats.AddConst(-floats.LogSumExp(found), found)
 	if -stat.Entropy(wanted)-floats.Dot(wanted, found) < maxImbalance {
 		return m, nil
@@ -81,8 +84,6 @@ func (f *fitter) balanced(ctx context.Context, m *Model) (*Model, error) {
 	}
 	next.params = withOffsets(next.params, array.Array{Dims: []int{1, len(guide)}, Values: offsets}.Rounded())
 	next.arch.Temperatures, next.history.Seconds = trial.arch.Temperatures, trial.Seconds()
-	next.warn(ctx, trial.history.Warnings)
-	next.history.Warnings = slices.Concat(m.history.Warnings, trial.history.Warnings)
 	learn.Report(ctx, learn.Progress{Task: m.String(), Note: fmt.Sprintf("%v gave the data's %d far clusters the wrong shares, so a constant "+
 		"was added to the energy of each. For eq. 4 alone, set Components to 1.", m, len(clusters))})
 	return next, nil

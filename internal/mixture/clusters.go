@@ -8,7 +8,7 @@ import (
 )
 
 // leastOverlap is what two components must share, for each member of the smaller, to be of one cluster. Two equal
-// Gaussians that lie 5.5 standard deviations apart share that much.
+// Gaussians that lie nearly six standard deviations apart share that much.
 const leastOverlap = 0.003
 
 // Clusters sorts components into groups between which there are next to no rows.

@@ -99,7 +99,7 @@ func isBasic(t ast.Expr) bool {
 	return ok && slices.Contains(basicTypes, name.Name)
 }
 
-// These two stand in for go/types, which every cell would otherwise spend a twentieth of its time linking.
+// These two stand in for go/types, so that no cell has to link it.
 var basicTypes = strings.Fields("bool string byte rune uintptr int int8 int16 int32 int64 uint uint8 uint16 uint32 uint64 float32 float64 complex64 complex128")
 
 // spelling returns a name, or names joined by dots. Any other expression is an ellipsis.
